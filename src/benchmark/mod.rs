@@ -1,0 +1,1 @@
+//! Methods scored against simulated truth.

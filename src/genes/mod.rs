@@ -1,0 +1,1 @@
+//! Matching gene ids between files.

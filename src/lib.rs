@@ -1,0 +1,28 @@
+//! Cell type-specific differential expression from bulk gene expression.
+//!
+//! [`analysis`] takes files and a recipe to results; the page and the command line are thin adapters on it.
+//! A module uses only those listed after it.
+
+pub mod analysis;
+
+pub mod benchmark;
+pub mod enrich;
+pub mod robustness;
+
+pub mod methods;
+
+pub mod proportions;
+pub mod simulate;
+
+pub mod results;
+
+pub mod study;
+
+pub mod genes;
+pub mod io;
+
+pub mod linalg;
+pub mod notice;
+pub mod parallel;
+pub mod progress;
+pub mod stats;

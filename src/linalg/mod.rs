@@ -1,0 +1,18 @@
+//! The few dense kernels that every method is made of.
+//!
+//! Matrices are row-major slices. No kernel allocates, and none uses `mul_add`, which is a slow
+//! library call in WebAssembly.
+
+pub mod cholesky;
+mod gram;
+mod least_squares;
+mod matrix;
+mod nnls;
+mod product;
+pub mod simd;
+
+pub use gram::*;
+pub use least_squares::*;
+pub use matrix::*;
+pub use nnls::*;
+pub use product::*;

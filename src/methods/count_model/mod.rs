@@ -1,0 +1,1 @@
+//! The negative binomial likelihood that the count methods share.

@@ -1,0 +1,1 @@
+//! The least-squares fit that the linear methods share.

@@ -1,0 +1,127 @@
+//! The tests of cell type-specific change: one module each, and one line in the list below.
+//!
+//! A module has an `ABOUT`, an `Options` with `Default` and `published()`, and a `run`. Forms and flags are
+//! made from the options' schema: a field's doc comment starts with a `# Label` line, and then gives its help.
+
+mod about;
+pub mod bulk;
+mod count_model;
+mod linear;
+
+use schemars::{JsonSchema, Schema, schema_for};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+pub use about::*;
+
+use crate::progress::{Cancelled, Progress};
+use crate::results::{Effects, Estimate, Status};
+use crate::study::{DesignError, Study};
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum MethodError {
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+    #[error(transparent)]
+    Design(#[from] DesignError),
+    /// Why the method cannot serve these data or options, and what to do.
+    #[error("{0}")]
+    Unsuitable(String),
+}
+
+macro_rules! methods {
+    ($($module:ident $variant:ident,)*) => {
+        $(pub mod $module;)*
+
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, TS)]
+        #[serde(rename_all = "lowercase")]
+        pub enum Method {
+            $($variant,)*
+        }
+
+        /// The options of every method.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct MethodOptions {
+            $(pub $module: $module::Options,)*
+        }
+
+        impl MethodOptions {
+            /// The choices of the authors' packages, for comparing with the literature.
+            pub fn published() -> Self {
+                Self { $($module: $module::Options::published(),)* }
+            }
+        }
+
+        impl Method {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name used in flags and files.
+            pub fn id(self) -> &'static str {
+                match self { $(Self::$variant => stringify!($module),)* }
+            }
+
+            pub fn about(self) -> &'static About {
+                match self { $(Self::$variant => &$module::ABOUT,)* }
+            }
+
+            pub fn options_schema(self) -> Schema {
+                match self { $(Self::$variant => schema_for!($module::Options),)* }
+            }
+
+            fn fit(self, study: &Study, options: &MethodOptions, progress: &Progress) -> Result<Effects, MethodError> {
+                match self { $(Self::$variant => $module::run(study, &options.$module, progress),)* }
+            }
+        }
+    };
+}
+
+methods! {
+    sift Sift,
+    toast Toast,
+    celldmc Celldmc,
+    cedar Cedar,
+    tca Tca,
+    carseq Carseq,
+    deseq2 Deseq2,
+    cssam Cssam,
+    lrcde Lrcde,
+    scadie Scadie,
+    unico Unico,
+    islet Islet,
+    hire Hire,
+}
+
+impl Method {
+    /// Runs the method, or says why it cannot serve this study and which methods can.
+    pub fn run(
+        self,
+        study: &Study,
+        options: &MethodOptions,
+        progress: &Progress,
+    ) -> Result<Effects, MethodError> {
+        self.check(study)?;
+        let mut effects = self.fit(study, options, progress)?;
+        if self.about().needs_proportions {
+            let types = study.cell_types.len();
+            for k in (0..types).filter(|&k| !study.is_comparable(k)) {
+                effects.estimates[k..]
+                    .iter_mut()
+                    .step_by(types)
+                    .for_each(|e| *e = Estimate::untested(Status::CellTypeAbsent));
+            }
+        }
+        Ok(effects)
+    }
+}
+
+impl std::str::FromStr for Method {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::ALL.iter().copied().find(|method| method.id().eq_ignore_ascii_case(name.trim()));
+        known.ok_or_else(|| {
+            format!("the methods are {}", Self::ALL.iter().map(|m| m.id()).collect::<Vec<_>>().join(", "))
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! Estimates of cell type proportions.

@@ -1,0 +1,5 @@
+//! What methods report, and the tables made of it.
+
+mod effects;
+
+pub use effects::*;

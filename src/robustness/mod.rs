@@ -1,0 +1,1 @@
+//! Checks of a method on the user's own data.

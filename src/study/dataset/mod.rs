@@ -1,0 +1,1 @@
+//! Loaded tables joined by sample id.

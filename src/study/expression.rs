@@ -1,0 +1,103 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::linalg::Matrix;
+
+/// Chosen genes and samples of a bulk matrix, on a linear scale. Cheap to clone: the matrix is shared.
+#[derive(Clone, Debug)]
+pub struct Expression {
+    source: Arc<Matrix>,
+    names: Arc<[String]>,
+    rows: Arc<[usize]>,
+    columns: Arc<[usize]>,
+    /// Whether `columns` is every column in order, so that a row can be read as it lies.
+    whole_rows: bool,
+    depth: Arc<[f64]>,
+    inverse_depth: Arc<[f64]>,
+}
+
+impl Expression {
+    /// All of `source` (genes in rows), with a depth of 1.
+    pub fn new(source: Arc<Matrix>, names: Arc<[String]>) -> Self {
+        assert_eq!(names.len(), source.rows());
+        let depth: Arc<[f64]> = vec![1.0; source.cols()].into();
+        Self {
+            rows: (0..source.rows()).collect(),
+            columns: (0..source.cols()).collect(),
+            whole_rows: true,
+            inverse_depth: depth.clone(),
+            depth,
+            source,
+            names,
+        }
+    }
+
+    pub fn genes(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn samples(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn gene_name(&self, gene: usize) -> &str {
+        &self.names[self.rows[gene]]
+    }
+
+    pub fn gene_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.genes()).map(|gene| self.gene_name(gene))
+    }
+
+    /// Each sample's size factor.
+    pub fn depth(&self) -> &[f64] {
+        &self.depth
+    }
+
+    pub fn with_depth(&self, depth: &[f64]) -> Self {
+        assert_eq!(depth.len(), self.samples());
+        Self { depth: depth.into(), inverse_depth: depth.iter().map(|d| 1.0 / d).collect(), ..self.clone() }
+    }
+
+    pub fn select_genes(&self, genes: &[usize]) -> Self {
+        Self { rows: genes.iter().map(|&gene| self.rows[gene]).collect(), ..self.clone() }
+    }
+
+    pub fn select_samples(&self, samples: &[usize]) -> Self {
+        let columns: Arc<[usize]> = samples.iter().map(|&sample| self.columns[sample]).collect();
+        let whole_rows = columns.iter().copied().eq(0..self.source.cols());
+        let depth: Vec<f64> = samples.iter().map(|&sample| self.depth[sample]).collect();
+        Self { columns, whole_rows, ..self.clone() }.with_depth(&depth)
+    }
+
+    /// One gene's values as they were measured, for models that carry the depth themselves.
+    #[inline]
+    pub fn read_raw(&self, gene: usize, out: &mut [f64]) {
+        let row = self.source.row(self.rows[gene]);
+        if self.whole_rows {
+            out.copy_from_slice(row);
+        } else {
+            out.iter_mut().zip(self.columns.iter()).for_each(|(out, &column)| *out = row[column]);
+        }
+    }
+
+    /// One gene's values divided by depth.
+    #[inline]
+    pub fn read(&self, gene: usize, out: &mut [f64]) {
+        self.read_raw(gene, out);
+        out.iter_mut().zip(self.inverse_depth.iter()).for_each(|(value, factor)| *value *= factor);
+    }
+
+    /// Several genes' values divided by depth, one after another at the start of `buffer`.
+    pub fn read_block<'a>(&self, genes: Range<usize>, buffer: &'a mut [f64]) -> &'a mut [f64] {
+        let block = &mut buffer[..genes.len() * self.samples()];
+        genes.zip(block.chunks_exact_mut(self.samples())).for_each(|(gene, out)| self.read(gene, out));
+        block
+    }
+
+    /// A copy of all values divided by depth. It is as large as the data, so prefer reading blocks.
+    pub fn to_matrix(&self) -> Matrix {
+        let mut matrix = Matrix::zeros(self.genes(), self.samples());
+        self.read_block(0..self.genes(), matrix.values_mut());
+        matrix
+    }
+}

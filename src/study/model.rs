@@ -1,0 +1,130 @@
+//! The linear model of a mixture: a design's columns multiplied by each cell type's proportion.
+
+use super::{CovariateRole, DesignError, Study, Term};
+use crate::linalg::{Dependent, LeastSquares, Matrix};
+use crate::notice::list;
+
+/// What one coefficient of a [`MixtureModel`] stands for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Coefficient {
+    /// None for a main effect, shared by all cell types.
+    pub cell_type: Option<usize>,
+    /// The sample sheet column that it comes from; None for a cell type's baseline.
+    pub variable: Option<String>,
+    /// Its multiplier in a typical sample of the reference group.
+    pub typical: f64,
+}
+
+/// The columns `[P, adjusting terms × P, main effects, tested terms × P]`, without an intercept.
+///
+/// Columns that say nothing are left out: those of a cell type in a group that lacks it.
+#[derive(Clone, Debug)]
+pub struct MixtureModel {
+    /// A design column in each row. The first K are the proportions, and the tested ones come last.
+    pub columns: Matrix,
+    pub coefficients: Vec<Coefficient>,
+    /// For each cell type, the positions of its tested coefficients; none if it cannot be tested.
+    pub tested: Vec<Vec<usize>>,
+    pub solver: LeastSquares,
+}
+
+impl MixtureModel {
+    /// Covariates for which the user chose no role get `role`.
+    pub fn new(study: &Study, role: CovariateRole) -> Result<Self, DesignError> {
+        let (samples, types) = (study.samples.len(), study.cell_types.len());
+        let terms = study.design.terms(role);
+        let mut builder = Builder { study, columns: Vec::new(), coefficients: Vec::new() };
+        for k in 0..types {
+            builder.columns.push(study.proportions.column(k).collect());
+            builder.coefficients.push(Coefficient { cell_type: Some(k), variable: None, typical: 1.0 });
+        }
+        for term in &terms.per_cell_type {
+            (0..types).for_each(|k| _ = builder.add_interaction(term, k));
+        }
+        for term in &terms.shared {
+            builder.add(term, None, term.values.clone());
+        }
+        let mut tested = vec![Vec::new(); types];
+        for term in &study.design.tested {
+            for (k, tested) in tested.iter_mut().enumerate() {
+                tested.extend(builder.add_interaction(term, k).filter(|_| study.is_comparable(k)));
+            }
+        }
+
+        let Builder { columns, coefficients, .. } = builder;
+        if samples <= columns.len() {
+            return Err(DesignError::TooFewSamples { samples, coefficients: columns.len() });
+        }
+        let columns = Matrix::from_rows(samples, columns);
+        match LeastSquares::factor(&columns) {
+            Ok(solver) => Ok(Self { columns, coefficients, tested, solver }),
+            Err(Dependent(involved)) => Err(explain(study, involved.iter().map(|&j| &coefficients[j]))),
+        }
+    }
+
+    /// Weights on the coefficients that give the level of `cell_type` in a typical reference sample.
+    pub fn reference_level(&self, cell_type: usize) -> Vec<f64> {
+        let applies = |c: &Coefficient| c.cell_type.is_none_or(|k| k == cell_type);
+        self.coefficients.iter().map(|c| if applies(c) { c.typical } else { 0.0 }).collect()
+    }
+}
+
+struct Builder<'a> {
+    study: &'a Study,
+    columns: Vec<Vec<f64>>,
+    coefficients: Vec<Coefficient>,
+}
+
+impl Builder<'_> {
+    fn add(&mut self, term: &Term, cell_type: Option<usize>, column: Vec<f64>) -> usize {
+        self.columns.push(column);
+        self.coefficients.push(Coefficient {
+            cell_type,
+            variable: Some(term.variable.clone()),
+            typical: term.typical,
+        });
+        self.columns.len() - 1
+    }
+
+    fn add_interaction(&mut self, term: &Term, k: usize) -> Option<usize> {
+        let column: Vec<f64> =
+            self.study.proportions.column(k).zip(&term.values).map(|(p, x)| p * x).collect();
+        // A cell type that some samples lack can repeat its own earlier columns; that is no fault of the design.
+        if self.study.proportions.column(k).any(|p| p == 0.0) {
+            let own = self.columns.iter().zip(&self.coefficients).filter(|(_, c)| c.cell_type == Some(k));
+            let own = Matrix::from_rows(column.len(), own.map(|(values, _)| values).chain([&column]));
+            if LeastSquares::factor(&own).is_err() && !self.repeats_everywhere(term, k) {
+                return None;
+            }
+        }
+        Some(self.add(term, Some(k), column))
+    }
+
+    /// Whether `term` is confounded in cell types that every sample has too, which is a fault.
+    fn repeats_everywhere(&self, term: &Term, k: usize) -> bool {
+        let design = &self.study.design;
+        let in_model = |other: &&Term| {
+            let named =
+                |c: &Coefficient| c.cell_type == Some(k) && c.variable.as_ref() == Some(&other.variable);
+            other.variable != term.variable && self.coefficients.iter().any(named)
+        };
+        let others = design.covariates.iter().flat_map(|c| &c.terms).filter(in_model).map(|t| &t.values);
+        let ones = vec![1.0; term.values.len()];
+        LeastSquares::factor(&Matrix::from_rows(ones.len(), others.chain([&ones, &term.values]))).is_err()
+    }
+}
+
+fn explain<'a>(study: &Study, involved: impl Iterator<Item = &'a Coefficient>) -> DesignError {
+    let (mut variables, mut cell_types) = (Vec::new(), Vec::new());
+    for coefficient in involved {
+        variables.extend(coefficient.variable.clone().filter(|name| !variables.contains(name)));
+        cell_types.extend(
+            coefficient.cell_type.map(|k| &study.cell_types[k]).filter(|name| !cell_types.contains(name)),
+        );
+    }
+    if variables.iter().all(|variable| *variable == study.design.variable) {
+        DesignError::CollinearCellTypes { cell_types: list(cell_types) }
+    } else {
+        DesignError::Confounded { variables: list(variables) }
+    }
+}
