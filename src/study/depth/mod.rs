@@ -1,6 +1,10 @@
 //! Size factors: how deeply each sample was sequenced.
 
+mod composition;
+
 use rayon::prelude::*;
+
+pub use composition::composition_aware;
 
 use super::Expression;
 use crate::linalg::Matrix;
