@@ -1,1 +1,5 @@
-//! Methods scored against simulated truth.
+//! Methods scored on simulated studies.
+
+mod score;
+
+pub use score::*;
