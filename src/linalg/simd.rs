@@ -2,6 +2,8 @@
 
 use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
+use wide::u64x4;
+
 /// Two hardware vectors, so that one hides the other's latency. Has `exp`, `ln` and `sqrt`.
 pub type Lanes = wide::f64x4;
 pub const LANES: usize = 4;
@@ -91,4 +93,50 @@ pub fn map_in_place(values: &mut [f64], function: impl Fn(Lanes) -> Lanes) {
     if let Some(&first) = rest.first() {
         store(function(load(rest, first)), rest);
     }
+}
+
+/// `ln 2` in two parts, the first of which times any exponent is exact.
+const LN_2_PARTS: (f64, f64) = (6.931_471_803_691_238e-1, 1.908_214_929_270_587_7e-10);
+
+/// The logarithm of positive, finite, normal numbers. It is faster than `Lanes::ln` as it checks for no others.
+#[inline(always)]
+pub fn ln_positive(x: Lanes) -> Lanes {
+    const ROOT_HALF: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
+    const WHOLE: f64 = (1_u64 << 52) as f64;
+    // x = 2^exponent (1 + f), with 1 + f between √½ and √2.
+    let shifted = x.to_bits() + u64x4::splat(1.0_f64.to_bits() - ROOT_HALF);
+    let exponent = Lanes::from_bits((shifted >> 52_u32) | u64x4::splat(WHOLE.to_bits())) - (WHOLE + 1023.0);
+    let f = Lanes::from_bits((shifted & u64x4::splat((1 << 52) - 1)) + u64x4::splat(ROOT_HALF)) - 1.0;
+    // ln(1 + f) = 2 atanh s, by a minimax polynomial.
+    let s = f / (f + 2.0);
+    let (z, w) = (s * s, (s * s) * (s * s));
+    let low = z * 0.399_999_999_994_094_2 + 0.666_666_666_666_673_5;
+    let middle = z * 0.222_221_984_321_497_84 + 0.285_714_287_436_623_9;
+    let high = z * 0.153_138_376_992_093_73 + 0.181_835_721_616_180_5 + w * 0.147_981_986_051_165_86;
+    exponent * std::f64::consts::LN_2 + (f - s * (f - z * (low + w * (middle + w * high))))
+}
+
+/// `ln(1 + x)` and `1 / (1 + x)` for finite `x ≥ 0`, accurate however small `x` is.
+#[inline(always)]
+pub fn ln_and_inverse_1p(x: Lanes) -> (Lanes, Lanes) {
+    let sum = x + 1.0;
+    let inverse = Lanes::ONE / sum;
+    (ln_positive(sum) + (x - (sum - 1.0)) * inverse, inverse)
+}
+
+/// `exp(x)`, with `x` first held within ±700. It is faster than `Lanes::exp`, and never 0 or infinite.
+#[inline(always)]
+pub fn exp_bounded(x: Lanes) -> Lanes {
+    // Adding this rounds to a whole number, and leaves it with the exponent's bias in the low bits.
+    const ROUNDER: f64 = (3_u64 << 51) as f64 + 1023.0;
+    let x = x.fast_max(Lanes::splat(-700.0)).fast_min(Lanes::splat(700.0));
+    let rounded = x * std::f64::consts::LOG2_E + ROUNDER;
+    let exponent = rounded - ROUNDER;
+    let r = x - exponent * LN_2_PARTS.0 - exponent * LN_2_PARTS.1;
+    let (r2, r4) = (r * r, (r * r) * (r * r));
+    let pair = |factorial: f64, next: f64| r * (1.0 / (factorial * next)) + 1.0 / factorial;
+    let low = pair(2.0, 3.0) + r2 * pair(24.0, 5.0);
+    let middle = pair(720.0, 7.0) + r2 * pair(40_320.0, 9.0);
+    let high = pair(3_628_800.0, 11.0) + r2 * (1.0 / 479_001_600.0);
+    (r + r2 * (low + r4 * (middle + r4 * high)) + 1.0) * Lanes::from_bits(rounded.to_bits() << 52_u32)
 }
