@@ -1,5 +1,7 @@
 //! The linear model of a mixture: a design's columns multiplied by each cell type's proportion.
 
+use std::ops::Range;
+
 use super::{CovariateRole, DesignError, Study, Term};
 use crate::linalg::{Dependent, LeastSquares, Matrix};
 use crate::notice::list;
@@ -44,11 +46,14 @@ impl MixtureModel {
         for term in &terms.shared {
             builder.add(term, None, term.values.clone());
         }
+        let (comparable, absent): (Vec<_>, Vec<_>) = (0..types).partition(|&k| study.is_comparable(k));
+        for term in &study.design.tested {
+            absent.iter().for_each(|&k| _ = builder.add_interaction(term, k));
+        }
+        builder.drop_redundant_subjects();
         let mut tested = vec![Vec::new(); types];
         for term in &study.design.tested {
-            for (k, tested) in tested.iter_mut().enumerate() {
-                tested.extend(builder.add_interaction(term, k).filter(|_| study.is_comparable(k)));
-            }
+            comparable.iter().for_each(|&k| tested[k].extend(builder.add_interaction(term, k)));
         }
 
         let Builder { columns, coefficients, .. } = builder;
@@ -60,6 +65,11 @@ impl MixtureModel {
             Ok(solver) => Ok(Self { columns, coefficients, tested, solver }),
             Err(Dependent(involved)) => Err(explain(study, involved.iter().map(|&j| &coefficients[j]))),
         }
+    }
+
+    /// The positions of all tested coefficients.
+    pub fn all_tested(&self) -> Range<usize> {
+        self.coefficients.len() - self.tested.iter().map(Vec::len).sum::<usize>()..self.coefficients.len()
     }
 
     /// Weights on the coefficients that give the level of `cell_type` in a typical reference sample.
@@ -81,9 +91,34 @@ impl Builder<'_> {
         self.coefficients.push(Coefficient {
             cell_type,
             variable: Some(term.variable.clone()),
-            typical: term.typical,
+            typical: self.typical(term),
         });
         self.columns.len() - 1
+    }
+
+    /// Subjects can be nested in strata or groups, and then only those in the comparison are typical of it.
+    fn typical(&self, term: &Term) -> f64 {
+        let design = &self.study.design;
+        let paired = design.subjects.as_ref().is_some_and(|subjects| subjects.paired);
+        if !paired || design.tested.contains(term) || design.other_groups.contains(term) {
+            return term.typical;
+        }
+        mean_in_comparison(self.study, term)
+    }
+
+    /// Subjects' own levels include whatever is constant within a subject, such as sex or a stratum.
+    fn drop_redundant_subjects(&mut self) {
+        let Some(subjects) = self.study.design.subjects.as_ref().filter(|subjects| subjects.paired) else {
+            return;
+        };
+        let is_subject = |c: &Coefficient| c.variable.as_ref() == Some(&subjects.name);
+        while let Err(Dependent(involved)) =
+            LeastSquares::factor(&Matrix::from_rows(self.study.samples.len(), &self.columns))
+            && let Some(&last) = involved.iter().rfind(|&&j| is_subject(&self.coefficients[j]))
+        {
+            self.columns.remove(last);
+            self.coefficients.remove(last);
+        }
     }
 
     fn add_interaction(&mut self, term: &Term, k: usize) -> Option<usize> {
@@ -112,6 +147,14 @@ impl Builder<'_> {
         let ones = vec![1.0; term.values.len()];
         LeastSquares::factor(&Matrix::from_rows(ones.len(), others.chain([&ones, &term.values]))).is_err()
     }
+}
+
+/// The mean of `term` over the samples that are compared.
+pub fn mean_in_comparison(study: &Study, term: &Term) -> f64 {
+    let inside = |&sample: &usize| study.design.within.as_ref().is_none_or(|(_, inside)| inside[sample]);
+    let everyone = || (0..study.samples.len()).filter(inside).collect();
+    let compared: Vec<usize> = study.design.sides().map_or_else(everyone, |sides| sides.concat());
+    compared.iter().map(|&sample| term.values[sample]).sum::<f64>() / compared.len() as f64
 }
 
 fn explain<'a>(study: &Study, involved: impl Iterator<Item = &'a Coefficient>) -> DesignError {

@@ -1,25 +1,49 @@
-//! Not built yet.
+//! CellDMC (Zheng et al., 2018): least squares on proportions, their products with the phenotype, and covariates.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::linear::{Fits, Tests};
 use super::{About, MethodError};
 use crate::progress::Progress;
 use crate::results::Effects;
-use crate::study::Study;
+use crate::study::{CovariateRole, DataKind, MixtureModel, Study};
 
-pub const ABOUT: About = About { name: "celldmc", ..About::REGRESSION };
+pub const ABOUT: About = About {
+    name: "CellDMC",
+    summary: "A fast linear model, made for methylation, in which covariates act on the whole tissue.",
+    citation: "Zheng, Breeze, Beck and Teschendorff (2018), doi:10.1038/s41592-018-0213-x",
+    caveat: Some(
+        "It assumes equal noise in all samples, so it makes too many calls when the groups differ much in their \
+         mix of cells.",
+    ),
+    overall_test: true,
+    cost: 0.05,
+    ..About::REGRESSION
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Options {}
+pub struct Options {
+    /// # Keep methylation effects within ±1
+    /// Cuts off estimates larger than beta values allow. Tests, means and intervals stay as they are.
+    pub clamp_methylation: bool,
+}
 
 impl Options {
     pub fn published() -> Self {
-        Self {}
+        Self { clamp_methylation: true }
     }
 }
 
-pub fn run(_: &Study, _: &Options, _: &Progress) -> Result<Effects, MethodError> {
-    Err(MethodError::Unsuitable("celldmc is not built yet".to_owned()))
+pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    let model = MixtureModel::new(study, CovariateRole::Shared)?;
+    let fits = Fits::new(study, &model, &progress.part(0.6))?;
+    let tests = Tests::new(study, &model, fits.residual_df);
+    let mut effects = fits.test(study, &tests, &fits.variances(), &progress.part(0.4))?;
+    effects.adjust_p_values();
+    if options.clamp_methylation && study.kind == DataKind::Methylation {
+        effects.estimates.iter_mut().for_each(|estimate| estimate.effect = estimate.effect.clamp(-1.0, 1.0));
+    }
+    Ok(effects)
 }

@@ -1,1 +1,12 @@
-//! The least-squares fit that the linear methods share.
+//! The least-squares fit and the tests that the linear methods share.
+
+mod fits;
+mod report;
+
+pub use fits::*;
+pub use report::*;
+
+/// Genes that are fitted together: their values stay in the fastest caches.
+pub const BLOCK: usize = 16;
+/// Genes in one parallel task of a cheap step.
+pub const TASK: usize = 256;

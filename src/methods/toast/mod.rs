@@ -1,25 +1,56 @@
-//! Not built yet.
+//! TOAST (Li et al., 2019): least squares on proportions and their products with every design variable.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::linear::{Fits, Tests};
 use super::{About, MethodError};
 use crate::progress::Progress;
 use crate::results::Effects;
-use crate::study::Study;
+use crate::study::{CovariateRole, MixtureModel, Study};
 
-pub const ABOUT: About = About { name: "toast", ..About::REGRESSION };
+const ROLE: CovariateRole = CovariateRole::PerCellType;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub const ABOUT: About = About {
+    name: "TOAST",
+    summary: "A fast linear model with a test in each cell type and one of all cell types at once.",
+    citation: "Li, Wu, Jin and Wu (2019), doi:10.1093/bioinformatics/btz196",
+    caveat: Some(
+        "It assumes equal noise in all samples, so it makes too many calls when the groups differ much in their \
+         mix of cells. Its statistic is F, which has no sign.",
+    ),
+    covariates: Some(ROLE),
+    overall_test: true,
+    cost: 0.05,
+    ..About::REGRESSION
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Options {}
+pub struct Options {
+    /// # Floor the smallest variances
+    /// Raises the noise of the quietest tenth of the genes, so that tiny changes in them are not called.
+    pub shrink_variance: bool,
+}
 
-impl Options {
-    pub fn published() -> Self {
-        Self {}
+impl Default for Options {
+    fn default() -> Self {
+        Self { shrink_variance: true }
     }
 }
 
-pub fn run(_: &Study, _: &Options, _: &Progress) -> Result<Effects, MethodError> {
-    Err(MethodError::Unsuitable("toast is not built yet".to_owned()))
+impl Options {
+    pub fn published() -> Self {
+        Self::default()
+    }
+}
+
+pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    let model = MixtureModel::new(study, ROLE)?;
+    let fits = Fits::new(study, &model, &progress.part(0.6))?;
+    let variances = if options.shrink_variance { fits.floored_variances() } else { fits.variances() };
+    let tests = Tests::new(study, &model, fits.residual_df).squared();
+    let mut effects = fits.test(study, &tests, &variances, &progress.part(0.4))?;
+    effects.gene_extras = rayon::join(|| fits.joint_test(&variances), || effects.adjust_p_values()).0;
+    Ok(effects)
 }

@@ -1,0 +1,144 @@
+//! Every gene's ordinary least-squares fit on one design.
+
+use super::{BLOCK, TASK, Tests, blank_effects, joint_test, reference_levels};
+use crate::linalg::simd::dot;
+use crate::linalg::{Matrix, row_products};
+use crate::parallel::fill_blocks;
+use crate::progress::{Cancelled, Progress};
+use crate::results::{Effects, Extra};
+use crate::stats::{mean, quantile};
+use crate::study::{MixtureModel, Study};
+
+/// Residual squares below this share of the fitted ones are rounding error.
+pub const EXACT_FIT: f64 = 1e-24;
+
+/// What the tests need of each gene's fit.
+pub struct Fits {
+    /// A row for each gene, in the order of [`Fit`]'s fields.
+    rows: Matrix,
+    types: usize,
+    /// The tested coefficients' covariance for a residual variance of 1.
+    pub covariance: Matrix,
+    pub residual_df: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Fit<'a> {
+    pub variance: f64,
+    /// The sum of squares that the tested columns explain.
+    pub explained: f64,
+    pub mean: f64,
+    /// Each cell type's level in a typical reference sample.
+    pub levels: &'a [f64],
+    pub tested: &'a [f64],
+}
+
+impl Fits {
+    pub fn new(study: &Study, model: &MixtureModel, progress: &Progress) -> Result<Self, Cancelled> {
+        Self::of_responses(study, model, progress, |gene, _, out| study.expression.read(gene, out))
+    }
+
+    /// Fits what `read(gene, scratch, out)` writes; `scratch` has room for a row of the expression matrix.
+    pub fn of_responses(
+        study: &Study,
+        model: &MixtureModel,
+        progress: &Progress,
+        read: impl Fn(usize, &mut [f64], &mut [f64]) + Sync + Send,
+    ) -> Result<Self, Cancelled> {
+        let (solver, tested, samples) = (&model.solver, model.all_tested(), model.columns.cols());
+        let (size, residual_df) = (solver.coefficients(), solver.residual_df() as f64);
+        let readout = readout(study, model);
+        let width = 2 + readout.rows();
+        let mut rows = Matrix::zeros(study.genes(), width);
+        let scratch = || [study.expression.samples(), BLOCK * samples, BLOCK * size].map(|n| vec![0.0; n]);
+        fill_blocks(
+            rows.values_mut(),
+            width,
+            TASK,
+            progress,
+            scratch,
+            |[row, block, projections], genes, out| {
+                for (first, out) in genes.step_by(BLOCK).zip(out.chunks_mut(BLOCK * width)) {
+                    let count = out.len() / width;
+                    let (block, projections) =
+                        (&mut block[..count * samples], &mut projections[..count * size]);
+                    block.chunks_exact_mut(samples).zip(first..).for_each(|(to, gene)| read(gene, row, to));
+                    solver.project(block, projections);
+                    let fits = block.chunks_exact(samples).zip(projections.chunks_exact(size));
+                    for ((response, projection), out) in fits.zip(out.chunks_exact_mut(width)) {
+                        let squares = solver.residual_squares(response, projection);
+                        let exact = squares < EXACT_FIT * dot(projection, projection);
+                        out[0] = if exact { 0.0 } else { squares / residual_df };
+                        out[1] = dot(&projection[tested.clone()], &projection[tested.clone()]);
+                        row_products(projection, readout.values(), size, &mut out[2..]);
+                    }
+                }
+            },
+        )?;
+        let tested: Vec<usize> = tested.collect();
+        let covariance = solver.covariance().select_rows(&tested).select_columns(&tested);
+        Ok(Self { rows, types: model.tested.len(), covariance, residual_df })
+    }
+
+    pub fn genes(&self) -> usize {
+        self.rows.rows()
+    }
+
+    #[inline]
+    pub fn get(&self, gene: usize) -> Fit<'_> {
+        let row = self.rows.row(gene);
+        let (levels, tested) = row[3..].split_at(self.types);
+        Fit { variance: row[0], explained: row[1], mean: row[2], levels, tested }
+    }
+
+    pub fn variances(&self) -> Vec<f64> {
+        self.rows.column(0).collect()
+    }
+
+    /// The residual variances, with the lowest tenth raised to the tenth percentile as in TOAST.
+    pub fn floored_variances(&self) -> Vec<f64> {
+        let floor = quantile(&mut self.variances(), 0.1);
+        self.rows.column(0).map(|variance| variance.max(floor)).collect()
+    }
+
+    /// Tests each gene in each cell type, given its residual variance. Leaves the FDR to the caller.
+    pub fn test(
+        &self,
+        study: &Study,
+        tests: &Tests,
+        variances: &[f64],
+        progress: &Progress,
+    ) -> Result<Effects, Cancelled> {
+        let mut effects = blank_effects(self.genes(), &study.cell_types);
+        let scratch = || tests.scratch();
+        fill_blocks(&mut effects.estimates, self.types, TASK, progress, scratch, |scratch, genes, out| {
+            for (gene, out) in genes.zip(out.chunks_exact_mut(self.types)) {
+                let Fit { levels, tested, .. } = self.get(gene);
+                tests.report(levels, tested, self.covariance.values(), variances[gene], scratch, out);
+            }
+        })?;
+        Ok(effects)
+    }
+
+    /// The F test of all cell types at once, given each gene's residual variance.
+    pub fn joint_test(&self, variances: &[f64]) -> Vec<Extra> {
+        let tested = self.covariance.rows() as f64;
+        let statistic = |(gene, &variance): (usize, &f64)| {
+            if variance > 0.0 { self.get(gene).explained / (tested * variance) } else { f64::NAN }
+        };
+        joint_test(variances.iter().enumerate().map(statistic).collect(), tested, self.residual_df)
+    }
+}
+
+/// Weights on a projection that give the mean, the reference levels and the tested coefficients.
+fn readout(study: &Study, model: &MixtureModel) -> Matrix {
+    let size = model.solver.coefficients();
+    let unit = |j: usize| (0..size).map(|i| f64::from(i == j)).collect::<Vec<f64>>();
+    let mut coefficients = Matrix::zeros(size, size);
+    (0..size).for_each(|j| model.solver.solve(&unit(j), coefficients.row_mut(j)));
+
+    let mut weights = vec![model.columns.iter_rows().map(mean).collect()];
+    weights.extend(reference_levels(study, model).iter_rows().map(<[f64]>::to_vec));
+    weights.extend(model.all_tested().map(unit));
+    Matrix::from_rows(size, weights).times_transposed(&coefficients)
+}

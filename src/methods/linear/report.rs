@@ -1,0 +1,137 @@
+//! From a gene's coefficients and their covariance to its row in each cell type.
+
+use rayon::prelude::*;
+
+use crate::linalg::simd::dot;
+use crate::linalg::{Matrix, cholesky};
+use crate::results::{Effects, Estimate, Extra, Status};
+use crate::stats::benjamini_hochberg;
+use crate::stats::tails::{FisherTail, student_95};
+use crate::study::{MixtureModel, Study, mean_in_comparison};
+
+/// Student's test of each cell type's one coefficient, or the F test of its several.
+pub struct Tests {
+    /// Each cell type's positions among the tested coefficients.
+    pub positions: Vec<Vec<usize>>,
+    terms: usize,
+    tail: FisherTail,
+    critical: f64,
+    squared: bool,
+}
+
+impl Tests {
+    pub fn new(study: &Study, model: &MixtureModel, df: f64) -> Self {
+        let (first, terms) = (model.all_tested().start, study.design.tested.len());
+        let positions = model.tested.iter().map(|own| own.iter().map(|j| j - first).collect()).collect();
+        let tail = FisherTail::new(terms as f64, df);
+        Self { positions, terms, tail, critical: student_95(df), squared: false }
+    }
+
+    /// Reports F, the square of t, for a single coefficient too.
+    pub fn squared(self) -> Self {
+        Self { squared: true, ..self }
+    }
+
+    /// How many standard errors the 95% interval reaches.
+    pub fn critical(&self) -> f64 {
+        self.critical
+    }
+
+    pub fn scratch(&self) -> Vec<f64> {
+        vec![0.0; self.terms * (self.terms + 1)]
+    }
+
+    /// Fills one gene's estimates. The coefficients `tested` have the covariance `variance × covariance`.
+    #[inline]
+    pub fn report(
+        &self,
+        levels: &[f64],
+        tested: &[f64],
+        covariance: &[f64],
+        variance: f64,
+        scratch: &mut [f64],
+        out: &mut [Estimate],
+    ) {
+        let entry = |i: usize, j: usize| variance * covariance[i * tested.len() + j];
+        for ((own, &level), out) in self.positions.iter().zip(levels).zip(out) {
+            *out = match own[..] {
+                _ if own.len() < self.terms => Estimate::untested(Status::Singular),
+                [j] => self.single(level, tested[j], entry(j, j)),
+                _ if variance == 0.0 => Estimate::untested(Status::NoVariance),
+                _ => {
+                    let (effects, block) = scratch.split_at_mut(self.terms);
+                    for ((&i, effect), row) in own.iter().zip(&mut *effects).zip(block.chunks_mut(self.terms))
+                    {
+                        *effect = tested[i];
+                        row.iter_mut().zip(own).for_each(|(to, &j)| *to = entry(i, j));
+                    }
+                    self.overall(effects, block)
+                }
+            };
+        }
+    }
+
+    #[inline]
+    fn single(&self, level: f64, effect: f64, variance: f64) -> Estimate {
+        let estimate = change(level, effect).with_error(variance.sqrt(), self.critical);
+        let t = estimate.statistic;
+        Estimate {
+            statistic: if self.squared { t * t } else { t },
+            p_value: self.tail.two_sided(t),
+            ..estimate
+        }
+    }
+
+    fn overall(&self, effects: &mut [f64], covariance: &mut [f64]) -> Estimate {
+        cholesky::factor(covariance, self.terms);
+        cholesky::solve_lower(covariance, effects);
+        let statistic = dot(effects, effects) / self.terms as f64;
+        Estimate { statistic, p_value: self.tail.upper(statistic), ..Estimate::untested(Status::OverallTest) }
+    }
+}
+
+/// A change of `effect` from `level`; a small effect keeps all its digits.
+#[inline]
+pub fn change(level: f64, effect: f64) -> Estimate {
+    Estimate { effect, ..Estimate::from_means(level, level + effect) }
+}
+
+/// For each cell type, weights on the coefficients that give its reference level.
+///
+/// A numeric phenotype's reference is its mean, since its zero may lie far outside the data.
+pub fn reference_levels(study: &Study, model: &MixtureModel) -> Matrix {
+    let rows = (0..model.tested.len()).map(|k| model.reference_level(k));
+    let mut levels = Matrix::from_rows(model.coefficients.len(), rows);
+    if study.design.groups.is_none() {
+        let middle = mean_in_comparison(study, &study.design.tested[0]);
+        for (k, own) in model.tested.iter().enumerate() {
+            own.iter().for_each(|&j| levels[(k, j)] = middle);
+        }
+    }
+    levels
+}
+
+/// Like [`Effects::empty`], on all threads: first touching this memory is a fifth of a linear method's time.
+pub fn blank_effects(genes: usize, cell_types: &[String]) -> Effects {
+    let estimates = rayon::iter::repeat_n(Estimate::EMPTY, genes * cell_types.len()).collect();
+    Effects { cell_types: cell_types.to_vec(), estimates, ..Effects::default() }
+}
+
+/// The columns of an F test of all cell types at once, from each gene's statistic.
+pub fn joint_test(statistics: Vec<f64>, tested: f64, residual_df: f64) -> Vec<Extra> {
+    if tested == 0.0 {
+        return Vec::new();
+    }
+    let tail = FisherTail::new(tested, residual_df);
+    let p_values = statistics.par_iter().map(|&f| tail.upper(f)).collect();
+    joint_columns(statistics, p_values)
+}
+
+pub fn joint_columns(statistics: Vec<f64>, p_values: Vec<f64>) -> Vec<Extra> {
+    let fdr = benjamini_hochberg(&p_values);
+    vec![
+        Extra::new("joint_statistic", "The F statistic for a change in any cell type.", statistics),
+        Extra::new("joint_p_value", "The p-value for a change in any cell type.", p_values),
+        Extra::new("joint_fdr", "The false discovery rate for a change in any cell type.", fdr),
+    ]
+}
