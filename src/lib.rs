@@ -3,6 +3,9 @@
 //! [`analysis`] takes files and a recipe to results; the page and the command line are thin adapters on it.
 //! A module uses only those listed after it.
 
+#[cfg(target_arch = "wasm32")]
+mod wasm;
+
 pub mod analysis;
 
 pub mod benchmark;
@@ -23,6 +26,7 @@ pub mod io;
 
 pub mod linalg;
 pub mod notice;
+pub mod options;
 pub mod parallel;
 pub mod progress;
 pub mod stats;

@@ -8,12 +8,12 @@ pub mod bulk;
 mod count_model;
 mod linear;
 
-use schemars::{JsonSchema, Schema, schema_for};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub use about::*;
 
+use crate::options::{self, OptionError, OptionField};
 use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Estimate, Status};
 use crate::study::{DesignError, Study};
@@ -33,7 +33,7 @@ macro_rules! methods {
     ($($module:ident $variant:ident,)*) => {
         $(pub mod $module;)*
 
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, TS)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema, TS)]
         #[serde(rename_all = "lowercase")]
         pub enum Method {
             $($variant,)*
@@ -51,6 +51,20 @@ macro_rules! methods {
             pub fn published() -> Self {
                 Self { $($module: $module::Options::published(),)* }
             }
+
+            pub fn check(&self, method: Method) -> Result<(), OptionError> {
+                match method { $(Method::$variant => options::check(&self.$module),)* }
+            }
+
+            /// Sets one option from its value as typed on a command line.
+            pub fn set(&mut self, method: Method, name: &str, text: &str) -> Result<(), OptionError> {
+                match method { $(Method::$variant => options::set(&mut self.$module, name, text),)* }
+            }
+
+            /// The `(name, text)` pairs with which [`Self::set`] turns `base`'s options for `method` into these.
+            pub fn differences(&self, base: &Self, method: Method) -> Vec<(String, String)> {
+                match method { $(Method::$variant => options::differences(&self.$module, &base.$module),)* }
+            }
         }
 
         impl Method {
@@ -65,8 +79,8 @@ macro_rules! methods {
                 match self { $(Self::$variant => &$module::ABOUT,)* }
             }
 
-            pub fn options_schema(self) -> Schema {
-                match self { $(Self::$variant => schema_for!($module::Options),)* }
+            pub fn option_fields(self) -> Vec<OptionField> {
+                match self { $(Self::$variant => options::fields::<$module::Options>(),)* }
             }
 
             fn fit(self, study: &Study, options: &MethodOptions, progress: &Progress) -> Result<Effects, MethodError> {

@@ -1,0 +1,1 @@
+pub use wasm_bindgen_rayon::init_thread_pool;

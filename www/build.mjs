@@ -1,0 +1,24 @@
+// Bundles the page beside the WebAssembly module. Trunk runs this; after a page-only edit it is enough on its own.
+import { cp, readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { build } from "esbuild";
+
+const source = import.meta.dirname;
+const site = process.env.TRUNK_STAGING_DIR ?? join(source, "../dist");
+
+await rm(join(site, "app"), { recursive: true, force: true });
+await build({
+  absWorkingDir: source,
+  entryPoints: { main: "main.tsx", worker: "engine/worker.ts" },
+  outdir: join(site, "app"),
+  bundle: true,
+  splitting: true,
+  minify: true,
+  format: "esm",
+  target: ["chrome111", "firefox115", "safari17"],
+  logLevel: "warning",
+});
+
+for (const file of await readdir(join(source, "data"))) {
+  if (!file.endsWith(".R")) await cp(join(source, "data", file), join(site, "data", file));
+}

@@ -1,0 +1,22 @@
+import { signal } from "@preact/signals";
+import { Cancelled } from "../engine/client";
+
+/** The latest failure that has no place of its own on the page. */
+export const problem = signal<string | null>(null);
+
+/** Does something that the user asked for, and shows in `place` why it failed. Cancelling is no failure. */
+export async function attempt<T>(action: () => Promise<T>, place = problem): Promise<T | undefined> {
+  place.value = null;
+  try {
+    return await action();
+  } catch (error) {
+    if (!(error instanceof Cancelled)) place.value = sentence(error instanceof Error ? error.message : String(error));
+    return undefined;
+  }
+}
+
+/** Rust's errors start in lower case, unless with a file's name, and have no full stop. */
+export function sentence(message: string): string {
+  const start = /^[a-z]+[ ,]/.test(message) ? message.charAt(0).toUpperCase() : message.charAt(0);
+  return `${start}${message.slice(1)}${/[.!?]$/.test(message) ? "" : "."}`;
+}

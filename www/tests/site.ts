@@ -1,0 +1,71 @@
+/** The built site on a local server, in a real browser. Shared by the tests and the benchmark. */
+import { readFile } from "node:fs/promises";
+import { createServer, type RequestListener } from "node:http";
+import { extname, join, normalize } from "node:path";
+import { chromium, type Page } from "playwright-core";
+
+const TYPES: Record<string, string> = {
+  ".html": "text/html",
+  ".js": "text/javascript",
+  ".css": "text/css",
+  ".svg": "image/svg+xml",
+  ".wasm": "application/wasm",
+  ".webmanifest": "application/manifest+json",
+};
+const ISOLATION = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
+const SUB_PATH = "/tools/cellsift/";
+
+export type Server = { url: string; stop: () => Promise<void> };
+
+export async function listen(listener: RequestListener): Promise<Server> {
+  const server = createServer(listener);
+  await new Promise<void>((ready) => server.listen(0, "127.0.0.1", ready));
+  const { port } = server.address() as { port: number };
+  const stop = () => new Promise<void>((stopped) => server.close(() => stopped()).closeAllConnections());
+  return { url: `http://127.0.0.1:${port}`, stop };
+}
+
+/** Serves `folder` from a sub-path; unless `isolated`, as a plain static host would, with no special headers. */
+export async function serveSite(folder: string, isolated = true): Promise<Server> {
+  const server = await listen(async (request, response) => {
+    const path = normalize(new URL(request.url ?? "", "http://localhost").pathname).replace(/\/$/, "/index.html");
+    const body = path.startsWith(SUB_PATH) && (await readFile(join(folder, path.slice(SUB_PATH.length))).catch(() => null));
+    response.writeHead(body ? 200 : 404, { "Content-Type": TYPES[extname(path)] ?? "application/octet-stream", ...(isolated && ISOLATION) });
+    response.end(body || "");
+  });
+  return { ...server, url: server.url + SUB_PATH };
+}
+
+export const launchChromium = () => chromium.launch({ executablePath: process.env.CHROMIUM });
+
+export type StudyFiles = { bulk: string; samples: string; proportions?: string };
+
+export async function loadStudy(page: Page, { bulk, samples, proportions }: StudyFiles) {
+  await page.getByLabel(/^Expression/).setInputFiles(bulk);
+  await page.getByLabel(/^Samples/).setInputFiles(samples);
+  if (proportions) await page.getByLabel(/^Proportions/).setInputFiles(proportions);
+}
+
+/** Ticks just these methods, named as the page names them. */
+export async function chooseMethods(page: Page, names: string[]) {
+  const methods = page.getByRole("group", { name: "Methods" });
+  const box = (name: string) => methods.getByRole("checkbox", { name, exact: true });
+  for (const name of names) await box(name).check();
+  for (const label of await methods.locator("label:has(input:checked)").allInnerTexts()) {
+    if (!names.includes(label.trim())) await box(label.trim()).uncheck();
+  }
+}
+
+/** Presses Run and waits for its results; fails with the page's message if there is one instead. */
+export async function run(page: Page, timeout = 170_000) {
+  await page.getByRole("button", { name: "Run", exact: true }).click({ timeout });
+  const refusal = page.locator("#results, .status-bar").getByRole("alert");
+  await page.getByText(/^Finished in/).or(refusal).first().waitFor({ timeout });
+  if (await refusal.count()) throw new Error(await refusal.first().innerText());
+}
+
+/** Presses a button and returns the path of the file that it saves. */
+export async function save(page: Page, button: string | RegExp): Promise<string> {
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: button, exact: true }).first().click()]);
+  return download.path();
+}
