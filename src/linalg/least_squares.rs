@@ -74,6 +74,11 @@ impl LeastSquares {
         combine_rows(projection, self.recipes.values(), coefficients);
     }
 
+    /// Turns rows of weights on the coefficients into weights on a projection that give the same sums.
+    pub fn on_projection(&self, weights: &Matrix) -> Matrix {
+        weights.times_transposed(&self.recipes)
+    }
+
     /// The fitted values that belong to one response's projection.
     pub fn fitted(&self, projection: &[f64], fitted: &mut [f64]) {
         combine_rows(projection, self.basis.values(), fitted);

@@ -100,3 +100,38 @@ impl Matrix {
         out
     }
 }
+
+/// A fixed matrix, laid out to multiply vectors that hold a different problem in each lane.
+#[derive(Clone, Debug)]
+pub struct LaneProduct {
+    /// Three rows at a time, column by column, from the first column that is not zero to the last.
+    strips: Vec<(usize, Vec<[f64; 3]>)>,
+}
+
+impl LaneProduct {
+    pub fn new(matrix: &Matrix) -> Self {
+        let strip = |first: usize| {
+            let entry = |row: usize, col: usize| if row < matrix.rows() { matrix[(row, col)] } else { 0.0 };
+            let column = |col: usize| [0, 1, 2].map(|row| entry(first + row, col));
+            let used = |&col: &usize| column(col) != [0.0; 3];
+            let start = (0..matrix.cols()).find(used).unwrap_or(0);
+            let end = (0..matrix.cols()).rfind(used).map_or(0, |last| last + 1);
+            (start, (start..end).map(column).collect())
+        };
+        Self { strips: (0..matrix.rows()).step_by(3).map(strip).collect() }
+    }
+
+    /// `out = matrix × vector`.
+    pub fn apply(&self, vector: &[Lanes], out: &mut [Lanes]) {
+        for ((start, strip), out) in self.strips.iter().zip(out.chunks_mut(3)) {
+            let mut sums = [Lanes::ZERO; 3];
+            for (column, &value) in strip.iter().zip(&vector[*start..]) {
+                sums.iter_mut().zip(column).for_each(|(sum, &entry)| *sum += value * entry);
+            }
+            match out.first_chunk_mut() {
+                Some(out) => *out = sums,
+                None => out.iter_mut().zip(sums).for_each(|(out, sum)| *out = sum),
+            }
+        }
+    }
+}

@@ -28,6 +28,7 @@ pub struct MixtureModel {
     /// For each cell type, the positions of its tested coefficients; none if it cannot be tested.
     pub tested: Vec<Vec<usize>>,
     pub solver: LeastSquares,
+    multipliers: Matrix,
 }
 
 impl MixtureModel {
@@ -35,7 +36,12 @@ impl MixtureModel {
     pub fn new(study: &Study, role: CovariateRole) -> Result<Self, DesignError> {
         let (samples, types) = (study.samples.len(), study.cell_types.len());
         let terms = study.design.terms(role);
-        let mut builder = Builder { study, columns: Vec::new(), coefficients: Vec::new() };
+        let mut builder = Builder {
+            study,
+            columns: Vec::new(),
+            multipliers: vec![vec![1.0; samples]; types],
+            coefficients: Vec::new(),
+        };
         for k in 0..types {
             builder.columns.push(study.proportions.column(k).collect());
             builder.coefficients.push(Coefficient { cell_type: Some(k), variable: None, typical: 1.0 });
@@ -56,13 +62,13 @@ impl MixtureModel {
             comparable.iter().for_each(|&k| tested[k].extend(builder.add_interaction(term, k)));
         }
 
-        let Builder { columns, coefficients, .. } = builder;
+        let Builder { columns, multipliers, coefficients, .. } = builder;
         if samples <= columns.len() {
             return Err(DesignError::TooFewSamples { samples, coefficients: columns.len() });
         }
-        let columns = Matrix::from_rows(samples, columns);
+        let [columns, multipliers] = [columns, multipliers].map(|rows| Matrix::from_rows(samples, rows));
         match LeastSquares::factor(&columns) {
-            Ok(solver) => Ok(Self { columns, coefficients, tested, solver }),
+            Ok(solver) => Ok(Self { columns, coefficients, tested, solver, multipliers }),
             Err(Dependent(involved)) => Err(explain(study, involved.iter().map(|&j| &coefficients[j]))),
         }
     }
@@ -70,6 +76,11 @@ impl MixtureModel {
     /// The positions of all tested coefficients.
     pub fn all_tested(&self) -> Range<usize> {
         self.coefficients.len() - self.tested.iter().map(Vec::len).sum::<usize>()..self.coefficients.len()
+    }
+
+    /// For each coefficient, its multiplier in each sample's own level of its cell type; 0 for a main effect.
+    pub fn multipliers(&self) -> &Matrix {
+        &self.multipliers
     }
 
     /// Weights on the coefficients that give the level of `cell_type` in a typical reference sample.
@@ -82,11 +93,13 @@ impl MixtureModel {
 struct Builder<'a> {
     study: &'a Study,
     columns: Vec<Vec<f64>>,
+    multipliers: Vec<Vec<f64>>,
     coefficients: Vec<Coefficient>,
 }
 
 impl Builder<'_> {
     fn add(&mut self, term: &Term, cell_type: Option<usize>, column: Vec<f64>) -> usize {
+        self.multipliers.push(cell_type.map_or_else(|| vec![0.0; column.len()], |_| term.values.clone()));
         self.columns.push(column);
         self.coefficients.push(Coefficient {
             cell_type,
@@ -117,6 +130,7 @@ impl Builder<'_> {
             && let Some(&last) = involved.iter().rfind(|&&j| is_subject(&self.coefficients[j]))
         {
             self.columns.remove(last);
+            self.multipliers.remove(last);
             self.coefficients.remove(last);
         }
     }

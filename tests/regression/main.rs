@@ -4,7 +4,11 @@
 mod common;
 
 mod bulk;
+mod cedar;
+mod cssam;
 mod designs;
+mod lrcde;
 mod support;
 mod tails;
+mod tca;
 mod toast;

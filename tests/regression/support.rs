@@ -97,3 +97,24 @@ pub fn agree(what: &str, actual: &[f64], expected: &[f64], tolerance: Tolerance)
     println!("{what}: largest error {largest:.1e} of {tolerance:?}");
     assert_close(what, actual, expected, tolerance);
 }
+
+/// Compares a method's profiles with a table that has a row for each gene and cell type, in each gene's `unit`.
+#[track_caller]
+pub fn check_profiles(
+    method: Method,
+    expected: &Tsv,
+    study: &Study,
+    effects: &Effects,
+    unit: impl Fn(usize) -> f64,
+    limit: f64,
+) {
+    let (types, parameters) = (study.cell_types.len(), effects.parameters.as_ref().unwrap());
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    for (position, row) in expected.positions(study, effects).into_iter().zip(&expected.rows) {
+        let gene = position / types;
+        let profile = method.about().profile.unwrap()(study, gene, parameters.row(gene));
+        ours.extend(profile.levels.row(position % types).iter().map(|level| level / unit(gene)));
+        theirs.extend(row[2..].iter().map(|level| level.parse::<f64>().unwrap() / unit(gene)));
+    }
+    agree("profiles", &ours, &theirs, Tolerance::Absolute(limit));
+}

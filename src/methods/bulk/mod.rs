@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use self::units::Units;
 use super::linear::{Fits, Tests};
 use super::{About, MethodError};
-use crate::linalg::simd::{Lanes, map_in_place};
+use crate::linalg::simd::{Lanes, ln_positive, map_in_place};
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate};
 use crate::stats::mean;
@@ -69,7 +69,7 @@ fn take_logs(kind: DataKind, values: &mut [f64]) {
         DataKind::Counts => 0.5,
         DataKind::Continuous => (0.01 * mean(values).abs()).max(f64::MIN_POSITIVE),
     };
-    map_in_place(values, |value| (value.fast_max(Lanes::ZERO) + offset).ln());
+    map_in_place(values, |value| ln_positive(value.fast_max(Lanes::ZERO) + offset));
 }
 
 /// Geometric means and their difference, whose interval holds the midpoint of the two logs fixed.

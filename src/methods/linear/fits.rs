@@ -1,16 +1,18 @@
 //! Every gene's ordinary least-squares fit on one design.
 
+use std::ops::Range;
+
 use super::{BLOCK, TASK, Tests, blank_effects, joint_test, reference_levels};
 use crate::linalg::simd::dot;
-use crate::linalg::{Matrix, row_products};
+use crate::linalg::{LeastSquares, Matrix, row_products};
 use crate::parallel::fill_blocks;
 use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Extra};
 use crate::stats::{mean, quantile};
-use crate::study::{MixtureModel, Study};
+use crate::study::{Expression, MixtureModel, Study};
 
 /// Residual squares below this share of the fitted ones are rounding error.
-pub const EXACT_FIT: f64 = 1e-24;
+const EXACT_FIT: f64 = 1e-24;
 
 /// What the tests need of each gene's fit.
 pub struct Fits {
@@ -45,12 +47,37 @@ impl Fits {
         progress: &Progress,
         read: impl Fn(usize, &mut [f64], &mut [f64]) + Sync + Send,
     ) -> Result<Self, Cancelled> {
-        let (solver, tested, samples) = (&model.solver, model.all_tested(), model.columns.cols());
-        let (size, residual_df) = (solver.coefficients(), solver.residual_df() as f64);
-        let readout = readout(study, model);
+        let levels = reference_levels(study, model);
+        let regression =
+            Regression { columns: &model.columns, solver: &model.solver, tested: model.all_tested(), levels };
+        Self::fit(&study.expression, &regression, progress, read)
+    }
+
+    /// Fits `samples` alone on `columns`, which `solver` has factored. Every coefficient counts as tested.
+    pub fn of_samples(
+        expression: &Expression,
+        samples: &[usize],
+        columns: &Matrix,
+        solver: &LeastSquares,
+        progress: &Progress,
+    ) -> Result<Self, Cancelled> {
+        let regression = Regression { columns, solver, tested: 0..columns.rows(), levels: Matrix::default() };
+        let expression = expression.select_samples(samples);
+        Self::fit(&expression, &regression, progress, |gene, _, out| expression.read(gene, out))
+    }
+
+    fn fit(
+        expression: &Expression,
+        regression: &Regression,
+        progress: &Progress,
+        read: impl Fn(usize, &mut [f64], &mut [f64]) + Sync + Send,
+    ) -> Result<Self, Cancelled> {
+        let Regression { columns, solver, tested, levels } = regression;
+        let (size, samples, residual_df) = (columns.rows(), columns.cols(), solver.residual_df() as f64);
+        let readout = regression.readout();
         let width = 2 + readout.rows();
-        let mut rows = Matrix::zeros(study.genes(), width);
-        let scratch = || [study.expression.samples(), BLOCK * samples, BLOCK * size].map(|n| vec![0.0; n]);
+        let mut rows = Matrix::zeros(expression.genes(), width);
+        let scratch = || [expression.samples(), BLOCK * samples, BLOCK * size].map(|n| vec![0.0; n]);
         fill_blocks(
             rows.values_mut(),
             width,
@@ -75,9 +102,9 @@ impl Fits {
                 }
             },
         )?;
-        let tested: Vec<usize> = tested.collect();
+        let tested: Vec<usize> = tested.clone().collect();
         let covariance = solver.covariance().select_rows(&tested).select_columns(&tested);
-        Ok(Self { rows, types: model.tested.len(), covariance, residual_df })
+        Ok(Self { rows, types: levels.rows(), covariance, residual_df })
     }
 
     pub fn genes(&self) -> usize {
@@ -130,15 +157,22 @@ impl Fits {
     }
 }
 
-/// Weights on a projection that give the mean, the reference levels and the tested coefficients.
-fn readout(study: &Study, model: &MixtureModel) -> Matrix {
-    let size = model.solver.coefficients();
-    let unit = |j: usize| (0..size).map(|i| f64::from(i == j)).collect::<Vec<f64>>();
-    let mut coefficients = Matrix::zeros(size, size);
-    (0..size).for_each(|j| model.solver.solve(&unit(j), coefficients.row_mut(j)));
+struct Regression<'a> {
+    columns: &'a Matrix,
+    solver: &'a LeastSquares,
+    tested: Range<usize>,
+    /// A row of weights on the coefficients for each cell type.
+    levels: Matrix,
+}
 
-    let mut weights = vec![model.columns.iter_rows().map(mean).collect()];
-    weights.extend(reference_levels(study, model).iter_rows().map(<[f64]>::to_vec));
-    weights.extend(model.all_tested().map(unit));
-    Matrix::from_rows(size, weights).times_transposed(&coefficients)
+impl Regression<'_> {
+    /// Weights on a projection that give the mean, the reference levels and the tested coefficients.
+    fn readout(&self) -> Matrix {
+        let size = self.columns.rows();
+        let unit = |j: usize| (0..size).map(|i| f64::from(i == j)).collect::<Vec<f64>>();
+        let mut weights = vec![self.columns.iter_rows().map(mean).collect()];
+        weights.extend(self.levels.iter_rows().map(<[f64]>::to_vec));
+        weights.extend(self.tested.clone().map(unit));
+        self.solver.on_projection(&Matrix::from_rows(size, weights))
+    }
 }

@@ -1,10 +1,16 @@
 //! The least-squares fit and the tests that the linear methods share.
 
 mod fits;
+mod groups;
+mod lanes;
 mod report;
+mod weighted;
 
 pub use fits::*;
+pub use groups::*;
+pub use lanes::*;
 pub use report::*;
+pub use weighted::*;
 
 /// Genes that are fitted together: their values stay in the fastest caches.
 pub const BLOCK: usize = 16;

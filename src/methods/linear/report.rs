@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use crate::linalg::simd::dot;
+use crate::linalg::simd::{add_scaled, dot};
 use crate::linalg::{Matrix, cholesky};
-use crate::results::{Effects, Estimate, Extra, Status};
+use crate::results::{Effects, Estimate, Extra, Profile, Status};
 use crate::stats::benjamini_hochberg;
 use crate::stats::tails::{FisherTail, student_95};
-use crate::study::{MixtureModel, Study, mean_in_comparison};
+use crate::study::{CovariateRole, MixtureModel, Study, mean_in_comparison};
 
 /// Student's test of each cell type's one coefficient, or the F test of its several.
 pub struct Tests {
@@ -83,11 +83,16 @@ impl Tests {
     }
 
     fn overall(&self, effects: &mut [f64], covariance: &mut [f64]) -> Estimate {
-        cholesky::factor(covariance, self.terms);
-        cholesky::solve_lower(covariance, effects);
-        let statistic = dot(effects, effects) / self.terms as f64;
+        let statistic = wald(effects, covariance);
         Estimate { statistic, p_value: self.tail.upper(statistic), ..Estimate::untested(Status::OverallTest) }
     }
+}
+
+/// `b'C⁻¹b` over the number of effects. Overwrites both.
+pub fn wald(effects: &mut [f64], covariance: &mut [f64]) -> f64 {
+    cholesky::factor(covariance, effects.len());
+    cholesky::solve_lower(covariance, effects);
+    dot(effects, effects) / effects.len() as f64
 }
 
 /// A change of `effect` from `level`; a small effect keeps all its digits.
@@ -134,4 +139,34 @@ pub fn joint_columns(statistics: Vec<f64>, p_values: Vec<f64>) -> Vec<Extra> {
         Extra::new("joint_p_value", "The p-value for a change in any cell type.", p_values),
         Extra::new("joint_fdr", "The false discovery rate for a change in any cell type.", fdr),
     ]
+}
+
+/// A gene's level in each cell type and sample: what the design predicts, plus a share of the residual.
+///
+/// `shares(proportions, out)` writes the share of each cell type for one sample.
+pub fn profile(
+    study: &Study,
+    role: CovariateRole,
+    gene: usize,
+    coefficients: &[f64],
+    shares: impl Fn(&[f64], &mut [f64]),
+) -> Profile {
+    let (types, samples) = (study.cell_types.len(), study.samples.len());
+    let mut levels = Matrix::filled(types, samples, f64::NAN);
+    // The model was built once before, for the fit.
+    if let Ok(model) = MixtureModel::new(study, role) {
+        let (mut residuals, mut own) = (vec![0.0; samples], vec![0.0; types]);
+        study.expression.read(gene, &mut residuals);
+        model.columns.iter_rows().zip(coefficients).for_each(|(x, &b)| add_scaled(&mut residuals, -b, x));
+        for (sample, residual) in residuals.iter().enumerate() {
+            shares(study.proportions.row(sample), &mut own);
+            own.iter().enumerate().for_each(|(k, share)| levels[(k, sample)] = share * residual);
+        }
+        for ((about, x), &b) in
+            model.coefficients.iter().zip(model.multipliers().iter_rows()).zip(coefficients)
+        {
+            about.cell_type.iter().for_each(|&k| add_scaled(levels.row_mut(k), b, x));
+        }
+    }
+    Profile { units: study.samples.clone(), levels }
 }

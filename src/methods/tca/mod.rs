@@ -1,25 +1,155 @@
-//! Not built yet.
+//! TCA (Rahmani et al., 2019): each sample has a hidden level in each cell type, with a variance for each type.
 
+mod fit;
+
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::fit::{Fit, Genes, Problem};
+use super::linear::{self, GeneFit, Tests, blank_effects, joint_test, lane_groups, reference_levels};
 use super::{About, MethodError};
-use crate::progress::Progress;
-use crate::results::Effects;
-use crate::study::Study;
+use crate::linalg::Matrix;
+use crate::linalg::simd::{LANES, dot};
+use crate::progress::{Cancelled, Progress};
+use crate::results::{Effects, Estimate, Extra, Profile, Status};
+use crate::study::{CovariateRole, MixtureModel, Study};
 
-pub const ABOUT: About = About { name: "tca", ..About::REGRESSION };
+const ROLE: CovariateRole = CovariateRole::Shared;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub const ABOUT: About = About {
+    name: "TCA",
+    summary: "Lets each cell type vary from person to person by its own amount, and estimates each sample's profile.",
+    citation: "Rahmani et al. (2019), Cell-type-specific resolution epigenetics without the need for cell sorting \
+               or single-cell biology",
+    caveat: Some("It takes its estimated variances as known, so it makes somewhat too many calls in small studies."),
+    overall_test: true,
+    cost: 1.0,
+    profile: Some(profile),
+    ..About::REGRESSION
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum VarianceFit {
+    /// # Likelihood
+    /// Weights each sample by its expected noise, which leads to the paper's estimates.
+    Likelihood,
+    /// # Moments
+    /// The package's fit, which favours samples that the pass before happened to fit closely.
+    Moments,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Options {}
+pub struct Options {
+    /// # Fit of the variances
+    /// How each cell type's variation between people is estimated.
+    pub variance_fit: VarianceFit,
+    /// # Put genes on one scale
+    /// Divides each gene by its own noise for the fit. Without this, results depend on the data's units.
+    pub standardise: bool,
+    /// # Stray intercept
+    /// Adds to the tests a column that the package has and the model does not. It costs power.
+    pub stray_intercept: bool,
+    /// # Most passes
+    /// The fit stops earlier once its likelihood no longer rises.
+    #[schemars(range(min = 1, max = 100))]
+    pub max_passes: u32,
+}
 
-impl Options {
-    pub fn published() -> Self {
-        Self {}
+impl Default for Options {
+    fn default() -> Self {
+        Self { variance_fit: VarianceFit::Likelihood, standardise: true, stray_intercept: false, max_passes: 10 }
     }
 }
 
-pub fn run(_: &Study, _: &Options, _: &Progress) -> Result<Effects, MethodError> {
-    Err(MethodError::Unsuitable("tca is not built yet".to_owned()))
+impl Options {
+    pub fn published() -> Self {
+        Self { variance_fit: VarianceFit::Moments, standardise: false, stray_intercept: true, ..Self::default() }
+    }
+}
+
+pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    let model = MixtureModel::new(study, ROLE)?;
+    let (samples, coefficients) = (study.samples.len(), model.columns.rows() + usize::from(options.stray_intercept));
+    if samples <= coefficients {
+        return Err(crate::study::DesignError::TooFewSamples { samples, coefficients }.into());
+    }
+    let problem = Problem::new(study, &model, options);
+    let mut fit = problem.fit(&progress.part(0.88))?;
+    let mut effects = test(&problem, &model, &mut fit, (samples - coefficients) as f64, &progress.part(0.12))?;
+    effects.adjust_p_values();
+
+    let (types, parameters) = (study.cell_types.len(), fit.parameters(model.columns.rows()));
+    let spreads = parameters.iter_rows().flat_map(|row| row[model.columns.rows()..][..types].iter().map(|v| v.sqrt()));
+    let meaning = "The standard deviation of the cell type's level from person to person.";
+    effects.extras.push(Extra::new("sigma", meaning, spreads.collect()));
+    effects.scalars = vec![
+        ("tau".to_owned(), fit.noise.sqrt()),
+        ("passes".to_owned(), f64::from(fit.passes)),
+        ("log_likelihood".to_owned(), fit.log_likelihood),
+    ];
+    effects.parameters = Some(parameters);
+    Ok(effects)
+}
+
+/// Weighted least squares under the fitted variances.
+fn test(problem: &Problem, model: &MixtureModel, fit: &mut Fit, df: f64, progress: &Progress) -> Result<Effects, Cancelled> {
+    let (study, stray_intercept, noise) = (problem.study, problem.options.stray_intercept, fit.noise);
+    let (tests, levels) = (Tests::new(study, model, df), reference_levels(study, model));
+    let (types, tested, width) = (study.cell_types.len(), model.all_tested().len(), fit.rows.cols());
+    let mut effects = blank_effects(study.genes(), &study.cell_types);
+    let mut joint = vec![f64::NAN; study.genes()];
+
+    let rows = fit.rows.values_mut().par_chunks_mut(fit::TASK * width);
+    let tasks = effects.estimates.par_chunks_mut(fit::TASK * types).zip(joint.par_chunks_mut(fit::TASK)).zip(rows);
+    let scratch = || (Genes::new(problem), GeneFit::new(&levels, tested), tests.scratch());
+    tasks.enumerate().try_for_each_init(scratch, |(genes, own, scratch), (task, ((out, joint), rows))| {
+        let first = task * fit::TASK;
+        for (group, rows) in lane_groups(first..first + joint.len()).zip(rows.chunks_mut(LANES * width)) {
+            let squares = genes.test(group.clone(), rows, noise);
+            for (lane, (gene, row)) in group.zip(rows.chunks_exact_mut(width)).enumerate() {
+                let (out, scale) = (&mut out[(gene - first) * types..][..types], row[width - 1]);
+                if !own.take(&genes.means, lane, scale) {
+                    out.fill(Estimate::untested(Status::Singular));
+                    continue;
+                }
+                let variance = squares.as_array()[lane] * scale * scale / df;
+                tests.report(&own.levels, own.tested(), &own.covariance, variance, scratch, out);
+                if stray_intercept {
+                    use_last_pass(&levels, model, row, scale, out);
+                } else {
+                    row.iter_mut().zip(own.coefficients()).for_each(|(to, value)| *to = value / scale);
+                }
+                joint[gene - first] = own.joint_statistic(variance);
+            }
+        }
+        progress.advance(joint.len() as f64 / study.genes() as f64)
+    })?;
+    effects.gene_extras = joint_test(joint, tested as f64, df);
+    Ok(effects)
+}
+
+/// The stray intercept absorbs part of every level, so means and effects are those of the fit without it.
+fn use_last_pass(levels: &Matrix, model: &MixtureModel, row: &[f64], scale: f64, out: &mut [Estimate]) {
+    for ((estimate, own), weights) in out.iter_mut().zip(&model.tested).zip(levels.iter_rows()) {
+        if let ([j], true) = (&own[..], estimate.standard_error > 0.0) {
+            let fitted = linear::change(scale * dot(weights, &row[..weights.len()]), scale * row[*j]);
+            let critical = (estimate.upper - estimate.effect) / estimate.standard_error;
+            let fitted = fitted.with_error(estimate.standard_error, critical);
+            *estimate = Estimate { statistic: estimate.statistic, p_value: estimate.p_value, ..fitted };
+        }
+    }
+}
+
+/// The expected hidden levels, given the bulk value. `parameters` are the coefficients and then the variances.
+fn profile(study: &Study, gene: usize, parameters: &[f64]) -> Profile {
+    let types = study.cell_types.len();
+    let (coefficients, variances) = parameters.split_at(parameters.len() - types - 1);
+    linear::profile(study, ROLE, gene, coefficients, |proportions, shares| {
+        shares.iter_mut().zip(proportions.iter().zip(variances)).for_each(|(share, (p, v))| *share = p * v);
+        let total = dot(shares, proportions) + variances[types];
+        shares.iter_mut().for_each(|share| *share /= total);
+    })
 }
