@@ -1,10 +1,33 @@
 //! Bytes to tables, in chunks, and tables back to text.
+//!
+//! [`Rows`] streams any table, [`Grid`] holds a small one as text, and [`Table`] holds a large one as numbers.
 
+mod blocks;
 pub mod cells;
+mod dialect;
+mod error;
+mod format;
+mod grid;
 mod labelled;
+mod layout;
+mod limits;
+mod number;
+mod rows;
 mod source;
+mod table;
+mod table_body;
+mod text;
+mod workbook;
 mod write;
 
+pub use error::*;
+pub use format::*;
+pub use grid::*;
 pub use labelled::*;
+pub use layout::*;
+pub use limits::*;
+pub use number::*;
+pub use rows::*;
 pub use source::*;
+pub use table::*;
 pub use write::*;

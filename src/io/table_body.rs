@@ -1,0 +1,290 @@
+//! The rows of a [`Table`](super::Table), parsed in parallel straight into its matrix.
+
+use rayon::prelude::*;
+
+use super::blocks::{Block, Record};
+use super::dialect::{Splitter, label};
+use super::grid::CELL_OVERHEAD;
+use super::number::leading_number;
+use super::{DecimalMark, Layout, Limit, Limits, ReadError, Rows, excerpt, parse_number};
+use crate::notice::count;
+
+/// About how many cells a thread takes at a time.
+const TASK_CELLS: usize = 1 << 14;
+
+/// What becomes of a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Slot {
+    Id,
+    Text,
+    Number,
+    Skip,
+}
+
+#[derive(Default)]
+pub(super) struct Body {
+    pub ids: Vec<String>,
+    pub texts: Vec<Vec<String>>,
+    pub values: Vec<f64>,
+    pub fault: Option<ReadError>,
+    bytes: u64,
+    label_size: u64,
+}
+
+struct Parser<'a> {
+    file: String,
+    limits: Limits,
+    header: &'a [String],
+    slots: &'a [Slot],
+    /// For each column, how many columns of numbers start there.
+    runs: Vec<usize>,
+    numbers: usize,
+    texts: usize,
+    separator: u8,
+    mark: Option<DecimalMark>,
+    /// Whether cells beyond the header are passed over, as notes beside a table in a workbook are.
+    allows_notes: bool,
+}
+
+/// The labels of the rows that one task parsed.
+#[derive(Default)]
+struct Part {
+    ids: Vec<String>,
+    texts: Vec<String>,
+    fault: Option<ReadError>,
+}
+
+impl Body {
+    /// Reads and unpacks the next block on this thread while the others parse the last.
+    pub fn read(rows: Rows, layout: &Layout, slots: &[Slot]) -> Result<Self, ReadError> {
+        let parser = Parser::new(&rows, layout, slots);
+        let Rows { mut blocks, mut block, position, .. } = rows;
+        block.records.drain(..position);
+        let mut body = Self { texts: vec![Vec::new(); parser.texts], ..Self::default() };
+        let mut next = Block::default();
+        loop {
+            let (mut parsed, expected_size) = (Ok(()), blocks.text.expected_size());
+            let more = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| parsed = body.append(&mut block, &parser, expected_size));
+                blocks.next(&mut next)
+            });
+            parsed?;
+            if !more? {
+                body.values.shrink_to_fit();
+                return Ok(body);
+            }
+            std::mem::swap(&mut block, &mut next);
+        }
+    }
+
+    fn append(&mut self, block: &mut Block, parser: &Parser, expected_size: f64) -> Result<(), ReadError> {
+        let Block { bytes, records } = block;
+        records.retain(|record| parser.is_data(&bytes[record.bytes.clone()]));
+        let (limits, file, width) = (&parser.limits, &parser.file, parser.numbers);
+        let rows = (self.ids.len() + records.len()) as u64;
+        // A short row would be padded with missing values, so ragged text could fill memory many times over.
+        let text_size = records.iter().map(|record| record.bytes.len() as u64 + 1).sum::<u64>();
+        self.bytes += text_size;
+        self.label_size += records.len() as u64 * (1 + parser.texts as u64) * CELL_OVERHEAD;
+        limits.check(Limit::Rows, rows, file)?;
+        limits.check(Limit::Cells, rows * width as u64, file)?;
+        limits.check(Limit::LabelSize, self.label_size, file)?;
+        self.reserve(rows as usize * width, expected_size, parser)?;
+
+        let start = self.values.len();
+        self.values
+            .par_extend(rayon::iter::repeat_n(f64::NAN, records.len() * width).with_min_len(TASK_CELLS));
+        let task = TASK_CELLS.div_ceil(parser.slots.len());
+        let splitter = || Splitter::new(parser.separator);
+        let parts: Vec<Part> = if width == 0 {
+            vec![parser.parse(bytes, records, &mut [], &mut splitter())]
+        } else {
+            let tasks = records.par_chunks(task).zip(self.values[start..].par_chunks_mut(task * width));
+            tasks
+                .map_init(splitter, |splitter, (records, out)| parser.parse(bytes, records, out, splitter))
+                .collect()
+        };
+        for part in parts {
+            self.label_size += part.ids.iter().chain(&part.texts).map(|text| text.len() as u64).sum::<u64>();
+            self.ids.extend(part.ids);
+            part.texts.into_iter().enumerate().for_each(|(i, text)| self.texts[i % parser.texts].push(text));
+            self.fault = self.fault.take().or(part.fault);
+        }
+        Ok(())
+    }
+
+    /// Makes room for the whole file at once, as growing by doubling would need twice the matrix.
+    fn reserve(&mut self, needed: usize, expected_size: f64, parser: &Parser) -> Result<(), ReadError> {
+        if needed <= self.values.capacity() {
+            return Ok(());
+        }
+        let expected = 1.2 * needed as f64 * (expected_size / self.bytes as f64).max(1.0);
+        let generous = (expected.min(parser.limits.cells as f64) as usize).max(needed);
+        let mut reserve = |total: usize| self.values.try_reserve_exact(total - self.values.len());
+        reserve(generous).or_else(|_| reserve(needed + needed / 8)).map_err(|_| {
+            let problem = "there is not enough memory for this table; keep fewer genes or samples, \
+                           or use the cellsift command line on a larger machine";
+            ReadError::in_file(&parser.file, problem)
+        })
+    }
+}
+
+impl<'a> Parser<'a> {
+    fn new(rows: &Rows, layout: &'a Layout, slots: &'a [Slot]) -> Self {
+        let mut runs = vec![0; slots.len() + 1];
+        for column in (0..slots.len()).rev().filter(|&column| slots[column] == Slot::Number) {
+            runs[column] = runs[column + 1] + 1;
+        }
+        let tally = |wanted: Slot| slots.iter().filter(|&&slot| slot == wanted).count();
+        Self {
+            file: rows.file().to_owned(),
+            limits: *rows.limits(),
+            header: &layout.header,
+            slots,
+            runs,
+            numbers: tally(Slot::Number),
+            texts: tally(Slot::Text),
+            separator: rows.splitter.separator,
+            mark: rows.decimal_mark(),
+            allows_notes: !rows.sheets().is_empty(),
+        }
+    }
+
+    /// Not an empty row, nor a comment. An id may start with `#`, but then numbers follow it.
+    fn is_data(&self, record: &[u8]) -> bool {
+        let is_filler = |byte: &u8| *byte == self.separator || b" \t\"\x1a".contains(byte);
+        match record.iter().position(|byte| !is_filler(byte)).map(|start| &record[start..]) {
+            None => false,
+            Some(rest @ [b'#' | b'!', ..]) => {
+                let mut cells = rest.split(|&byte| byte == self.separator).skip(1);
+                cells.clone().count() + 1 >= self.slots.len()
+                    && cells.any(|cell| cell.iter().any(u8::is_ascii_digit))
+            }
+            Some(_) => true,
+        }
+    }
+
+    fn parse(&self, bytes: &[u8], records: &[Record], out: &mut [f64], splitter: &mut Splitter) -> Part {
+        let mut part = Part { ids: Vec::with_capacity(records.len()), ..Part::default() };
+        for (row, record) in records.iter().enumerate() {
+            let out = &mut out[row * self.numbers..][..self.numbers];
+            let mut id = String::new();
+            let flaw = self.parse_row(bytes, record, out, &mut id, &mut part.texts, splitter);
+            part.texts.resize((row + 1) * self.texts, String::new());
+            if let (None, Some((column, flaw))) = (&part.fault, flaw) {
+                part.fault = Some(self.explain(record.line, column, &id, flaw));
+            }
+            part.ids.push(id);
+        }
+        part
+    }
+
+    /// Returns the first thing wrong with the row, and its column.
+    fn parse_row(
+        &self,
+        bytes: &[u8],
+        record: &Record,
+        out: &mut [f64],
+        id: &mut String,
+        texts: &mut Vec<String>,
+        splitter: &mut Splitter,
+    ) -> Option<(usize, Flaw)> {
+        let end = record.bytes.end;
+        let (mut at, mut column, mut filled, mut flaw) = (record.bytes.start, 0, 0, None);
+        while at <= end {
+            if let Some(&run @ 1..) = self.runs.get(column) {
+                let read = self.plain_numbers(bytes, &mut at, end, &mut out[filled..filled + run]);
+                (column, filled) = (column + read, filled + read);
+                if at > end {
+                    break;
+                }
+            }
+            let (cell, rest) = splitter.cell(&bytes[at..end]);
+            let mut found = None;
+            match self.slots.get(column) {
+                Some(Slot::Id) => {
+                    *id = label(cell);
+                    found = id.contains(['\n', '\r']).then_some(Flaw::OpenQuote);
+                }
+                Some(Slot::Text) => texts.push(label(cell)),
+                Some(Slot::Number) => {
+                    let text = String::from_utf8_lossy(cell);
+                    match parse_number(text.trim(), self.mark) {
+                        Some(value) => out[filled] = value,
+                        None => found = Some(Flaw::Words(excerpt(&text))),
+                    }
+                    filled += 1;
+                }
+                None if !cell.is_empty() && !self.allows_notes => found = Some(Flaw::Long),
+                Some(Slot::Skip) | None => {}
+            }
+            flaw = flaw.or(found.map(|found| (column, found)));
+            at = rest.map_or(end + 1, |rest| end - rest.len());
+            column += 1;
+        }
+        flaw.or((filled < self.numbers).then_some((column, Flaw::Short)))
+    }
+
+    /// The hot loop: fills `out` for as long as the cells are plain numbers, and says how many were.
+    #[inline]
+    fn plain_numbers(&self, bytes: &[u8], at: &mut usize, end: usize, out: &mut [f64]) -> usize {
+        let (separator, mut position) = (self.separator, *at);
+        let mark = match self.mark {
+            Some(DecimalMark::Comma) if separator == b',' => 0xff,
+            Some(DecimalMark::Comma) => b',',
+            _ => b'.',
+        };
+        let mut read = 0;
+        while read < out.len() && position < end {
+            // A number stops at the line's end, so looking beyond it is harmless.
+            let Some((value, length)) = leading_number(&bytes[position..], mark) else { break };
+            if position + length != end && bytes.get(position + length) != Some(&separator) {
+                break;
+            }
+            out[read] = value;
+            (read, position) = (read + 1, position + length + 1);
+        }
+        // Spaces at the end of a line do not start another cell.
+        let only_spaces =
+            separator == b' ' && bytes.get(position..end).is_some_and(|rest| rest.trim_ascii().is_empty());
+        *at = if only_spaces { end + 1 } else { position };
+        read
+    }
+
+    fn explain(&self, line: usize, column: usize, id: &str, flaw: Flaw) -> ReadError {
+        let (id, name) = (excerpt(id), excerpt(self.header.get(column).map_or("", String::as_str)));
+        let expected = count(self.slots.len(), "cell");
+        let problem = match flaw {
+            Flaw::Words(text)
+                if [DecimalMark::Point, DecimalMark::Comma]
+                    .iter()
+                    .any(|&mark| parse_number(&text, Some(mark)).is_some()) =>
+            {
+                format!(
+                    "{text:?} in row {id} under {name} is not written like the other numbers; \
+                 save the file with decimal points and no thousands marks"
+                )
+            }
+            Flaw::Words(text) => {
+                format!(
+                    "{text:?} in row {id} under {name} is not a number; correct it, or write NA if it is missing"
+                )
+            }
+            Flaw::Short => format!(
+                "row {id} ends after {column} of {expected}, with nothing under {name}; complete the row or remove it"
+            ),
+            Flaw::Long => format!(
+                "row {id} has more than the header's {expected}; look for a stray separator or a decimal comma"
+            ),
+            Flaw::OpenQuote => "a quotation mark here is closed only on a later line; remove it".to_owned(),
+        };
+        ReadError::at_cell(&self.file, line, column + 1, problem)
+    }
+}
+
+enum Flaw {
+    Words(String),
+    Short,
+    Long,
+    OpenQuote,
+}

@@ -1,0 +1,214 @@
+//! How the samples relate to one another: depth, principal components and correlations.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::linalg::simd::{Lanes, add_scaled, dot, map_in_place};
+use crate::linalg::{Matrix, row_products};
+use crate::stats::{mean, median, quantile, variance};
+use crate::study::dataset::Dataset;
+use crate::study::{DataKind, Expression};
+
+const VARIABLE_GENES: usize = 2_000;
+/// The variable genes are chosen among at most so many, evenly spaced.
+const CANDIDATES: usize = 30_000;
+const COMPONENTS: usize = 4;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct SampleOverview {
+    pub samples: Vec<String>,
+    /// Each sample's sum over all genes: for counts, its reads.
+    pub depth: Vec<f64>,
+    /// How many variable genes the rest is computed from. All but methylation is on the log scale.
+    pub genes: u32,
+    /// For each principal component, each sample's score.
+    pub components: Vec<Vec<f64>>,
+    /// For each component, its share of the variance.
+    pub explained: Vec<f64>,
+    /// Samples × samples.
+    pub correlations: Matrix,
+    /// Each sample's correlation with the quarter of the others that are most like it.
+    pub similarity: Vec<f64>,
+    pub outlying: Vec<bool>,
+}
+
+/// Computed on the first call for a dataset, and kept with it.
+pub fn overview(dataset: &Dataset) -> SampleOverview {
+    cached(dataset).clone()
+}
+
+pub(super) fn cached(dataset: &Dataset) -> &SampleOverview {
+    // Not `get_or_init`: a thread that waits for rayon inside it may take up a task that asks again.
+    if dataset.overview.get().is_none() {
+        _ = dataset.overview.set(compute(dataset));
+    }
+    dataset.overview.get_or_init(|| compute(dataset))
+}
+
+fn compute(dataset: &Dataset) -> SampleOverview {
+    let profiles = variable_genes(dataset).transposed();
+    let products = products(&profiles);
+    let correlations = correlations(&profiles, &products);
+    let (components, explained) = principal_components(products);
+    let nearest = |sample: usize| {
+        let mut others: Vec<f64> = correlations.row(sample).to_vec();
+        others.remove(sample);
+        quantile(&mut others, 0.75).max(-1.0)
+    };
+    let similarity: Vec<f64> = (0..profiles.rows()).map(nearest).collect();
+    SampleOverview {
+        samples: dataset.samples.clone(),
+        depth: dataset.totals().to_vec(),
+        genes: profiles.cols() as u32,
+        components,
+        explained,
+        correlations,
+        outlying: outlying(&similarity),
+        similarity,
+    }
+}
+
+/// Reads genes on a scale on which their variances can be compared.
+struct Transform {
+    expression: Expression,
+    /// Added before the logarithm; None where none is taken.
+    offset: Option<f64>,
+}
+
+impl Transform {
+    fn new(dataset: &Dataset) -> Self {
+        let (expression, totals) = (&dataset.expression, dataset.totals());
+        let typical = mean(totals);
+        match dataset.kind {
+            _ if dataset.unconfirmed_scale.is_some() => Self { expression: expression.clone(), offset: None },
+            DataKind::Methylation => Self { expression: expression.clone(), offset: None },
+            DataKind::Continuous => {
+                let offset = (0.05 * typical / expression.genes() as f64).abs();
+                Self { expression: expression.clone(), offset: Some(offset.max(1e-12)) }
+            }
+            DataKind::Counts => {
+                let depth: Vec<f64> = totals.iter().map(|total| (total / typical).max(1e-9)).collect();
+                // Large enough that the sampling noise of small counts does not pass for variation.
+                Self { expression: expression.with_depth(&depth), offset: Some(10.0) }
+            }
+        }
+    }
+
+    /// A missing value gets the gene's mean; false if most are missing.
+    fn read(&self, gene: usize, values: &mut [f64]) -> bool {
+        self.expression.read(gene, values);
+        let missing = values.iter().filter(|value| value.is_nan()).count();
+        if missing > 0 {
+            let level =
+                values.iter().filter(|value| !value.is_nan()).sum::<f64>() / (values.len() - missing) as f64;
+            values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = level);
+        }
+        if let Some(offset) = self.offset {
+            map_in_place(values, |lanes| (lanes.max(Lanes::splat(0.0)) + Lanes::splat(offset)).log2());
+        }
+        2 * missing < values.len()
+    }
+}
+
+/// The most variable genes, in rows.
+fn variable_genes(dataset: &Dataset) -> Matrix {
+    let (transform, samples) = (Transform::new(dataset), dataset.samples.len());
+    let genes = dataset.expression.genes();
+    let candidates = (0..genes).into_par_iter().step_by(genes.div_ceil(CANDIDATES)).with_min_len(256);
+    let spread = |values: &mut Vec<f64>, gene| {
+        (if transform.read(gene, values) { variance(values) } else { 0.0 }, gene)
+    };
+    let mut spreads: Vec<(f64, usize)> = candidates.map_init(|| vec![0.0; samples], spread).collect();
+    spreads.retain(|(spread, _)| *spread > 0.0);
+    spreads.sort_by(|a, b| b.0.total_cmp(&a.0));
+    spreads.truncate(VARIABLE_GENES);
+    let mut matrix = Matrix::zeros(spreads.len(), samples);
+    matrix
+        .values_mut()
+        .par_chunks_mut(samples)
+        .zip(spreads)
+        .for_each(|(row, (_, gene))| _ = transform.read(gene, row));
+    matrix
+}
+
+/// The dot product of each pair of samples.
+fn products(profiles: &Matrix) -> Matrix {
+    const BLOCK: usize = 16;
+    let (samples, genes) = (profiles.rows(), profiles.cols());
+    let mut products = Matrix::zeros(samples, samples);
+    if genes > 0 {
+        let blocks = products
+            .values_mut()
+            .par_chunks_mut(BLOCK * samples)
+            .zip(profiles.values().par_chunks(BLOCK * genes));
+        blocks.for_each(|(out, block)| row_products(block, profiles.values(), genes, out));
+    }
+    products
+}
+
+/// A sample that does not vary correlates 0 with the others.
+fn correlations(profiles: &Matrix, products: &Matrix) -> Matrix {
+    let (genes, means): (f64, Vec<f64>) = (profiles.cols() as f64, profiles.iter_rows().map(mean).collect());
+    let covariance = |a: usize, b: usize| products[(a, b)] - genes * means[a] * means[b];
+    Matrix::from_fn(products.rows(), products.rows(), |a, b| {
+        let correlation = covariance(a, b) / (covariance(a, a) * covariance(b, b)).sqrt();
+        if a == b {
+            1.0
+        } else if correlation.is_finite() {
+            correlation.clamp(-1.0, 1.0)
+        } else {
+            0.0
+        }
+    })
+}
+
+/// Scores and shares of variance, by power iteration: far cheaper than all eigenvectors, and ample for a plot.
+fn principal_components(products: Matrix) -> (Vec<Vec<f64>>, Vec<f64>) {
+    let samples = products.rows();
+    let means: Vec<f64> = products.iter_rows().map(mean).collect();
+    let overall = mean(&means);
+    let mut rest = Matrix::from_fn(samples, samples, |a, b| products[(a, b)] - means[a] - means[b] + overall);
+    let total: f64 = (0..samples).map(|sample| rest[(sample, sample)]).sum();
+    let (mut components, mut explained) = (Vec::new(), Vec::new());
+    for _ in 0..COMPONENTS.min(samples - 1) {
+        let Some((size, direction)) = leading_eigenvector(&rest).filter(|(size, _)| *size > 1e-9 * total)
+        else {
+            break;
+        };
+        (0..samples)
+            .for_each(|sample| add_scaled(rest.row_mut(sample), -size * direction[sample], &direction));
+        components.push(direction.iter().map(|score| score * size.sqrt()).collect());
+        explained.push(size / total);
+    }
+    (components, explained)
+}
+
+/// Starts from the sample that is farthest out, so that neither sign nor rounds depend on the samples' order.
+fn leading_eigenvector(matrix: &Matrix) -> Option<(f64, Vec<f64>)> {
+    let farthest = (0..matrix.rows()).max_by(|&a, &b| matrix[(a, a)].total_cmp(&matrix[(b, b)]))?;
+    let (mut next, mut direction) = (matrix.row(farthest).to_vec(), vec![0.0; matrix.rows()]);
+    let mut size = 0.0;
+    for _ in 0..200 {
+        let before =
+            std::mem::replace(&mut size, Some(dot(&next, &next).sqrt()).filter(|size| size.is_normal())?);
+        direction.iter_mut().zip(&next).for_each(|(to, value)| *to = value / size);
+        if (size - before).abs() < 1e-9 * size {
+            break;
+        }
+        row_products(matrix.values(), &direction, matrix.cols(), &mut next);
+    }
+    Some((size, direction))
+}
+
+/// Far from the others both as a multiple of the typical distance and in robust standard deviations.
+fn outlying(similarity: &[f64]) -> Vec<bool> {
+    let distances: Vec<f64> = similarity.iter().map(|similarity| (1.0 - similarity).max(1e-9).ln()).collect();
+    let typical = median(&mut distances.clone());
+    let spread =
+        1.4826 * median(&mut distances.iter().map(|distance| (distance - typical).abs()).collect::<Vec<_>>());
+    distances
+        .iter()
+        .map(|distance| similarity.len() >= 6 && distance - typical > (4.0 * spread).max(3f64.ln()))
+        .collect()
+}

@@ -1,0 +1,97 @@
+//! The files of a study, each with its role.
+
+use std::mem::discriminant;
+use std::rc::Rc;
+
+use super::{DataError, FileChoices, FilePreview, InputFile, Role, per_sample, roles, signature};
+use crate::io::{Labelled, Limit, Limits, Source};
+use crate::progress::Progress;
+
+/// Cheap to clone: what was read is shared.
+#[derive(Clone, Default)]
+pub struct Inputs {
+    files: Vec<InputFile>,
+}
+
+impl Inputs {
+    /// Reads a file, which replaces one of the same name. If it fails, nothing changes.
+    ///
+    /// A file with a chosen role displaces the one that had the role, unless the two belong together:
+    /// files of one sample each, the parts of a Matrix Market set, or collections of gene sets.
+    pub fn add(
+        &mut self,
+        source: Rc<dyn Source>,
+        choices: FileChoices,
+        limits: &Limits,
+        progress: &Progress,
+    ) -> Result<(), DataError> {
+        let new = InputFile::read(source, choices, limits, progress)?;
+        let is_rival = |old: &InputFile| {
+            new.choices.role.is_some() && old.role == new.choices.role && !can_share_role(old, &new)
+        };
+        let rivals: Vec<&str> = self.files.iter().filter(|old| is_rival(old)).map(InputFile::name).collect();
+        let stays =
+            |old: &&InputFile| old.name() != new.name() && !(is_rival(old) && old.choices.role.is_some());
+        let mut files: Vec<InputFile> = self.files.iter().filter(stays).chain([&new]).cloned().collect();
+        let likely_role = roles::assign(&mut files).pop();
+        check_as(&new, likely_role)?;
+        // A rival whose role was only a guess stays if it has found another.
+        files.retain(|file| file.role.is_some() || !rivals.contains(&file.name()));
+        self.files = files;
+        Ok(())
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.files.retain(|file| file.name() != name);
+        roles::assign(&mut self.files);
+    }
+
+    /// In the order in which they were added.
+    pub fn files(&self) -> &[InputFile] {
+        &self.files
+    }
+
+    pub fn sources(&self, role: Role) -> Vec<Rc<dyn Source>> {
+        self.with_role(role).map(|file| file.source.clone()).collect()
+    }
+
+    pub fn previews(&self) -> Vec<FilePreview> {
+        self.files.iter().map(InputFile::preview).collect()
+    }
+
+    /// Genes in rows, each once and complete, on the scale of the file.
+    pub fn signature(&self) -> Result<Option<Labelled>, DataError> {
+        Ok(self.with_role(Role::Signature).next().map(signature::read).transpose()?.map(|(table, _)| table))
+    }
+
+    pub(super) fn with_role(&self, role: Role) -> impl Iterator<Item = &InputFile> {
+        self.files.iter().filter(move |file| file.role == Some(role))
+    }
+}
+
+pub(super) fn can_share_role(a: &InputFile, b: &InputFile) -> bool {
+    use super::file::Shape::{Barcodes, Features, MatrixMarket, Table, Unparsed};
+    match (&a.content.shape, &b.content.shape) {
+        (Table(a), Table(b)) => per_sample::is_one_sample(a) && per_sample::is_one_sample(b),
+        (Unparsed(Role::GeneSets), Unparsed(Role::GeneSets)) => true,
+        (a @ (MatrixMarket | Barcodes | Features), b @ (MatrixMarket | Barcodes | Features)) => {
+            discriminant(a) != discriminant(b)
+        }
+        _ => false,
+    }
+}
+
+/// Finds what is wrong with a file in its role, as far as the file alone shows.
+fn check_as(file: &InputFile, role: Option<Role>) -> Result<(), DataError> {
+    match role {
+        Some(Role::Samples) => _ = file.grid()?,
+        Some(Role::Signature) => _ = signature::read(file)?,
+        Some(role @ (Role::Expression | Role::Proportions)) => {
+            let table = file.numbers()?;
+            let limit = if role == Role::Expression { Limit::Samples } else { Limit::CellTypes };
+            file.content.limits.check(limit, table.ids.len().min(table.columns.len()) as u64, file.name())?;
+        }
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,293 @@
+//! Cell type proportions: as a file gives them, and as the user edits them.
+
+use super::matching::{examples, match_samples, overlap, renaming_notice};
+use super::{DataError, DataRecipe, Dataset, Inputs, Role};
+use crate::io::{Labelled, Limit, is_among, plain_name};
+use crate::linalg::Matrix;
+use crate::notice::{Notice, count, list};
+use crate::stats::median;
+use crate::study::position_of;
+
+/// How far from 1 rounding can leave a sum of proportions.
+const ROUNDING: f64 = 0.015;
+/// A negative estimate beyond this is more than noise around zero.
+const CLEARLY_NEGATIVE: f64 = -0.02;
+
+/// Each sample's share of each cell type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Proportions {
+    /// Its rows are ids of the dataset's samples; a sample without proportions has no row.
+    pub table: Labelled,
+    pub notices: Vec<Notice>,
+}
+
+/// Columns in which deconvolution tools report their fit, or people their totals.
+pub(super) fn is_fit_column(name: &str) -> bool {
+    let words = "pvalue pval correlation pearsoncorrelation rmse total sum immunescore stromascore microenvironmentscore";
+    is_among(name, words) || plain_name(name).starts_with("absolutescore")
+}
+
+impl Dataset {
+    /// The proportions file, matched to the samples, with no negative share and rows that sum to 1.
+    pub fn given_proportions(
+        &self,
+        inputs: &Inputs,
+        recipe: &DataRecipe,
+    ) -> Result<Option<Proportions>, DataError> {
+        let Some(file) = inputs.with_role(Role::Proportions).next() else { return Ok(None) };
+        let (name, table) = (file.name(), file.numbers()?);
+        table.check_header()?;
+        let mut notices: Vec<Notice> =
+            table.notices.iter().cloned().chain(table.annotation_notice()).collect();
+        let found = |ids: &[String]| overlap(&self.samples, ids).max(overlap(&self.column_names, ids));
+        let transposed = file.is_transposed(|| found(&table.columns) > found(&table.ids));
+        if transposed {
+            notices.push(Notice::repair(format!("{name} has cell types in rows, and was turned.")));
+        }
+        let mut given = super::oriented(table, transposed, name)?;
+        if let Some(ids) =
+            table.annotations.iter().find(|ids| !transposed && found(&ids.cells) > found(&given.rows))
+        {
+            given.rows.clone_from(&ids.cells);
+        }
+        let given = cell_type_columns(given, name, &mut notices);
+        file.content.limits.check(Limit::CellTypes, given.columns.len() as u64, name)?;
+        let mut proportions =
+            Proportions { table: self.rows_of_samples(&given, name, &mut notices)?, notices };
+        proportions.repair(name, recipe)?;
+        Ok(Some(proportions))
+    }
+
+    fn rows_of_samples(
+        &self,
+        given: &Labelled,
+        file: &str,
+        notices: &mut Vec<Notice>,
+    ) -> Result<Labelled, DataError> {
+        // Deconvolution tools name samples as the expression table does, which may not be the sheet's way.
+        let candidates = [&self.column_names, &self.samples].map(|ids| match_samples(ids, &given.rows));
+        let rows =
+            candidates.iter().max_by_key(|rows| rows.iter().flatten().count()).unwrap_or(&candidates[0]);
+        let mut pairs: Vec<(&String, usize)> =
+            self.samples.iter().zip(rows).filter_map(|(id, row)| Some((id, (*row)?))).collect();
+        if pairs.is_empty() || given.columns.is_empty() {
+            let problem = format!(
+                "none of its rows ({}) holds proportions for a sample of the study ({}); use the same ids in all files",
+                examples(&given.rows),
+                examples(&self.samples)
+            );
+            return Err(DataError::in_file(file, problem));
+        }
+        for &(id, row) in &pairs {
+            let differs = |other: usize| {
+                given.rows[other] == given.rows[row] && given.values.row(other) != given.values.row(row)
+            };
+            if (row + 1..given.rows.len()).any(differs) {
+                return Err(DataError::in_file(
+                    file,
+                    format!("sample {id} is there twice, with different proportions; keep one"),
+                ));
+            }
+        }
+        notices.extend(renaming_notice(
+            file,
+            pairs.iter().map(|&(id, row)| (given.rows[row].as_str(), id.as_str())),
+        ));
+        if given.rows.len() > pairs.len() {
+            let extra = count(given.rows.len() - pairs.len(), "row");
+            notices.push(Notice::info(format!(
+                "Ignored {extra} of {file} for samples that are not in the study."
+            )));
+        }
+        pairs.retain(|&(id, row)| {
+            let shares = given.values.row(row);
+            let gap = match shares.iter().position(|share| share.is_nan()) {
+                Some(column) => format!("no value for {}", given.columns[column]),
+                None if shares.iter().all(|&share| share <= 0.0) => "no cell type above zero".to_owned(),
+                None => return true,
+            };
+            notices.push(Notice::warning(format!(
+                "In {file}, sample {id} has {gap}, so it has no proportions."
+            )));
+            false
+        });
+        let (ids, rows): (Vec<String>, Vec<usize>) =
+            pairs.into_iter().map(|(id, row)| (id.clone(), row)).unzip();
+        Ok(Labelled { rows: ids, columns: given.columns.clone(), values: given.values.select_rows(&rows) })
+    }
+}
+
+fn cell_type_columns(given: Labelled, file: &str, notices: &mut Vec<Notice>) -> Labelled {
+    let (others, kept): (Vec<usize>, Vec<usize>) =
+        (0..given.columns.len()).partition(|&column| is_fit_column(&given.columns[column]));
+    let names =
+        |columns: &[usize]| columns.iter().map(|&column| given.columns[column].clone()).collect::<Vec<_>>();
+    if !others.is_empty() {
+        notices.push(Notice::repair(format!(
+            "In {file}, these are not cell types and were dropped: {}.",
+            list(names(&others))
+        )));
+    }
+    Labelled { columns: names(&kept), values: given.values.select_columns(&kept), rows: given.rows }
+}
+
+/// The start of the warning about a cell type that is often negative, by which the study check finds it.
+pub(crate) fn often_negative(cell_type: &str) -> String {
+    format!("The proportion of {cell_type} is below {CLEARLY_NEGATIVE} in")
+}
+
+impl Proportions {
+    fn repair(&mut self, file: &str, recipe: &DataRecipe) -> Result<(), DataError> {
+        if self.table.rows.is_empty() {
+            return Err(DataError::in_file(
+                file,
+                "no sample has a value for every cell type; fill in the empty cells, with 0 for none",
+            ));
+        }
+        let mut sums = self.sums();
+        let (typical, largest) = (median(&mut sums), sums.iter().copied().fold(0.0, f64::max));
+        if typical > 20.0 && largest < 120.0 {
+            self.table.values.values_mut().iter_mut().for_each(|share| *share /= 100.0);
+            self.notices
+                .push(Notice::repair(format!("{file} holds percentages, which were divided by 100.")));
+        }
+        let clipped = self.clip_negatives(file);
+        if recipe.add_other {
+            self.add_other();
+        }
+        let sums = self.sums();
+        let (low, high) =
+            sums.iter().fold((f64::INFINITY, 0.0f64), |(low, high), &sum| (low.min(sum), high.max(sum)));
+        if !high.is_finite() {
+            return Err(DataError::in_file(
+                file,
+                "its values are too large to be proportions; bring fractions or percentages",
+            ));
+        }
+        let is_rounding = low >= 1.0 - ROUNDING && high <= 1.0 + ROUNDING;
+        if !is_rounding {
+            let other = if high <= 1.0 + ROUNDING {
+                " If the rest are cells of other types, add them as \"Other\"."
+            } else {
+                ""
+            };
+            self.notices.push(Notice::repair(format!(
+                "The rows of {file} sum to between {low:.3} and {high:.3}, and were rescaled to 1.{other}"
+            )));
+        }
+        if high > 1.5 * low || high > 1.5 {
+            self.notices.push(Notice::warning(format!(
+                "{file} may hold scores. Enrichment scores, such as those of xCell or MCP-counter, are not fractions \
+                 of a sample, and rescaling does not make them so."
+            )));
+        }
+        if !(is_rounding && recipe.keep_rounded_proportions && !clipped) {
+            self.rescale();
+        }
+        Ok(())
+    }
+
+    fn sums(&self) -> Vec<f64> {
+        self.table.values.iter_rows().map(|row| row.iter().sum()).collect()
+    }
+
+    fn rescale(&mut self) {
+        for (row, sum) in self.sums().into_iter().enumerate() {
+            self.table.values.row_mut(row).iter_mut().for_each(|share| *share /= sum);
+        }
+    }
+
+    fn clip_negatives(&mut self, file: &str) -> bool {
+        let Labelled { rows, columns, values } = &mut self.table;
+        for (column, name) in columns.iter().enumerate() {
+            let times = values.column(column).filter(|&share| share < CLEARLY_NEGATIVE).count();
+            if times > 0 && 10 * times >= rows.len() {
+                let start = often_negative(name);
+                self.notices.push(Notice::warning(format!(
+                    "{start} {}, so it is poorly estimated; consider dropping it.",
+                    count(times, "sample")
+                )));
+            }
+        }
+        let negatives =
+            values.values_mut().iter_mut().filter(|share| **share < 0.0).map(|share| *share = 0.0).count();
+        if negatives > 0 {
+            self.notices.push(Notice::repair(format!(
+                "Set {} in {file} to 0, and rescaled the rest.",
+                count(negatives, "negative proportion")
+            )));
+        }
+        negatives > 0
+    }
+
+    fn add_other(&mut self) {
+        let rest: Vec<f64> = self.sums().iter().map(|sum| (1.0 - sum).max(0.0)).collect();
+        if rest.iter().all(|&rest| rest <= ROUNDING) {
+            return;
+        }
+        let Labelled { columns, values, .. } = &mut self.table;
+        let other = position_of(columns.iter().map(String::as_str), "Other").unwrap_or_else(|| {
+            columns.push("Other".to_owned());
+            columns.len() - 1
+        });
+        let share = |row: usize, column: usize| {
+            values.row(row).get(column).unwrap_or(&0.0) + if column == other { rest[row] } else { 0.0 }
+        };
+        *values = Matrix::from_fn(values.rows(), columns.len(), share);
+        self.notices
+            .push(Notice::repair("What the proportions lack of 1 is counted as the cell type Other."));
+    }
+
+    /// With the recipe's merges and then its drops; what is left after a drop is rescaled to 1.
+    pub fn edited(&self, recipe: &DataRecipe) -> Result<Self, DataError> {
+        let mut notices = self.notices.clone();
+        let Labelled { rows, columns, values } = &self.table;
+        let mut types: Vec<(String, Vec<f64>)> =
+            columns.iter().enumerate().map(|(k, name)| (name.clone(), values.column(k).collect())).collect();
+        let find = |types: &[(String, Vec<f64>)], name: &str| {
+            let names = types.iter().map(|(name, _)| name.as_str());
+            position_of(names.clone(), name)
+                .ok_or_else(|| DataError::NoSuchCellType { name: name.to_owned(), available: list(names) })
+        };
+        for merge in &recipe.merged_cell_types {
+            let (mut sum, mut place) = (vec![0.0; rows.len()], types.len());
+            for name in &merge.cell_types {
+                let position = find(&types, name)?;
+                sum.iter_mut().zip(types.remove(position).1).for_each(|(sum, share)| *sum += share);
+                place = place.min(position);
+            }
+            if types.iter().any(|(name, _)| *name == merge.name) || merge.name.is_empty() {
+                return Err(DataError::Unusable(format!(
+                    "merged cell types cannot be called {:?}; choose a name that no other has",
+                    merge.name
+                )));
+            }
+            types.insert(place, (merge.name.clone(), sum));
+            notices.push(Notice::repair(format!("Merged {} into {}.", list(&merge.cell_types), merge.name)));
+        }
+        for name in &recipe.dropped_cell_types {
+            types.remove(find(&types, name)?);
+        }
+        let kept: Vec<usize> =
+            (0..rows.len()).filter(|&row| types.iter().any(|(_, shares)| shares[row] > 0.0)).collect();
+        if kept.is_empty() {
+            return Err(DataError::Unusable(
+                "every cell type has been dropped; keep at least one".to_owned(),
+            ));
+        }
+        let table = Labelled {
+            rows: kept.iter().map(|&row| rows[row].clone()).collect(),
+            values: Matrix::from_fn(kept.len(), types.len(), |row, k| types[k].1[kept[row]]),
+            columns: types.into_iter().map(|(name, _)| name).collect(),
+        };
+        let mut edited = Self { table, notices };
+        if !recipe.dropped_cell_types.is_empty() {
+            edited.rescale();
+            edited.notices.push(Notice::repair(format!(
+                "Dropped {}, and rescaled the other proportions to 1.",
+                list(&recipe.dropped_cell_types)
+            )));
+        }
+        Ok(edited)
+    }
+}
