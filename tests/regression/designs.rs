@@ -70,8 +70,15 @@ fn a_numeric_phenotype_has_its_reference_at_its_mean() {
 
 #[test]
 fn a_cell_type_absent_from_one_group_leaves_the_others_tested() {
-    const METHODS: &[Method] =
-        &[Method::Toast, Method::Celldmc, Method::Lrcde, Method::Cssam, Method::Cedar, Method::Tca];
+    const METHODS: &[Method] = &[
+        Method::Toast,
+        Method::Celldmc,
+        Method::Lrcde,
+        Method::Cssam,
+        Method::Cedar,
+        Method::Tca,
+        Method::Unico,
+    ];
     for side in 0..2 {
         let mut study = plain_study();
         study.expression = study.expression.select_genes(&(0..60).collect::<Vec<_>>());

@@ -1,25 +1,206 @@
-//! Not built yet.
+//! Unico (Chen, Rahmani et al., 2024): hidden levels with a full covariance between cell types, fitted by moments.
 
+mod cone;
+mod fit;
+
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::fit::{Genes, LEAST_ENTRY, Problem};
+use super::linear::{self, GeneFit, blank_effects, change, joint_columns, lane_groups, reference_levels};
 use super::{About, MethodError};
+use crate::linalg::simd::dot;
+use crate::linalg::{Matrix, row_products};
 use crate::progress::Progress;
-use crate::results::Effects;
-use crate::study::Study;
+use crate::results::{Effects, Estimate, Extra, Profile, Status};
+use crate::stats::tails::{NORMAL_95, fisher_upper, normal_two_sided, student_95, student_two_sided};
+use crate::study::{CovariateRole, DesignError, MixtureModel, Study};
 
-pub const ABOUT: About = About { name: "unico", ..About::REGRESSION };
+const ROLE: CovariateRole = CovariateRole::Shared;
+/// Genes in one parallel task.
+const TASK: usize = 16;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub const ABOUT: About = About {
+    name: "Unico",
+    summary: "Like TCA, but lets cell types vary together from person to person, and assumes no distribution to fit that.",
+    citation: "Chen, Rahmani et al. (2024), doi:10.1101/2024.01.27.577588",
+    caveat: Some("It takes its estimated covariances as known, so it makes somewhat too many calls in small studies."),
+    max_cell_types: 16,
+    cost: 2.0,
+    profile: Some(profile),
+    ..About::REGRESSION
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Test {
+    /// # Parametric
+    /// Student's test in a weighted regression, with a joint test of all cell types. The better calibrated.
+    Parametric,
+    /// # Asymptotic
+    /// Assumes no distribution, but makes too many calls unless there are many hundreds of samples.
+    Asymptotic,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Options {}
+pub struct Options {
+    /// # Test
+    /// How an effect's error is estimated.
+    pub test: Test,
+    /// # Leave out samples beyond
+    /// In standard deviations from a gene's mean. It ignores groups and cell mix, so it can discard real signal.
+    #[schemars(range(min = 1.0, max = 100.0))]
+    pub outlier_sd: Option<f64>,
+    /// # Penalty on the covariance
+    /// Larger values pull the covariance between cell types towards zero.
+    #[schemars(range(min = 0.0001, max = 100.0))]
+    pub penalty: f64,
+    /// # Keep reference levels positive
+    /// Applies while the covariance is fitted. Results then depend on which group is the reference.
+    pub non_negative: bool,
+    /// # Stray intercept
+    /// Adds to the tests a column that the package has and the model does not. It costs power.
+    pub stray_intercept: bool,
+}
 
-impl Options {
-    pub fn published() -> Self {
-        Self {}
+impl Default for Options {
+    fn default() -> Self {
+        Self { test: Test::Parametric, outlier_sd: None, penalty: 0.01, non_negative: false, stray_intercept: false }
     }
 }
 
-pub fn run(_: &Study, _: &Options, _: &Progress) -> Result<Effects, MethodError> {
-    Err(MethodError::Unsuitable("unico is not built yet".to_owned()))
+impl Options {
+    pub fn published() -> Self {
+        Self { test: Test::Asymptotic, outlier_sd: Some(2.0), penalty: 0.01, non_negative: true, stray_intercept: true }
+    }
+}
+
+pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    analyse(study, options, None, progress)
+}
+
+/// [`run`] with each gene's covariance given as a row, in units of the gene's standard deviation.
+pub fn run_with_covariances(
+    study: &Study,
+    options: &Options,
+    covariances: &Matrix,
+    progress: &Progress,
+) -> Result<Effects, MethodError> {
+    analyse(study, options, Some(covariances), progress)
+}
+
+fn analyse(study: &Study, options: &Options, given: Option<&Matrix>, progress: &Progress) -> Result<Effects, MethodError> {
+    let model = MixtureModel::new(study, ROLE)?;
+    let (problem, report) = (Problem::new(study, &model, options), Report::new(study, &model, options)?);
+    let (types, width) = (study.cell_types.len(), model.columns.rows() + study.cell_types.len().pow(2));
+    let mut effects = blank_effects(study.genes(), &study.cell_types);
+    let mut parameters = Matrix::zeros(study.genes(), width);
+    let mut summaries = vec![Summary::NONE; study.genes()];
+
+    let rows = parameters.values_mut().par_chunks_mut(TASK * width);
+    let tasks = effects.estimates.par_chunks_mut(TASK * types).zip(summaries.par_chunks_mut(TASK)).zip(rows);
+    let scratch = || (Genes::new(&problem), GeneFit::new(&report.levels, model.all_tested().len()));
+    tasks.enumerate().try_for_each_init(scratch, |(genes, own), (task, ((out, summaries), rows))| {
+        for group in lane_groups(0..summaries.len()) {
+            genes.fit(task * TASK + group.start..task * TASK + group.end, given);
+            for (lane, i) in group.enumerate() {
+                summaries[i] = report.gene(genes, lane, own, &mut rows[i * width..][..width], &mut out[i * types..][..types]);
+            }
+        }
+        progress.advance(summaries.len() as f64 / study.genes() as f64)
+    })?;
+
+    effects.adjust_p_values();
+    let column = |field: fn(&Summary) -> f64| summaries.iter().map(field).collect();
+    if options.test == Test::Parametric {
+        effects.gene_extras = joint_columns(column(|s| s.joint_statistic), column(|s| s.joint_p_value));
+    }
+    effects.gene_extras.push(Extra::new("samples_used", "The samples that the gene's test used.", column(|s| s.samples)));
+    effects.parameters = Some(parameters);
+    Ok(effects)
+}
+
+#[derive(Clone, Copy)]
+struct Summary {
+    samples: f64,
+    joint_statistic: f64,
+    joint_p_value: f64,
+}
+
+impl Summary {
+    const NONE: Self = Self { samples: f64::NAN, joint_statistic: f64::NAN, joint_p_value: f64::NAN };
+}
+
+struct Report<'a> {
+    model: &'a MixtureModel,
+    options: &'a Options,
+    levels: Matrix,
+    coefficients: usize,
+    /// By degrees of freedom, from 1; they vary with the samples left out.
+    critical: Vec<f64>,
+}
+
+impl<'a> Report<'a> {
+    fn new(study: &Study, model: &'a MixtureModel, options: &'a Options) -> Result<Self, DesignError> {
+        let (samples, coefficients) = (study.samples.len(), model.columns.rows() + usize::from(options.stray_intercept));
+        if samples <= coefficients {
+            return Err(DesignError::TooFewSamples { samples, coefficients });
+        }
+        let critical = (1..=samples - coefficients).into_par_iter().map(|df| student_95(df as f64)).collect();
+        Ok(Self { model, options, levels: reference_levels(study, model), coefficients, critical })
+    }
+
+    /// Fills the parameters and estimates of the gene in `lane`.
+    fn gene(&self, genes: &Genes, lane: usize, own: &mut GeneFit, parameters: &mut [f64], out: &mut [Estimate]) -> Summary {
+        let [scale, samples, squares] = [genes.scale, genes.samples_used, genes.squares].map(|v| v.as_array()[lane]);
+        let (df, first) = (samples - self.coefficients as f64, self.model.all_tested().start);
+        genes.parameters(lane, parameters);
+        let solved = own.take(&genes.regression, lane, scale) && df >= 1.0;
+        if !solved || !genes.converged(lane) {
+            out.fill(Estimate::untested(if solved { Status::NotConverged } else { Status::Singular }));
+            return Summary::NONE;
+        }
+        let coefficients = &mut parameters[..self.levels.cols()];
+        if self.options.stray_intercept {
+            // It absorbs part of every level, so those come from the fit before.
+            row_products(coefficients, self.levels.values(), coefficients.len(), &mut own.levels);
+        } else {
+            coefficients.copy_from_slice(own.coefficients());
+        }
+
+        let (variance, tested) = (squares * scale * scale / df, own.tested().len());
+        for ((out, position), &level) in out.iter_mut().zip(&self.model.tested).zip(&own.levels) {
+            let Some(j) = position.first().map(|j| j - first) else {
+                *out = Estimate::untested(Status::Singular);
+                continue;
+            };
+            let estimate = change(level, own.tested()[j]);
+            *out = if self.options.test == Test::Parametric {
+                let error = (variance * own.covariance[j * tested + j]).sqrt();
+                let estimate = estimate.with_error(error, self.critical[df as usize - 1]);
+                Estimate { p_value: student_two_sided(estimate.statistic, df), ..estimate }
+            } else {
+                let error = if squares > 0.0 { scale * genes.sandwich[j].as_array()[lane].sqrt() } else { 0.0 };
+                let estimate = estimate.with_error(error, NORMAL_95);
+                Estimate { p_value: normal_two_sided(estimate.statistic), ..estimate }
+            };
+        }
+        let joint_statistic = own.joint_statistic(variance);
+        Summary { samples, joint_statistic, joint_p_value: fisher_upper(joint_statistic, tested as f64, df) }
+    }
+}
+
+/// The best linear guess at the hidden levels. `parameters` are the coefficients and then the covariance.
+fn profile(study: &Study, gene: usize, parameters: &[f64]) -> Profile {
+    let types = study.cell_types.len();
+    let (coefficients, covariance) = parameters.split_at(parameters.len() - types * types);
+    linear::profile(study, ROLE, gene, coefficients, |proportions, shares| {
+        row_products(proportions, covariance, types, shares);
+        let total = dot(shares, proportions);
+        if total > LEAST_ENTRY {
+            shares.iter_mut().for_each(|share| *share /= total);
+        }
+    })
 }
