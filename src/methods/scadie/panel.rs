@@ -1,0 +1,113 @@
+//! Values for every gene, laid out so that neighbouring genes fill a vector.
+
+use rayon::prelude::*;
+
+use crate::linalg::simd::{LANES, Lanes};
+use crate::progress::{Cancelled, Progress};
+
+/// The genes in a block.
+pub const WIDTH: usize = 32;
+/// The vectors in one row of a block.
+pub const VECTORS: usize = WIDTH / LANES;
+/// The blocks that one task handles.
+pub const TASK: usize = 16;
+
+/// Blocks of `rows` × [`WIDTH`] values. Genes beyond the last are 0.
+#[derive(Clone)]
+pub struct Panel {
+    rows: usize,
+    values: Vec<f64>,
+}
+
+impl Panel {
+    pub fn zeros(blocks: usize, rows: usize) -> Self {
+        Self { rows, values: vec![0.0; blocks * rows * WIDTH] }
+    }
+
+    /// Has `work` fill each block.
+    pub fn build<S>(
+        blocks: usize,
+        rows: usize,
+        progress: &Progress,
+        scratch: impl Fn() -> S + Sync + Send,
+        work: impl Fn(&mut S, usize, &mut [f64]) + Sync + Send,
+    ) -> Result<Self, Cancelled> {
+        let mut panel = Self::zeros(blocks, rows);
+        let tasks = panel.values.par_chunks_mut(TASK * rows * WIDTH).enumerate();
+        tasks.try_for_each_init(scratch, |scratch, (task, out)| {
+            (task * TASK..).zip(out.chunks_mut(rows * WIDTH)).for_each(|(block, out)| work(scratch, block, out));
+            progress.check()
+        })?;
+        Ok(panel)
+    }
+
+    /// The rows of all `parts`, one part after another.
+    pub fn stacked(parts: &[&Self]) -> Self {
+        let blocks = (0..parts[0].blocks()).flat_map(|block| parts.iter().map(move |part| part.block(block)));
+        Self { rows: parts.iter().map(|part| part.rows).sum(), values: blocks.collect::<Vec<_>>().concat() }
+    }
+
+    pub fn blocks(&self) -> usize {
+        self.values.len() / (self.rows * WIDTH)
+    }
+
+    #[inline]
+    pub fn block(&self, block: usize) -> &[f64] {
+        &self.values[block * self.rows * WIDTH..][..self.rows * WIDTH]
+    }
+
+    pub fn blocks_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [f64]> {
+        self.values.par_chunks_mut(self.rows * WIDTH).with_min_len(TASK)
+    }
+
+    /// `count` rows of a block, from `first` on.
+    #[inline]
+    pub fn rows(&self, block: usize, first: usize, count: usize) -> &[f64] {
+        &self.block(block)[first * WIDTH..][..count * WIDTH]
+    }
+
+    #[inline]
+    pub fn get(&self, gene: usize, row: usize) -> f64 {
+        self.block(gene / WIDTH)[row * WIDTH + gene % WIDTH]
+    }
+
+    pub fn support(&self) -> Support {
+        let vectors = self.values.as_chunks::<LANES>().0.iter();
+        let bits = vectors.map(|&vector| Lanes::from_array(vector).simd_gt(Lanes::ZERO).to_bitmask() as u8);
+        Support { rows: self.rows, bits: bits.collect() }
+    }
+}
+
+/// One vector from each row of a block.
+#[inline]
+pub fn column(block: &[f64], vector: usize) -> impl Iterator<Item = Lanes> {
+    block.as_chunks::<WIDTH>().0.iter().map(move |row| Lanes::from_array(row.as_chunks().0[vector]))
+}
+
+#[inline]
+pub fn set_column(block: &mut [f64], vector: usize, values: &[Lanes]) {
+    for (row, value) in block.as_chunks_mut::<WIDTH>().0.iter_mut().zip(values) {
+        row.as_chunks_mut().0[vector] = value.to_array();
+    }
+}
+
+/// Which values of a panel are positive, a bit for each.
+pub struct Support {
+    rows: usize,
+    bits: Vec<u8>,
+}
+
+impl Support {
+    /// The lane masks of one vector from each row of a block.
+    #[inline]
+    pub fn column(&self, block: usize, vector: usize) -> impl Iterator<Item = Lanes> {
+        const PAIRS: [[f64; 2]; 4] = {
+            let set = f64::from_bits(u64::MAX);
+            [[0.0, 0.0], [set, 0.0], [0.0, set], [set, set]]
+        };
+        self.bits.as_chunks::<VECTORS>().0[block * self.rows..][..self.rows].iter().map(move |row| {
+            let ([a, b], [c, d]) = (PAIRS[usize::from(row[vector] & 3)], PAIRS[usize::from(row[vector] >> 2 & 3)]);
+            Lanes::from_array([a, b, c, d])
+        })
+    }
+}
