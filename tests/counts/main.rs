@@ -5,6 +5,7 @@ mod carseq;
 mod common;
 mod deseq2;
 mod designs;
+mod islet;
 
 use cellsift::study::Study;
 use common::Tolerance;
