@@ -21,7 +21,7 @@ fn share_below(effects: &Effects, level: f64) -> f64 {
     mean(&field(effects, |e| e.p_value).iter().map(|&p| f64::from(p < level)).collect::<Vec<_>>())
 }
 
-/// 4,000 unchanged genes: `noise(draw, sample)` is scaled by a spread of each gene's own.
+/// 4,000 unchanged genes, each with its own level and spread, and with noise that a unit's samples share.
 fn null(study: &Study, unit_of: impl Fn(usize) -> usize) -> Study {
     let mut draws = stream(1, "null", 0);
     let normal: Vec<f64> = (0..4000 * 200).map(|_| draws.sample(StandardNormal)).collect();

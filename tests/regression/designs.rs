@@ -1,10 +1,13 @@
 //! The design layer, through the methods, against R's `lm` (see `tests/reference/sim-counts/designs.R`).
 
 use cellsift::methods::Method;
-use cellsift::results::Status;
+use cellsift::results::{Estimate, Status};
 use cellsift::study::*;
 
 use crate::support::*;
+
+const METHODS: [Method; 7] =
+    [Method::Toast, Method::Celldmc, Method::Lrcde, Method::Cssam, Method::Cedar, Method::Tca, Method::Unico];
 
 /// Adds the columns "pair", which joins the n-th control to the n-th case, and "site", which alternates by pair.
 pub fn study_of(recipe: &DesignRecipe) -> Study {
@@ -70,15 +73,6 @@ fn a_numeric_phenotype_has_its_reference_at_its_mean() {
 
 #[test]
 fn a_cell_type_absent_from_one_group_leaves_the_others_tested() {
-    const METHODS: &[Method] = &[
-        Method::Toast,
-        Method::Celldmc,
-        Method::Lrcde,
-        Method::Cssam,
-        Method::Cedar,
-        Method::Tca,
-        Method::Unico,
-    ];
     for side in 0..2 {
         let mut study = plain_study();
         study.expression = study.expression.select_genes(&(0..60).collect::<Vec<_>>());
@@ -86,12 +80,45 @@ fn a_cell_type_absent_from_one_group_leaves_the_others_tested() {
             let row = study.proportions.row_mut(sample);
             row[0] += std::mem::take(&mut row[1]);
         }
-        for &method in METHODS {
+        for method in METHODS {
             let effects = by_default(method, &study);
             assert!(effects.of_cell_type(1).all(|e| e.status == Status::CellTypeAbsent), "{method:?}");
             for k in [0, 2, 5] {
                 assert!(effects.of_cell_type(k).all(|e| e.effect.is_finite() && e.fdr <= 1.0), "{method:?}");
             }
         }
+    }
+}
+
+#[test]
+fn each_method_serves_every_design_that_it_accepts_even_for_a_lone_sparse_gene() {
+    for (name, recipe) in recipes() {
+        let mut study = study_of(&recipe);
+        study.expression = study.expression.select_genes(&[0, 1, 2, 3, 4]);
+        let mut sparse = with_values(&study, |_, sample, _| f64::from(sample == 2));
+        sparse.expression = sparse.expression.select_genes(&[0]);
+        for method in METHODS.into_iter().filter(|method| method.check(&study).is_ok()) {
+            assert!(
+                by_default(method, &study).estimates.iter().all(|e| e.fdr <= 1.0),
+                "{method:?} on {name}"
+            );
+            for effects in [by_default(method, &sparse), published(method, &sparse)] {
+                let explained = |e: &Estimate| e.p_value <= 1.0 || e.fdr <= 1.0 || e.status != Status::Ok;
+                assert!(effects.estimates.iter().all(explained), "{method:?} on {name}");
+            }
+        }
+    }
+}
+
+#[test]
+fn methods_that_fit_groups_apart_ignore_the_other_samples() {
+    let study = study_of(&recipes()[0].1);
+    let inside = study.design.sides().unwrap().concat();
+    let elsewhere = with_values(&study, |_, sample, y| if inside.contains(&sample) { y } else { y * y });
+    for method in [Method::Lrcde, Method::Cssam] {
+        assert_eq!(
+            field(&by_default(method, &elsewhere), |e| e.fdr),
+            field(&by_default(method, &study), |e| e.fdr)
+        );
     }
 }

@@ -51,7 +51,7 @@ fn the_packages_start_gives_its_results() {
 
 #[test]
 fn its_own_starts_find_the_true_proportions() {
-    let study = study();
+    let study = methylation().study(DataKind::Methylation, &["age"]);
     for effects in [published(Hire, &study), by_default(Hire, &study)] {
         let likelihood = effects.scalar("log_likelihood").unwrap();
         assert!(likelihood >= 110_505.0, "{likelihood}");

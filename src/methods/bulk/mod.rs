@@ -1,5 +1,6 @@
 //! The ordinary test that ignores cell types, to show what the mixture hid or invented.
 
+mod logarithm;
 mod moderation;
 mod units;
 
@@ -7,10 +8,10 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::logarithm::Logarithm;
 use self::units::Units;
 use super::linear::{Fits, Tests};
 use super::{About, MethodError};
-use crate::linalg::simd::{Lanes, ln_positive, map_in_place};
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate};
 use crate::stats::mean;
@@ -42,13 +43,13 @@ impl Options {
 }
 
 pub fn run(study: &Study, _: &Options, progress: &Progress) -> Result<Effects, MethodError> {
-    let units = Units::of(study);
+    let (units, logarithm) = (Units::of(study), Logarithm::new());
     let tissue = &units.study;
     let model = MixtureModel::new(tissue, CovariateRole::Shared)?;
     let fits = Fits::of_responses(tissue, &model, &progress.part(0.9), |gene, scratch, out| {
         units.read(scratch, out, |values| {
             study.expression.read(gene, values);
-            take_logs(study.kind, values);
+            take_logs(&logarithm, study.kind, values);
         });
     })?;
     let (variances, df) = moderation::moderate(&fits);
@@ -63,13 +64,14 @@ pub fn run(study: &Study, _: &Options, progress: &Progress) -> Result<Effects, M
 }
 
 /// Adds half a read first, or where there are no reads a hundredth of the gene's mean, which has no unit.
-fn take_logs(kind: DataKind, values: &mut [f64]) {
+fn take_logs(logarithm: &Logarithm, kind: DataKind, values: &mut [f64]) {
     let offset = match kind {
         DataKind::Methylation => return,
         DataKind::Counts => 0.5,
         DataKind::Continuous => (0.01 * mean(values).abs()).max(f64::MIN_POSITIVE),
     };
-    map_in_place(values, |value| ln_positive(value.fast_max(Lanes::ZERO) + offset));
+    values.iter_mut().for_each(|value| *value = offset + if *value > 0.0 { *value } else { 0.0 });
+    values.iter_mut().for_each(|value| *value = logarithm.of(*value));
 }
 
 /// Geometric means and their difference, whose interval holds the midpoint of the two logs fixed.

@@ -12,11 +12,11 @@ use self::em::Run;
 use super::linear::{Fits, Tests, change};
 use super::{About, MethodError};
 use crate::linalg::{LeastSquares, Matrix};
-use crate::notice::{Notice, count};
+use crate::notice::{Notice, count, list};
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate};
 use crate::stats::tails::{critical_value, student_two_sided};
-use crate::stats::{ascending_order, variance};
+use crate::stats::{ascending_order, mean, variance};
 use crate::study::{CovariateRole, DataKind, DesignError, Expression, MixtureModel, Study, Term};
 
 const ROLE: CovariateRole = CovariateRole::PerCellType;
@@ -34,7 +34,7 @@ pub const ABOUT: About = About {
     overall_test: true,
     paired: false,
     needs_proportions: false,
-    cost: 4.0,
+    cost: 8.0,
     ..About::REGRESSION
 };
 
@@ -75,6 +75,7 @@ impl Options {
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
     let (types, samples) = (options.cell_types as usize, study.samples.len());
+    let study = &with_numbers_centred(study);
     let covariates = covariates(study, options)?;
     let by_spread = sites_by_spread(&study.expression);
     if by_spread.len() <= types {
@@ -104,7 +105,7 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     report(study, options, &sites, best.largest_type_first(), &progress.part(0.05))
 }
 
-/// [`run`] on all sites from one given start.
+/// [`run`] on all sites from one given start, with numeric covariates as they are.
 pub fn run_from(study: &Study, options: &Options, start: Parameters, progress: &Progress) -> Result<Effects, MethodError> {
     let run = em::run(&study.expression, &covariates(study, options)?, start, &progress.part(0.95))?;
     report(study, options, &study.expression, run, &progress.part(0.05))
@@ -112,6 +113,20 @@ pub fn run_from(study: &Study, options: &Options, start: Parameters, progress: &
 
 fn too_many_types(types: usize) -> MethodError {
     MethodError::Unsuitable(format!("HIRE could not tell {types} latent cell types apart in these data; ask for fewer"))
+}
+
+/// EM moves levels and slopes in turn, so with ages far from zero it crawls and stops short.
+fn with_numbers_centred(study: &Study) -> Study {
+    let mut study = study.clone();
+    let covariates = study.design.covariates.iter_mut().flat_map(|covariate| &mut covariate.terms);
+    // A phenotype tested within a stratum is zero outside it, and must stay so.
+    let tested = study.design.tested.iter_mut().filter(|_| study.design.within.is_none());
+    for term in covariates.chain(tested).filter(|term| term.level.is_none()) {
+        let middle = mean(&term.values);
+        term.values.iter_mut().for_each(|value| *value -= middle);
+        term.typical = 0.0;
+    }
+    study
 }
 
 /// The tested terms and then all others.
@@ -133,7 +148,7 @@ fn covariates(study: &Study, options: &Options) -> Result<Matrix, MethodError> {
     let solver = LeastSquares::factor(&columns).map_err(|dependent| {
         let mut names: Vec<_> = dependent.0.iter().filter(|&&j| j > 0).map(|j| &terms[j - 1].variable).collect();
         names.dedup();
-        DesignError::Confounded { variables: crate::notice::list(names) }
+        DesignError::Confounded { variables: list(names) }
     })?;
     let rows = if options.likelihood_effects { &columns } else { solver.basis() };
     Ok(Matrix::from_rows(samples, rows.iter_rows().skip(1)))

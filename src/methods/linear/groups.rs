@@ -3,7 +3,7 @@
 use crate::linalg::{Dependent, LeastSquares, Matrix};
 use crate::methods::MethodError;
 use crate::notice::{count, list};
-use crate::study::{DesignError, Study};
+use crate::study::{DesignError, Groups, Study};
 
 pub struct Group {
     pub samples: Vec<usize>,
@@ -25,8 +25,7 @@ impl Group {
         let is_present = |&k: &usize| samples.iter().any(|&sample| study.proportions[(sample, k)] > 0.0);
         let present: Vec<usize> = (0..study.cell_types.len()).filter(is_present).collect();
         if samples.len() <= present.len() {
-            let level =
-                |groups: &crate::study::Groups| groups.factor.levels[groups.factor.codes[samples[0]]].clone();
+            let level = |groups: &Groups| groups.factor.levels[groups.factor.codes[samples[0]]].clone();
             return Err(MethodError::Unsuitable(format!(
                 "this method fits each group apart, and group {:?} has {} for {}: it needs at least {}; merge cell types",
                 study.design.groups.as_ref().map(level).unwrap_or_default(),

@@ -13,7 +13,7 @@ use crate::linalg::Matrix;
 use crate::linalg::simd::{LANES, dot};
 use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Estimate, Extra, Profile, Status};
-use crate::study::{CovariateRole, MixtureModel, Study};
+use crate::study::{CovariateRole, DesignError, MixtureModel, Study};
 
 const ROLE: CovariateRole = CovariateRole::Shared;
 
@@ -22,9 +22,9 @@ pub const ABOUT: About = About {
     summary: "Lets each cell type vary from person to person by its own amount, and estimates each sample's profile.",
     citation: "Rahmani et al. (2019), Cell-type-specific resolution epigenetics without the need for cell sorting \
                or single-cell biology",
-    caveat: Some("It takes its estimated variances as known, so it makes somewhat too many calls in small studies."),
+    caveat: Some("It takes its estimated variances as known, so it makes too many calls in small studies and when the groups differ much in their mix of cells."),
     overall_test: true,
-    cost: 1.0,
+    cost: 0.4,
     profile: Some(profile),
     ..About::REGRESSION
 };
@@ -53,20 +53,20 @@ pub struct Options {
     /// Adds to the tests a column that the package has and the model does not. It costs power.
     pub stray_intercept: bool,
     /// # Most passes
-    /// The fit stops earlier once its likelihood no longer rises.
+    /// Further passes fit the variances to noise, which brings false calls. The fit also stops once it gains little.
     #[schemars(range(min = 1, max = 100))]
     pub max_passes: u32,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { variance_fit: VarianceFit::Likelihood, standardise: true, stray_intercept: false, max_passes: 10 }
+        Self { variance_fit: VarianceFit::Likelihood, standardise: true, stray_intercept: false, max_passes: 2 }
     }
 }
 
 impl Options {
     pub fn published() -> Self {
-        Self { variance_fit: VarianceFit::Moments, standardise: false, stray_intercept: true, ..Self::default() }
+        Self { variance_fit: VarianceFit::Moments, standardise: false, stray_intercept: true, max_passes: 10 }
     }
 }
 
@@ -74,7 +74,7 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     let model = MixtureModel::new(study, ROLE)?;
     let (samples, coefficients) = (study.samples.len(), model.columns.rows() + usize::from(options.stray_intercept));
     if samples <= coefficients {
-        return Err(crate::study::DesignError::TooFewSamples { samples, coefficients }.into());
+        return Err(DesignError::TooFewSamples { samples, coefficients }.into());
     }
     let problem = Problem::new(study, &model, options);
     let mut fit = problem.fit(&progress.part(0.88))?;

@@ -54,7 +54,8 @@ impl Cone {
     pub fn minimise(&mut self, gram: &mut [Lanes], moments: &[Lanes], ridge: Lanes) -> Lanes {
         let packed = self.entries.len();
         let curvature = lane_sum(gram.iter().step_by(packed + 1).copied()) / packed as f64;
-        let step = (ridge * (ridge + curvature)).sqrt();
+        // Near the geometric mean of the extreme curvatures, where ADMM is fastest.
+        let step = (ridge * (ridge + 8.0 * curvature)).sqrt();
         gram.iter_mut().step_by(packed + 1).for_each(|entry| *entry += ridge + step);
         cholesky::factor(gram, packed);
         cholesky::inverse(gram, packed, &mut self.inverse);

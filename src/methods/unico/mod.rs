@@ -25,7 +25,7 @@ pub const ABOUT: About = About {
     name: "Unico",
     summary: "Like TCA, but lets cell types vary together from person to person, and assumes no distribution to fit that.",
     citation: "Chen, Rahmani et al. (2024), doi:10.1101/2024.01.27.577588",
-    caveat: Some("It takes its estimated covariances as known, so it makes somewhat too many calls in small studies."),
+    caveat: Some("It takes its estimated covariances as known, so it makes too many calls in small studies and when the groups differ much in their mix of cells."),
     max_cell_types: 16,
     cost: 2.0,
     profile: Some(profile),
@@ -36,10 +36,10 @@ pub const ABOUT: About = About {
 #[serde(rename_all = "snake_case")]
 pub enum Test {
     /// # Parametric
-    /// Student's test in a weighted regression, with a joint test of all cell types. The better calibrated.
+    /// Student's test in a weighted regression, with a joint test of all cell types. The safer choice in small studies.
     Parametric,
     /// # Asymptotic
-    /// Assumes no distribution, but makes too many calls unless there are many hundreds of samples.
+    /// Assumes no distribution. It can do better with 200 samples or more, and makes many false calls with few.
     Asymptotic,
 }
 
