@@ -1,0 +1,54 @@
+//! The scale on which levels have their prior and changes are measured.
+
+use crate::linalg::simd::Real;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// For expression, which is positive.
+    Log,
+    /// For methylation, which lies between 0 and 1.
+    Logit,
+}
+
+impl Link {
+    #[inline(always)]
+    pub fn apply<T: Real>(self, level: T) -> T {
+        match self {
+            Self::Log => level.ln(),
+            Self::Logit => (level / (T::from(1.0) - level)).ln(),
+        }
+    }
+
+    pub fn invert(self, value: f64) -> f64 {
+        match self {
+            Self::Log => value.exp(),
+            Self::Logit => 1.0 / (1.0 + (-value).exp()),
+        }
+    }
+
+    /// How far a level moves for a unit on the link's scale.
+    #[inline(always)]
+    pub fn slope<T: Real>(self, level: T) -> T {
+        match self {
+            Self::Log => level,
+            Self::Logit => level * (T::from(1.0) - level),
+        }
+    }
+
+    /// The derivative of [`Self::slope`].
+    #[inline(always)]
+    pub fn bend<T: Real>(self, level: T) -> T {
+        match self {
+            Self::Log => T::from(1.0),
+            Self::Logit => T::from(1.0) - level - level,
+        }
+    }
+
+    /// The nearest level that the link can take.
+    pub fn confine(self, level: f64) -> f64 {
+        match self {
+            Self::Log => level.max(1e-30),
+            Self::Logit => level.clamp(1e-6, 1.0 - 1e-6),
+        }
+    }
+}

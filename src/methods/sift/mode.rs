@@ -1,0 +1,345 @@
+//! The posterior mode of a gene's levels under a pattern, for four patterns of one size at once.
+//!
+//! With weights held, the likelihood is quadratic in the levels, so nothing here depends on the samples.
+
+use std::array::from_fn;
+
+use super::link::Link;
+use super::patterns::Pattern;
+use super::priors::{Priors, SLAB_DF, Slab};
+use crate::linalg::simd::{LANES, Lanes};
+use crate::linalg::{Matrix, cholesky};
+
+const MOST_STEPS: usize = 25;
+/// Newton's method stops once it expects to gain less log posterior than half of this.
+const TOLERANCE: f64 = 0.05;
+
+/// The log likelihood `linear'θ - θ'Aθ/2 - constant` of the reference levels followed by the tested levels.
+///
+/// Two more blocks of columns serve the patterns: both sides moved together, and moved apart.
+pub struct Quadratic {
+    pub gram: Matrix,
+    pub linear: Vec<f64>,
+    pub constant: f64,
+}
+
+impl Quadratic {
+    pub fn new(types: usize) -> Self {
+        Self { gram: Matrix::zeros(4 * types, 4 * types), linear: vec![0.0; 4 * types], constant: 0.0 }
+    }
+
+    /// Fills the last two blocks from the first two.
+    pub fn extend(&mut self, anchor: f64) {
+        let types = self.linear.len() / 4;
+        let extend = |values: &mut [f64], width: usize| {
+            let (sides, rest) = values.split_at_mut(2 * width);
+            let ((low, high), (together, apart)) = (sides.split_at(width), rest.split_at_mut(width));
+            for i in 0..width {
+                together[i] = low[i] + high[i];
+                apart[i] = (1.0 - anchor) * high[i] - anchor * low[i];
+            }
+        };
+        extend(&mut self.linear, types);
+        (0..2 * types).for_each(|row| extend(self.gram.row_mut(row), types));
+        extend(self.gram.values_mut(), 4 * types * types);
+    }
+}
+
+/// What a gene's patterns are fitted to.
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub quadratic: &'a Quadratic,
+    pub priors: &'a Priors,
+    /// The gene's own multiplier of the baseline's precision.
+    pub tightness: f64,
+    pub slab: Slab,
+    pub link: Link,
+}
+
+/// The unknowns are a level for each cell type (on the reference side, if it changes), then the tested
+/// level of each changed type. In each lane the changed types come first.
+pub struct Modes {
+    types: usize,
+    changed: usize,
+    /// The cell type at each place, and the column of the quadratic for each unknown.
+    order: Vec<[usize; LANES]>,
+    columns: Vec<[usize; LANES]>,
+    gram: Vec<Lanes>,
+    linear: Vec<Lanes>,
+    precision: Vec<Lanes>,
+    prior_mean: Vec<Lanes>,
+    centres: Vec<Lanes>,
+    levels: Vec<Lanes>,
+    slopes: Vec<Lanes>,
+    linked: Vec<Lanes>,
+    offsets: Vec<Lanes>,
+    /// The baseline's precision times its offset from the prior mean.
+    pull: Vec<Lanes>,
+    step: Vec<Lanes>,
+    work: Vec<Lanes>,
+    /// The Cholesky factor of the posterior precision on the link's scale.
+    factor: Vec<Lanes>,
+    pub likelihood: Lanes,
+    /// What the Laplace approximation of the log evidence adds to `likelihood`.
+    pub occam: Lanes,
+}
+
+impl Modes {
+    pub fn new(types: usize) -> Self {
+        let (vector, square) = (vec![Lanes::ZERO; 2 * types], vec![Lanes::ZERO; 4 * types * types]);
+        Self {
+            types,
+            changed: 0,
+            order: vec![[0; LANES]; types],
+            columns: vec![[0; LANES]; 2 * types],
+            gram: square.clone(),
+            linear: vector.clone(),
+            precision: square.clone(),
+            prior_mean: vector.clone(),
+            centres: vector.clone(),
+            levels: vector.clone(),
+            slopes: vector.clone(),
+            linked: vector.clone(),
+            offsets: vector.clone(),
+            pull: vector.clone(),
+            step: vector.clone(),
+            work: vector,
+            factor: square,
+            likelihood: Lanes::ZERO,
+            occam: Lanes::ZERO,
+        }
+    }
+
+    /// `start(lane, cell_type)` gives the levels on both sides to start from.
+    pub fn find(&mut self, problem: Problem, patterns: [Pattern; LANES], start: impl Fn(usize, usize) -> [f64; 2]) {
+        self.gather(problem, patterns, start);
+        let size = self.size();
+        for remaining in (0..MOST_STEPS).rev() {
+            self.linearise(problem);
+            cholesky::factor(&mut self.factor, size);
+            let step = &mut self.step[..size];
+            cholesky::solve_lower(&self.factor, step);
+            let gain = inner(step, step);
+            cholesky::solve_upper(&self.factor, step);
+            let settled = gain.to_array().iter().all(|&gain| gain < TOLERANCE);
+            if settled || remaining == 0 {
+                self.weigh(problem, gain.min(Lanes::ONE));
+                return self.advance(problem.link);
+            }
+            self.advance(problem.link);
+        }
+    }
+
+    fn size(&self) -> usize {
+        self.types + self.changed
+    }
+
+    fn gather(&mut self, problem: Problem, patterns: [Pattern; LANES], start: impl Fn(usize, usize) -> [f64; 2]) {
+        let (types, changed) = (self.types, patterns[0].size());
+        self.changed = changed;
+        for (lane, pattern) in patterns.into_iter().enumerate() {
+            for (place, k) in pattern.types().chain((0..types).filter(|&k| !pattern.has(k))).enumerate() {
+                self.order[place][lane] = k;
+            }
+        }
+        let baseline = &problem.priors.baseline;
+        for (place, &order) in self.order.iter().enumerate() {
+            let sides: [[f64; 2]; LANES] = from_fn(|lane| start(lane, order[lane]));
+            self.levels[place] = Lanes::from(sides.map(|side| side[0]));
+            self.prior_mean[place] = Lanes::from(order.map(|k| baseline.mean[k]));
+            if place < changed {
+                self.levels[types + place] = Lanes::from(sides.map(|side| side[1]));
+                self.centres[place] =
+                    Lanes::from(from_fn(|lane| patterns[lane].sign(order[lane]))) * problem.slab.centre;
+                (self.columns[place], self.columns[types + place]) = (order, order.map(|k| types + k));
+            } else {
+                self.columns[place] = order.map(|k| 2 * types + k);
+            }
+        }
+        let columns = &self.columns[..types + changed];
+        gather_square(&problem.quadratic.gram, columns, 1.0, &mut self.gram);
+        gather_square(&baseline.precision, &self.order, problem.tightness, &mut self.precision);
+        for (linear, columns) in self.linear.iter_mut().zip(columns) {
+            *linear = Lanes::from(columns.map(|column| problem.quadratic.linear[column]));
+        }
+    }
+
+    /// Puts the log posterior's gradient in `step` and its curvature in `factor`.
+    fn linearise(&mut self, problem: Problem) {
+        let (types, changed, size) = (self.types, self.changed, self.size());
+        let (link, anchor) = (problem.link, problem.priors.anchor);
+        for i in 0..size {
+            self.slopes[i] = link.slope(self.levels[i]);
+            self.linked[i] = link.apply(self.levels[i]);
+        }
+        for k in 0..types {
+            let shift = if k < changed { self.change(k) * anchor } else { Lanes::ZERO };
+            self.offsets[k] = self.linked[k] + shift - self.prior_mean[k];
+        }
+        for (pull, row) in self.pull.iter_mut().zip(self.precision.chunks_exact(types).take(types)) {
+            *pull = inner(row, &self.offsets);
+        }
+
+        let mut likelihood = Lanes::splat(-problem.quadratic.constant);
+        for i in 0..size {
+            let (place, share) = match i {
+                _ if i < changed => (i, 1.0 - anchor),
+                _ if i < types => (i, 1.0),
+                _ => (i - types, anchor),
+            };
+            let gram = &self.gram[i * size..][..size];
+            let score = self.linear[i] - inner(gram, &self.levels);
+            likelihood += (score + self.linear[i]) * self.levels[i] * 0.5;
+            let (slope, score) = (self.slopes[i], score * self.slopes[i]);
+            self.step[i] = score - self.pull[place] * share;
+
+            let (row, precision) = (&mut self.factor[i * size..][..=i], &self.precision[place * types..][..types]);
+            for ((entry, &gram), &other) in row.iter_mut().zip(gram).zip(&self.slopes) {
+                *entry = gram * other * slope;
+            }
+            let mut add = |from: usize, precision: &[Lanes], share: f64| {
+                row.iter_mut().skip(from).zip(precision).for_each(|(entry, &value)| *entry += value * share);
+            };
+            add(0, &precision[..changed], share * (1.0 - anchor));
+            add(changed, &precision[changed..], share);
+            add(types, &precision[..changed], share * anchor);
+            // The link's own curvature, where it steadies the step.
+            row[i] += (-(self.pull[place] * share) * link.bend(self.levels[i])).max(Lanes::ZERO);
+        }
+        self.likelihood = likelihood;
+
+        for k in 0..changed {
+            let (distance, tested) = (self.change(k) - self.centres[k], types + k);
+            let precision = (SLAB_DF + 1.0) / (distance * distance + SLAB_DF * problem.slab.scale.powi(2));
+            self.step[k] += precision * distance;
+            self.step[tested] -= precision * distance;
+            self.factor[k * size + k] += precision;
+            self.factor[tested * size + tested] += precision;
+            self.factor[tested * size + k] -= precision;
+        }
+    }
+
+    #[inline]
+    fn change(&self, place: usize) -> Lanes {
+        self.linked[self.types + place] - self.linked[place]
+    }
+
+    /// Steps in the levels themselves, where the likelihood's narrow ridges are straight.
+    fn advance(&mut self, link: Link) {
+        let size = self.size();
+        let rise = if link == Link::Log { 0.25 } else { 1.0 };
+        let longest = self.step[..size].iter().fold(Lanes::splat(0.75), |most, &s| most.max(-s).max(s * rise));
+        let length = 0.75 / longest;
+        for ((level, &slope), &step) in self.levels.iter_mut().zip(&self.slopes).zip(&self.step[..size]) {
+            *level += slope * step * length;
+        }
+    }
+
+    fn weigh(&mut self, problem: Problem, gain: Lanes) {
+        let spread = SLAB_DF * problem.slab.scale.powi(2);
+        let tails = (0..self.changed).fold(Lanes::ONE, |product, k| {
+            let distance = self.change(k) - self.centres[k];
+            product * (distance * distance / spread + 1.0)
+        });
+        // The slab is scaled so that a change on which the data are silent leaves the evidence as it is.
+        let slab = self.changed as f64 * problem.slab.precision(0.0).ln() - tails.ln() * (SLAB_DF + 1.0);
+        let baseline = inner(&self.pull[..self.types], &self.offsets);
+        self.occam = (gain + slab - baseline - cholesky::log_determinant(&self.factor, self.size())) * 0.5;
+    }
+
+    /// Writes the reference levels and then the tested levels of one lane.
+    pub fn read_levels(&self, lane: usize, out: &mut [f64]) {
+        for (place, order) in self.order.iter().enumerate() {
+            let tested = if place < self.changed { self.types + place } else { place };
+            out[order[lane]] = self.levels[place].as_array()[lane];
+            out[self.types + order[lane]] = self.levels[tested].as_array()[lane];
+        }
+    }
+
+    /// Writes the first lane's Cholesky factor.
+    pub fn read_factor(&self, out: &mut [f64]) {
+        out.iter_mut().zip(&self.factor).for_each(|(out, entry)| *out = entry.as_array()[0]);
+    }
+
+    /// Calls `visit(lane, cell_type, ..)` with what the mode says about a change in each cell type.
+    pub fn describe(&mut self, problem: Problem, mut visit: impl FnMut(usize, usize, Change)) {
+        let (types, size) = (self.types, self.size());
+        for place in 0..types {
+            let order = self.order[place];
+            if place < self.changed {
+                let change = self.change(place) + self.step[types + place] - self.step[place];
+                let variance = self.variance(place, [Lanes::ONE; 2]);
+                let effect_variance = self.variance(place, [self.slopes[place], self.slopes[types + place]]);
+                for lane in 0..LANES {
+                    let [size, variance, effect_variance] =
+                        [change, variance, effect_variance].map(|value| value.as_array()[lane]);
+                    visit(lane, order[lane], Change::Fitted { size, variance, effect_variance });
+                }
+                continue;
+            }
+            let Quadratic { gram, linear, .. } = problem.quadratic;
+            let (apart, slope) = (order.map(|k| 3 * types + k), self.slopes[place]);
+            let (rows, work) = (apart.map(|row| gram.row(row)), &mut self.work[..size]);
+            let mut score = Lanes::from(apart.map(|row| linear[row]));
+            for (i, work) in work.iter_mut().enumerate() {
+                let overlap = Lanes::from(from_fn(|lane| rows[lane][self.columns[i][lane]]));
+                score -= overlap * self.levels[i];
+                *work = overlap * self.slopes[i];
+            }
+            cholesky::solve_lower(&self.factor, work);
+            let own = Lanes::from(from_fn(|lane| rows[lane][apart[lane]]));
+            let (score, information) = (score * slope, (own - inner(work, work)) * slope * slope);
+            for lane in 0..LANES {
+                let (score, information) = (score.as_array()[lane], information.as_array()[lane].max(1e-12));
+                visit(lane, order[lane], Change::Held { score, information });
+            }
+        }
+    }
+
+    /// The posterior variance of a changed type's weighted difference between sides.
+    fn variance(&mut self, place: usize, [low, high]: [Lanes; 2]) -> Lanes {
+        let work = &mut self.work[..self.types + self.changed];
+        work.fill(Lanes::ZERO);
+        (work[place], work[self.types + place]) = (-low, high);
+        cholesky::solve_lower(&self.factor, work);
+        inner(work, work)
+    }
+
+    /// The log posterior's slope and curvature in the anchor.
+    pub fn lean(&self) -> [Lanes; 2] {
+        let (mut slope, mut curvature) = (Lanes::ZERO, Lanes::ZERO);
+        for k in 0..self.changed {
+            slope -= self.change(k) * self.pull[k];
+            for j in 0..self.changed {
+                curvature += self.change(k) * self.change(j) * self.precision[k * self.types + j];
+            }
+        }
+        [slope, curvature]
+    }
+}
+
+/// One cell type's change under one pattern, on the link's scale.
+#[derive(Clone, Copy, Debug)]
+pub enum Change {
+    /// `effect_variance` is that of the difference in level.
+    Fitted { size: f64, variance: f64, effect_variance: f64 },
+    /// Held at zero: the score test of letting it go.
+    Held { score: f64, information: f64 },
+}
+
+#[inline(always)]
+fn inner(a: &[Lanes], b: &[Lanes]) -> Lanes {
+    a.iter().zip(b).fold(Lanes::ZERO, |sum, (&a, &b)| sum + a * b)
+}
+
+/// Each lane's own rows and columns of a symmetric matrix, times `scale`.
+fn gather_square(matrix: &Matrix, chosen: &[[usize; LANES]], scale: f64, out: &mut [Lanes]) {
+    let size = chosen.len();
+    for (i, rows) in chosen.iter().enumerate() {
+        let rows = rows.map(|row| matrix.row(row));
+        for (j, columns) in chosen[..=i].iter().enumerate() {
+            let entry = Lanes::from(from_fn(|lane| rows[lane][columns[lane]])) * scale;
+            (out[i * size + j], out[j * size + i]) = (entry, entry);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Averages a gene's patterns into what is reported for each cell type.
+
+use std::f64::consts::LN_2;
+
+use super::layout::Layout;
+use super::link::Link;
+use super::mode::Change;
+use super::patterns::EXTRA_UNCHANGED;
+use super::search::Search;
+use crate::results::{Estimate, Status};
+use crate::stats::mean;
+use crate::stats::tails::{NORMAL_95, normal_two_sided, normal_upper};
+
+/// One cell type's posterior, given that the gene changes somewhere.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Posterior {
+    /// The chances that this type rises and that it falls.
+    rises: f32,
+    falls: f32,
+    /// The chance that it does neither, kept apart so that it keeps its digits near zero.
+    still: f64,
+    /// The mean of its level halfway between the sides on the link's scale, and that level if nothing changes.
+    middle: f64,
+    unchanged: f64,
+    change: f64,
+    squared_effect: f64,
+    /// 95% intervals of the change and of the difference in level, given that this type changes.
+    change_interval: [f64; 2],
+    effect_interval: [f64; 2],
+    statistic: f64,
+    p_value: f64,
+    /// The type that changes most often when this one does not, and the chance of that.
+    rival: (u8, f32),
+}
+
+/// Two normal distributions, one for each sign of a change, that are built up from moments.
+#[derive(Default)]
+struct Lobes([[f64; 3]; 2]);
+
+impl Lobes {
+    fn add(&mut self, weight: f64, centre: f64, variance: f64) {
+        let lobe = &mut self.0[usize::from(centre > 0.0)];
+        *lobe = [lobe[0] + weight, lobe[1] + weight * centre, lobe[2] + weight * (centre * centre + variance)];
+    }
+
+    fn moment(&self, power: usize) -> f64 {
+        self.0[0][power] + self.0[1][power]
+    }
+
+    /// Each end lies in the outermost lobe that holds more than the tail.
+    fn interval(&self) -> [f64; 2] {
+        let tail = 0.025 * self.moment(0);
+        [(0, -1.0), (1, 1.0)].map(|(side, sign)| {
+            let outer = self.0[side][0];
+            let ([weight, first, second], beyond) =
+                if outer > tail { (self.0[side], tail) } else { (self.0[1 - side], tail - outer) };
+            let centre = first / weight;
+            centre + sign * normal_quantile(beyond / weight) * (second / weight - centre * centre).max(0.0).sqrt()
+        })
+    }
+}
+
+/// The `z` with an upper tail of `tail`, to about 0.01 (Tukey's lambda approximation).
+fn normal_quantile(tail: f64) -> f64 {
+    NORMAL_95 / 1.9635 * 4.91 * ((1.0 - tail).powf(0.14) - tail.powf(0.14))
+}
+
+/// The normal score with about the tail of Student's `t` (Wallace, 1959).
+fn normal_score(t: f64, df: f64) -> f64 {
+    ((8.0 * df + 1.0) / (8.0 * df + 3.0) * (df * (t * t / df).ln_1p()).sqrt()).copysign(t)
+}
+
+/// Fills each cell type's posterior, and returns the log Bayes factor of some change against none.
+pub fn summarise(search: &Search, layout: &Layout, changed_share: f64, weights: &mut Vec<f64>, out: &mut [Posterior]) -> f64 {
+    let (candidates, types, link) = (&search.candidates, layout.types(), layout.link);
+    let best = candidates[1..].iter().map(|c| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
+    weights.clear();
+    weights.extend(candidates.iter().map(|c| if c.pattern.size() == 0 { 0.0 } else { (c.log_posterior - best).exp() }));
+    let total: f64 = weights.iter().sum();
+    weights.iter_mut().for_each(|weight| *weight /= total);
+
+    for &k in &layout.testable {
+        let (mut change, mut effect) = (Lobes::default(), Lobes::default());
+        let (mut rises, mut falls, mut still, mut rivals) = (0.0, 0.0, 0.0, [0.0; 32]);
+        let mut middle = 0.0;
+        let best_changed = candidates.iter().filter(|c| c.pattern.has(k)).map(|c| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
+        let rescale = (best - best_changed).min(600.0).exp();
+        for (index, &weight) in weights.iter().enumerate().skip(1).filter(|&(_, &weight)| weight > 0.0) {
+            let (low, high) = (search.levels(index)[k], search.levels(index)[types + k]);
+            middle += weight * (low * high).sqrt();
+            match search.changes(index)[k] {
+                Change::Fitted { size, variance, effect_variance } if weight * rescale * total > 1e-6 => {
+                    let wrong = normal_upper(size.abs() / variance.sqrt());
+                    rises += weight * if size > 0.0 { 1.0 - wrong } else { wrong };
+                    falls += weight * if size > 0.0 { wrong } else { 1.0 - wrong };
+                    change.add(weight, size, variance);
+                    effect.add(weight, high - low, effect_variance);
+                }
+                Change::Fitted { .. } => {}
+                Change::Held { .. } => {
+                    still += weight;
+                    candidates[index].pattern.types().for_each(|other| rivals[other] += weight);
+                }
+            }
+        }
+        let rival = (0..types).max_by(|&a, &b| rivals[a].total_cmp(&rivals[b])).unwrap_or(0);
+        let (statistic, p_value) = test(search, k);
+        out[k] = Posterior {
+            rises: rises as f32,
+            falls: falls as f32,
+            still: still + f64::min(rises, falls),
+            middle,
+            unchanged: search.levels(0)[k],
+            change: change.moment(1),
+            squared_effect: effect.moment(2),
+            change_interval: change.interval(),
+            effect_interval: effect.interval(),
+            statistic,
+            p_value,
+            rival: (rival as u8, rivals[rival] as f32),
+        };
+    }
+    let _ = link;
+    best + (total / changed_share).ln() - candidates[0].log_evidence
+}
+
+/// The score test of a change in one cell type, averaged over what the others may do if it has none.
+fn test(search: &Search, k: usize) -> (f64, f64) {
+    let held = || search.candidates.iter().enumerate().filter(|(_, c)| !c.pattern.has(k));
+    let best = held().map(|(_, c)| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
+    let (mut total, mut statistic, mut p_value) = (0.0, 0.0, 0.0);
+    for (index, candidate) in held().filter(|(_, c)| c.log_posterior > best - 7.0) {
+        let Change::Held { score, information } = search.changes(index)[k] else { continue };
+        let (weight, z) = ((candidate.log_posterior - best).exp(), normal_score(score / information.sqrt(), search.df[k]));
+        total += weight;
+        statistic += weight * z;
+        p_value += weight * normal_two_sided(z);
+    }
+    (statistic / total, p_value / total)
+}
+
+/// Turns all genes' log Bayes factors into their chances of no change, with the share of changed genes
+/// that fits them best.
+pub fn chances_of_no_change(log_factors: &[f64]) -> (Vec<f64>, f64) {
+    let factors: Vec<f64> = log_factors.iter().map(|log| log.clamp(-600.0, 600.0).exp()).collect();
+    let tested = || factors.iter().filter(|factor| !factor.is_nan());
+    let slope = |share: f64| {
+        let genes: f64 = tested().map(|factor| (factor - 1.0) / (1.0 + share * (factor - 1.0))).sum();
+        genes - EXTRA_UNCHANGED / (1.0 - share) + 0.1 / share
+    };
+    let (mut low, mut high) = (-25.0, 0.0);
+    for _ in 0..40 {
+        let middle: f64 = 0.5 * (low + high);
+        if slope(middle.exp()) > 0.0 { low = middle } else { high = middle }
+    }
+    let share = low.exp();
+    (factors.iter().map(|factor| (1.0 - share) / (1.0 + share * (factor - 1.0))).collect(), share)
+}
+
+/// One cell type's reported values.
+pub struct Row {
+    pub estimate: Estimate,
+    pub fold_interval: [f64; 2],
+    pub false_sign_rate: f64,
+    pub ambiguous_with: f64,
+}
+
+impl Posterior {
+    /// `none` is the chance that the gene changes nowhere.
+    pub fn row(&self, none: f64, layout: &Layout) -> Row {
+        let (link, some, span) = (layout.link, 1.0 - none, layout.span.unwrap_or(1.0));
+        let middle = link.apply(link.confine(some * self.middle + none * self.unchanged));
+        let sides = |change: f64| [-0.5, 0.5].map(|half| link.invert(middle + half * change));
+        let fold = |change: f64| match link {
+            Link::Log => change / LN_2 / span,
+            Link::Logit => (sides(change)[1] / sides(change)[0]).log2() / span,
+        };
+        let change = some * self.change;
+        let [low, high] = sides(change);
+        let (effect, false_sign_rate) = ((high - low) / span, (none + some * self.still).min(1.0));
+        let mean_reference = if layout.span.is_some() { low + (high - low) * mean(&layout.position) } else { low };
+
+        // The interval holds the change if there is one, and zero too unless a change is all but sure.
+        let cover = |[lower, upper]: [f64; 2], point: f64| {
+            let zero = if false_sign_rate > 0.05 { 0.0 } else { point };
+            [lower.min(point).min(zero), upper.max(point).max(zero)]
+        };
+        let [lower, upper] = cover(self.effect_interval.map(|end| end / span), effect);
+        let (here, (rival, there)) = (some * f64::from(self.rises.max(self.falls)), self.rival);
+        let there = some * f64::from(there);
+        let ambiguous = here.min(there) >= 0.2 && here + there >= 0.9;
+        let estimate = Estimate {
+            effect,
+            standard_error: (some * self.squared_effect - (high - low).powi(2)).max(0.0).sqrt() / span,
+            lower,
+            upper,
+            mean_reference,
+            mean_tested: mean_reference + effect,
+            log2_fold_change: fold(change),
+            statistic: self.statistic,
+            p_value: self.p_value,
+            fdr: f64::NAN,
+            status: if ambiguous { Status::Ambiguous } else { Status::Ok },
+        };
+        Row {
+            estimate,
+            fold_interval: cover(self.change_interval, change).map(fold),
+            false_sign_rate,
+            ambiguous_with: if ambiguous { f64::from(rival) } else { f64::NAN },
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Finds a gene's likely patterns, size by size, and weighs the evidence for each.
+
+use std::array::from_fn;
+
+use super::gene::Gene;
+use super::link::Link;
+use super::mode::{Change, Modes};
+use super::patterns::Pattern;
+use crate::linalg::combine_rows;
+use crate::linalg::simd::{LANES, sum};
+
+/// Larger patterns are not searched for, but for those in which every cell type changes the same way.
+const LARGEST: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate {
+    pub pattern: Pattern,
+    pub log_evidence: f64,
+    pub log_posterior: f64,
+    /// The slope and curvature of the log evidence in the anchor.
+    pub lean: [f64; 2],
+}
+
+/// A fitted pattern with one more change.
+#[derive(Clone, Copy)]
+struct Proposal {
+    pattern: Pattern,
+    parent: usize,
+    /// The new change's likely size.
+    size: f64,
+    promise: f64,
+}
+
+pub struct Search {
+    types: usize,
+    modes: Modes,
+    proposals: Vec<Proposal>,
+    /// The first is the pattern of no change.
+    pub candidates: Vec<Candidate>,
+    levels: Vec<f64>,
+    changes: Vec<Change>,
+    /// The highest log posterior so far.
+    pub best: f64,
+    /// For each cell type, the degrees of freedom of the variance that its test rests on.
+    pub df: Vec<f64>,
+    leading_df: f64,
+    moves: Vec<f64>,
+    work: Vec<f64>,
+    /// The shares of each sample's variance that are constant and that grow as the level, not its square.
+    constant_share: Vec<f64>,
+    shot_share: Vec<f64>,
+}
+
+impl Search {
+    pub fn new(types: usize, samples: usize) -> Self {
+        Self {
+            types,
+            modes: Modes::new(types),
+            proposals: Vec::new(),
+            candidates: Vec::new(),
+            levels: Vec::new(),
+            changes: Vec::new(),
+            best: 0.0,
+            df: vec![0.0; types],
+            leading_df: 0.0,
+            moves: vec![0.0; 2 * types],
+            work: vec![0.0; samples],
+            constant_share: vec![0.0; samples],
+            shot_share: vec![0.0; samples],
+        }
+    }
+
+    /// A candidate's reference levels and then its tested levels.
+    pub fn levels(&self, candidate: usize) -> &[f64] {
+        &self.levels[candidate * 2 * self.types..][..2 * self.types]
+    }
+
+    pub fn changes(&self, candidate: usize) -> &[Change] {
+        &self.changes[candidate * self.types..][..self.types]
+    }
+
+    pub fn run(&mut self, gene: &mut Gene) {
+        self.prepare(gene);
+        let (types, testable) = (self.types, &gene.layout.testable);
+        self.fit(gene, &[Proposal { pattern: Pattern::NONE, parent: 0, size: 0.0, promise: 0.0 }]);
+        let mut parents = 0..1;
+        for size in 1..=testable.len().min(LARGEST) {
+            let mut proposals = std::mem::take(&mut self.proposals);
+            self.propose(gene, parents.clone(), &mut proposals);
+            let width = if size <= 3 || types <= LARGEST { 32 } else { 8 };
+            proposals.truncate(width.max(2 * testable.len()));
+            proposals.chunks(LANES).for_each(|batch| self.fit(gene, batch));
+            self.proposals = proposals;
+            parents = parents.end..self.candidates.len();
+        }
+        // A change of the whole tissue need not be reachable through likely smaller patterns.
+        let null = self.candidates[0].log_evidence;
+        if self.candidates.iter().any(|candidate| candidate.log_evidence > null + 2.0) {
+            for sign in [1.0, -1.0] {
+                let pattern = Pattern::all(testable.iter().copied(), sign);
+                let hinted = |c: &Candidate| c.pattern.types().all(|k| c.pattern.sign(k) == sign) && c.log_evidence > null + 2.0;
+                if self.candidates.iter().any(hinted) && self.candidates.iter().all(|c| c.pattern != pattern) {
+                    self.fit(gene, &[Proposal { pattern, parent: 0, size: 0.5 * sign * gene.priors.slab.centre, promise: 0.0 }]);
+                }
+            }
+        }
+    }
+
+    /// How the working fit's values differ from those of no change.
+    pub fn fitted_changes(&mut self, gene: &mut Gene) -> Vec<f64> {
+        self.prepare(gene);
+        self.fit(gene, &[Proposal { pattern: Pattern::NONE, parent: 0, size: 0.0, promise: 0.0 }]);
+        self.move_to(gene, 0);
+        self.work.iter().map(|moved| -moved).collect()
+    }
+
+    /// Puts in `work` how far the fitted values move from the working fit to a candidate.
+    fn move_to(&mut self, gene: &Gene, candidate: usize) {
+        let (n, levels) = (self.work.len(), &self.levels[candidate * 2 * self.types..]);
+        self.moves.iter_mut().zip(levels).zip(&gene.fit.levels).for_each(|((to, new), old)| *to = new - old);
+        combine_rows(&self.moves, &gene.columns.values()[gene.shifts() * n..], &mut self.work);
+    }
+
+    fn prepare(&mut self, gene: &mut Gene) {
+        self.candidates.clear();
+        self.levels.clear();
+        self.changes.clear();
+        self.best = f64::NEG_INFINITY;
+        for (df, proportions) in self.df.iter_mut().zip(gene.layout.proportions.iter_rows()) {
+            *df = gene.noise.degrees_of_freedom(proportions, gene.priors);
+        }
+        let (noise, shot) = (&gene.noise, self.types + 1);
+        for (i, relative) in gene.priors.sample_noise.iter().enumerate() {
+            let share = |j: usize| noise.sizes[j] * noise.shapes[(j, i)];
+            let (constant, shot) =
+                if gene.layout.counts { (0.0, share(shot) + noise.known[i]) } else { (share(shot + 1), share(shot)) };
+            let scale = relative / noise.variance[i];
+            (self.constant_share[i], self.shot_share[i]) = (constant * scale, shot * scale);
+        }
+    }
+
+    /// The promising patterns with one change more than a parent, best first.
+    fn propose(&self, gene: &Gene, parents: std::ops::Range<usize>, proposals: &mut Vec<Proposal>) {
+        let (slab, prior) = (gene.priors.slab, &gene.priors.patterns);
+        // Wider than the slab, as the score test is only a linear guess.
+        let variance = 2.0 * slab.scale.powi(2) + 0.1 * slab.centre.powi(2);
+        let margin = 7.0;
+        proposals.clear();
+        for parent in parents {
+            let Candidate { pattern, log_evidence, log_posterior, .. } = self.candidates[parent];
+            for &k in &gene.layout.testable {
+                let Change::Held { score, information } = self.changes(parent)[k] else { continue };
+                let widening = 1.0 + information * variance;
+                let base = log_evidence - 0.5 * widening.ln();
+                for sign in [1.0, -1.0] {
+                    let (centre, pattern) = (sign * slab.centre, pattern.with(k, sign));
+                    let size = (centre + score * variance) / widening;
+                    let gain = 0.5 * (size * size * widening - centre * centre) / variance;
+                    // Every child of the best pattern is fitted, so that each cell type has an interval.
+                    let leads = log_posterior == self.best;
+                    if leads || base + gain > self.best - margin {
+                        let promise = base + gain + prior.chance(pattern).ln();
+                        if leads || promise > self.best - margin {
+                            let promise = promise + if leads { 1e3 } else { 0.0 };
+                            proposals.push(Proposal { pattern, parent, size: size.clamp(-3.0, 3.0), promise });
+                        }
+                    }
+                }
+            }
+        }
+        proposals.sort_unstable_by(|a, b| a.pattern.cmp(&b.pattern).then(b.promise.total_cmp(&a.promise)));
+        proposals.dedup_by_key(|proposal| proposal.pattern);
+        proposals.sort_unstable_by(|a, b| b.promise.total_cmp(&a.promise));
+    }
+
+    fn fit(&mut self, gene: &Gene, batch: &[Proposal]) {
+        let (types, first, link) = (self.types, self.candidates.len(), gene.layout.link);
+        let problem = gene.problem(gene.priors.slab);
+        let lanes: [Proposal; LANES] = from_fn(|lane| batch[lane.min(batch.len() - 1)]);
+        let start = |lane: usize, k: usize| {
+            let Proposal { pattern, parent, size, .. } = lanes[lane];
+            if first == 0 {
+                return [0.5 * (gene.fit.levels[k] + gene.fit.levels[types + k]); 2];
+            }
+            let levels = &self.levels[parent * 2 * types..];
+            if !pattern.has(k) || self.candidates[parent].pattern.has(k) {
+                return [levels[k], levels[types + k]];
+            }
+            let level = link.apply(levels[k]);
+            [-0.5 * size, 0.5 * size].map(|shift| link.confine(link.invert(level + shift)))
+        };
+        self.modes.find(problem, lanes.map(|proposal| proposal.pattern), start);
+
+        self.levels.resize((first + batch.len()) * 2 * types, 0.0);
+        self.changes.resize((first + batch.len()) * types, Change::Held { score: 0.0, information: 0.0 });
+        self.modes.describe(problem, |lane, k, change| {
+            if lane < batch.len() {
+                self.changes[(first + lane) * types + k] = change;
+            }
+        });
+        if first == 0 {
+            self.leading_df = self.df[self.leading_type()];
+        }
+        let lean = self.modes.lean();
+        for (lane, &Proposal { pattern, .. }) in batch.iter().enumerate() {
+            self.modes.read_levels(lane, &mut self.levels[(first + lane) * 2 * types..][..2 * types]);
+            let (mut likelihood, occam) = (self.modes.likelihood.as_array()[lane], self.modes.occam.as_array()[lane]);
+            let log_prior = gene.priors.patterns.chance(pattern).ln();
+            let matters = self.temper(gene, 0.6 * likelihood) + occam + log_prior > self.best - 10.0;
+            if matters && link == Link::Log && gene.layout.subjects.is_empty() {
+                likelihood += self.skew_correction(gene, first + lane);
+            }
+            let log_evidence = self.temper(gene, likelihood) + occam;
+            let log_evidence = if log_evidence.is_nan() { f64::NEG_INFINITY } else { log_evidence };
+            let log_posterior = log_evidence + log_prior;
+            self.best = self.best.max(log_posterior);
+            let lean = lean.map(|value| value.as_array()[lane]);
+            self.candidates.push(Candidate { pattern, log_evidence, log_posterior, lean });
+        }
+    }
+
+    /// The cell type whose change alone would explain most.
+    fn leading_type(&self) -> usize {
+        let gain = |&k: &usize| match self.changes(0)[k] {
+            Change::Held { score, information } => score * score / (information + 1.0),
+            Change::Fitted { .. } => 0.0,
+        };
+        (0..self.types).max_by(|a, b| gain(a).total_cmp(&gain(b))).unwrap_or(0)
+    }
+
+    /// Integrates over the uncertain variance, which gives a log likelihood Student tails.
+    fn temper(&self, gene: &Gene, likelihood: f64) -> f64 {
+        let (df, loss) = (self.leading_df, -2.0 * likelihood / self.leading_df);
+        -0.5 * (df + gene.fit.fitted_changes.max(1.0)) * if loss > 0.0 { loss.ln_1p() } else { loss }
+    }
+
+    /// What the quasi-likelihood adds to the quadratic, because the variance moves with the mean: the
+    /// midpoint rule on the way from the working fit to the candidate's.
+    fn skew_correction(&mut self, gene: &Gene, candidate: usize) -> f64 {
+        self.move_to(gene, candidate);
+        let n = self.work.len();
+        let (work, residuals, weights) = (&mut self.work[..n], &gene.residuals[..n], &gene.noise.weights[..n]);
+        let (skew, constant, shot) = (&gene.skew[..n], &self.constant_share[..n], &self.shot_share[..n]);
+        for i in 0..n {
+            let half = 0.5 * work[i];
+            let ratio = 1.0 + half * skew[i];
+            let ratio = if ratio > 0.5 { ratio } else { 0.5 };
+            let growth = constant[i] + ratio * (shot[i] + ratio * (1.0 - constant[i] - shot[i]));
+            work[i] *= (residuals[i] - half) * weights[i] * (1.0 / growth - 1.0);
+        }
+        sum(work)
+    }
+}
