@@ -1,0 +1,200 @@
+//! Whether the mix of cells differs between groups.
+//!
+//! Proportions sum to one, so only their ratios are free. All tests are of log-ratios in the design's
+//! linear model: each cell type against the rest, and all types at once by Pillai's trace.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use crate::linalg::simd::{add_scaled, dot};
+use crate::linalg::{LeastSquares, Matrix};
+use crate::notice::list;
+use crate::stats::tails::fisher_upper;
+use crate::stats::{benjamini_hochberg, mean};
+use crate::study::{CovariateRole, Design, DesignError, Study};
+
+/// Added to every proportion before its logarithm. Estimates are not accurate below this, so a 0 should
+/// not lie far from a trace.
+const OFFSET: f64 = 0.01;
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+pub struct CompositionTest {
+    /// Such as "case vs control".
+    pub comparison: String,
+    /// The compared groups, the reference first. Empty for a numeric phenotype.
+    pub groups: Vec<String>,
+    /// Of any difference in the mix. NaN if the proportions do not vary.
+    pub p_value: f64,
+    pub cell_types: Vec<ShareTest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+pub struct ShareTest {
+    pub cell_type: String,
+    /// The mean proportion in each of the compared groups.
+    pub means: Vec<f64>,
+    /// Tested minus reference, or for each unit of the phenotype, adjusted. None for a test of all groups.
+    pub difference: Option<f64>,
+    /// NaN if the proportion does not vary.
+    pub p_value: f64,
+    pub fdr: f64,
+}
+
+/// Tests the study's proportions against its design.
+pub fn test(study: &Study) -> Result<CompositionTest, DesignError> {
+    let model = Model::new(&study.design)?;
+    let shares = study.proportions.transposed();
+    let (groups, members): (Vec<String>, Vec<Vec<usize>>) =
+        compared_groups(&study.design).into_iter().unzip();
+    let p_values: Vec<f64> = shares.iter_rows().map(|shares| model.p_value(&log_odds(shares))).collect();
+    let fdr = benjamini_hochberg(&p_values);
+    let share_test = |(k, shares): (usize, &[f64])| ShareTest {
+        cell_type: study.cell_types[k].clone(),
+        means: members
+            .iter()
+            .map(|group| mean(&group.iter().map(|&i| shares[i]).collect::<Vec<_>>()))
+            .collect(),
+        difference: (model.tested == 1).then(|| model.effect(shares)),
+        p_value: p_values[k],
+        fdr: fdr[k],
+    };
+    Ok(CompositionTest {
+        comparison: study.design.label(),
+        groups,
+        p_value: model.p_value(&centred_log_ratios(&shares)),
+        cell_types: shares.iter_rows().enumerate().map(share_test).collect(),
+    })
+}
+
+fn log_odds(shares: &[f64]) -> Matrix {
+    Matrix::from_fn(1, shares.len(), |_, i| ((shares[i] + OFFSET) / (1.0 - shares[i] + OFFSET)).ln())
+}
+
+fn centred_log_ratios(shares: &Matrix) -> Matrix {
+    let log = |share: f64| (share + OFFSET).ln();
+    let centres: Vec<f64> =
+        (0..shares.cols()).map(|i| shares.column(i).map(log).sum::<f64>() / shares.rows() as f64).collect();
+    Matrix::from_fn(shares.rows(), shares.cols(), |k, i| log(shares[(k, i)]) - centres[i])
+}
+
+fn compared_groups(design: &Design) -> Vec<(String, Vec<usize>)> {
+    let Some(groups) = &design.groups else { return Vec::new() };
+    let inside = |sample: &usize| design.within.as_ref().is_none_or(|(_, inside)| inside[*sample]);
+    let is_tested =
+        |&level: &usize| level != groups.reference && groups.tested.is_none_or(|tested| tested == level);
+    let levels = [groups.reference].into_iter().chain((0..groups.factor.levels.len()).filter(is_tested));
+    levels
+        .map(|level| {
+            (groups.factor.levels[level].clone(), groups.factor.members(level).filter(inside).collect())
+        })
+        .collect()
+}
+
+/// The linear model, whose last `tested` coefficients are in question.
+struct Model {
+    /// The samples that are averaged into each observation.
+    units: Vec<Vec<usize>>,
+    fit: LeastSquares,
+    tested: usize,
+}
+
+impl Model {
+    fn new(design: &Design) -> Result<Self, DesignError> {
+        let units = independent_units(design);
+        let terms = design.terms(CovariateRole::Shared);
+        let adjusted: Vec<_> = terms.per_cell_type.iter().chain(&terms.shared).collect();
+        let mut columns = vec![vec![1.0; units.len()]];
+        columns
+            .extend(adjusted.iter().copied().chain(&design.tested).map(|term| average(&units, &term.values)));
+        let tested = design.tested.len();
+        let too_few = |coefficients| DesignError::TooFewSamples { samples: units.len(), coefficients };
+        loop {
+            match LeastSquares::factor(&Matrix::from_rows(units.len(), &columns)) {
+                Ok(fit) if fit.residual_df() == 0 => return Err(too_few(columns.len())),
+                Ok(fit) => return Ok(Self { units, fit, tested }),
+                Err(dependent) => match dependent.0.last() {
+                    // Such as a subject whose covariates already single it out.
+                    Some(&last) if last < columns.len() - tested => _ = columns.remove(last),
+                    _ if columns.len() > units.len() => return Err(too_few(columns.len())),
+                    _ => {
+                        let names =
+                            [&design.variable].into_iter().chain(design.covariates.iter().map(|c| &c.name));
+                        return Err(DesignError::Confounded { variables: list(names) });
+                    }
+                },
+            }
+        }
+    }
+
+    fn project(&self, response: &[f64]) -> Vec<f64> {
+        let mut projection = vec![0.0; self.fit.coefficients()];
+        self.fit.project(response, &mut projection);
+        projection
+    }
+
+    /// The last coefficient.
+    fn effect(&self, response: &[f64]) -> f64 {
+        let mut coefficients = vec![0.0; self.fit.coefficients()];
+        self.fit.solve(&self.project(&average(&self.units, response)), &mut coefficients);
+        coefficients[coefficients.len() - 1]
+    }
+
+    /// Pillai's test of the responses in the rows, which for one response is the F test.
+    ///
+    /// It is made on the leading principal components of what the adjustments leave. That keeps its level
+    /// (Läuter, 1996), and it copes with responses that are tied together or outnumber the samples.
+    fn p_value(&self, responses: &Matrix) -> f64 {
+        let (basis, adjusted) = (self.fit.basis(), self.fit.coefficients() - self.tested);
+        let unexplained = |response: &[f64]| {
+            let mut rest = average(&self.units, response);
+            let projection = self.project(&rest);
+            (0..adjusted).for_each(|j| add_scaled(&mut rest, -projection[j], basis.row(j)));
+            rest
+        };
+        let rests = Matrix::from_rows(self.units.len(), responses.iter_rows().map(unexplained));
+        let eigen = rests.times_transposed(&rests).to_nalgebra().symmetric_eigen();
+        let rounding = 1e-12 * eigen.eigenvalues.max().max(1.0);
+        let mut leading: Vec<usize> =
+            (0..rests.rows()).filter(|&j| eigen.eigenvalues[j] > rounding).collect();
+        leading.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
+        leading.truncate(self.fit.residual_df().div_ceil(2));
+
+        let mut trace = 0.0;
+        for direction in basis.iter_rows().skip(adjusted) {
+            let effects: Vec<f64> = rests.iter_rows().map(|rest| dot(rest, direction)).collect();
+            let explained = |&j: &usize| {
+                dot(eigen.eigenvectors.column(j).as_slice(), &effects).powi(2) / eigen.eigenvalues[j]
+            };
+            trace += leading.iter().map(explained).sum::<f64>();
+        }
+        if leading.is_empty() {
+            return f64::NAN;
+        }
+        let [dimensions, tested, df] = [leading.len(), self.tested, self.fit.residual_df()].map(|n| n as f64);
+        let rank = dimensions.min(tested);
+        let (above, below) = (dimensions * tested, rank * (df - dimensions + rank));
+        fisher_upper(trace / (rank - trace).max(1e-15) * below / above, above, below)
+    }
+}
+
+/// Samples of one subject in one group are not independent, so together they make one observation.
+fn independent_units(design: &Design) -> Vec<Vec<usize>> {
+    let mut units = BTreeMap::<_, Vec<usize>>::new();
+    for sample in 0..design.tested[0].values.len() {
+        let subject = design.subjects.as_ref().map_or(sample, |subjects| subjects.factor.codes[sample]);
+        let group: Vec<u64> = design
+            .tested
+            .iter()
+            .chain(&design.other_groups)
+            .map(|term| term.values[sample].to_bits())
+            .collect();
+        units.entry((subject, group)).or_default().push(sample);
+    }
+    units.into_values().collect()
+}
+
+fn average(units: &[Vec<usize>], values: &[f64]) -> Vec<f64> {
+    units.iter().map(|unit| unit.iter().map(|&i| values[i]).sum::<f64>() / unit.len() as f64).collect()
+}
