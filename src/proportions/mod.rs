@@ -212,6 +212,12 @@ pub fn estimate(
             regression::estimate(estimator, mixtures, matched, options, progress)?
         }
     };
+    if let Reference::Cells { cells, .. } = reference {
+        estimated.notices.splice(..0, cells.notices.iter().cloned());
+    }
+    estimated
+        .notices
+        .push(Notice::info(format!("Proportions were estimated with {}.", estimator.about().title)));
     let doubts = doubts(mixtures, &estimated);
     estimated.notices.extend(doubts);
     Ok(estimated)
