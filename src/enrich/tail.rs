@@ -18,6 +18,9 @@ use crate::stats::special::trigamma;
 /// P-values below this are reported as this.
 pub const SMALLEST_P: f64 = 1e-50;
 
+/// A score to be reached by a ladder, the set that asks for it, and the ladder's weight in that set's chance.
+type Wanted = (f64, usize, f64);
+
 /// The standard error of log2 of a chance found by a ladder.
 pub fn log2_error(chance: f64) -> f64 {
     let per_level = trigamma((POPULATION + 1) as f64 / 2.0) - trigamma((POPULATION + 1) as f64);
@@ -54,7 +57,7 @@ pub fn chances(
     let work: usize = ladders.keys().map(|(size, _)| size).sum();
     // Deep enough that a set just above the smallest p-value has both of its neighbours.
     let (reversed, floor) = (ranking.reversed_hits(), 1.25 * SMALLEST_P.ln());
-    let climb = |(&(size, downwards), wanted): (&(usize, bool), &Vec<(f64, usize, f64)>)| {
+    let climb = |(&(size, downwards), wanted): (&(usize, bool), &Vec<Wanted>)| {
         let hits = if downwards { &reversed } else { &ranking.hits };
         let targets: Vec<f64> = wanted.iter().map(|&(score, ..)| score).collect();
         let mut random = stream(options.seed, "gene set ladder", 2 * size + usize::from(downwards));

@@ -16,11 +16,7 @@ pub enum Trend {
 impl Trend {
     /// Fits `shape` to the `informative` genes, or else the next simpler shape that fits, and says so.
     pub fn fit(all: &[GeneWise], informative: &[GeneWise], shape: TrendShape, notices: &mut Vec<Notice>) -> Self {
-        if shape == TrendShape::Parametric {
-            if let Some(coefficients) = parametric(informative) {
-                return Self::Parametric(coefficients);
-            }
-        }
+        if shape == TrendShape::Parametric && let Some(coefficients) = parametric(informative) { return Self::Parametric(coefficients); }
         if shape != TrendShape::Mean {
             let points = informative.iter().map(|gene| [gene.base_mean.ln(), gene.dispersion.ln(), gene.base_mean]);
             if let Some(curve) = LocalCurve::fit(&points.collect::<Vec<_>>()) {
