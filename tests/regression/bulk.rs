@@ -71,3 +71,13 @@ fn continuous_values_have_no_unit() {
     let scaled = with_values(&study, |_, _, y| y * 1e-4);
     agree("p", &field(&test(&scaled), |e| e.p_value), &field(&test(&study), |e| e.p_value), PROBABILITIES);
 }
+
+#[test]
+fn with_too_few_genes_for_a_trend_it_is_limmas_test() {
+    let mut study = counts().study(DataKind::Counts, &["age", "batch"]);
+    study.expression = study.expression.select_genes(&(0..60).collect::<Vec<_>>());
+    Comparison(counts().expected("limma"), &study, &test(&study))
+        .field("log2_fold_change", |e| e.log2_fold_change, VALUES)
+        .field("statistic", |e| e.statistic, VALUES)
+        .field("p_value", |e| e.p_value, PROBABILITIES);
+}

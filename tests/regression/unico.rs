@@ -4,10 +4,10 @@ use cellsift::methods::unico::{self, Options, Test};
 use cellsift::progress::Progress;
 use cellsift::results::Effects;
 use cellsift::stats::{correlation, median, variance};
-use cellsift::study::Study;
+use cellsift::study::{DataKind, Study};
 use nalgebra::{DMatrix, DVector};
 
-use crate::common::Tolerance;
+use crate::common::{Reference, Tolerance};
 use crate::support::*;
 
 const TYPES: usize = 6;
@@ -101,4 +101,15 @@ fn a_genes_result_does_not_depend_on_its_neighbours() {
         by_default(Unico, &Study { expression: study.expression.select_genes(genes), ..study.clone() })
     });
     assert_eq!(field(&few, |e| e.statistic)[2 * TYPES..3 * TYPES], field(&fewer, |e| e.statistic));
+}
+
+#[test]
+fn the_default_test_follows_the_size_of_the_study() {
+    let large = Reference::simulated("sim-methylation").study(DataKind::Methylation, &[]);
+    for (mut study, test) in [(plain_study(), Test::Parametric), (large, Test::Asymptotic)] {
+        study.expression = study.expression.select_genes(&[0, 1]);
+        let chosen =
+            unico::run(&study, &Options { test, ..Options::default() }, &Progress::silent()).unwrap();
+        assert_eq!(field(&by_default(Unico, &study), |e| e.p_value), field(&chosen, |e| e.p_value));
+    }
 }

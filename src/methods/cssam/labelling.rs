@@ -3,7 +3,7 @@
 //! Whatever does not depend on the labels is fitted once. A labelling then needs only the sums, over one group,
 //! of the residuals times the proportions, and of their squares.
 
-use crate::linalg::simd::{LANES, Lanes};
+use crate::linalg::simd::{LANES, Lanes, add_scaled};
 use crate::linalg::{LaneProduct, LeastSquares, Matrix};
 use crate::methods::MethodError;
 use crate::methods::linear::{Group, lane_dot, read_lanes, sides, zeros, zip_into};
@@ -94,11 +94,16 @@ impl Cohort {
         if samples <= coefficients {
             return Err(DesignError::TooFewSamples { samples, coefficients }.into());
         }
-        let all = Matrix::from_rows(samples, self.base.basis().iter_rows().chain(present.iter().map(|&k| columns.row(k))));
+        let projections = columns.times_transposed(self.base.basis());
+        let mut fitted = vec![0.0; samples];
+        for &k in &present {
+            self.base.fitted(projections.row(k), &mut fitted);
+            add_scaled(columns.row_mut(k), -1.0, &fitted);
+        }
         let confounded = |_| DesignError::Confounded { variables: format!("{} and the covariates", self.study.design.variable) };
-        let solver = LeastSquares::factor(&all).map_err(confounded)?;
-        let absorbed = self.levels.times_transposed(&columns.times_transposed(self.base.basis()));
-        let solver = Solver::new(&solver, &present, types, solver.residual_df() as f64, 1.0);
+        let solver = LeastSquares::factor(&columns.select_rows(&present)).map_err(confounded)?;
+        let absorbed = self.levels.times_transposed(&projections);
+        let solver = Solver::new(&solver, &present, types, (samples - coefficients) as f64, 1.0);
         Ok(Model::Together { solver, absorbed: LaneProduct::new(&absorbed) })
     }
 }
@@ -148,10 +153,10 @@ struct Solver {
 }
 
 impl Solver {
-    /// The last coefficients of `fit` are those of the cell types `present`.
+    /// The coefficients of `fit` are those of the cell types `present`.
     fn new(fit: &LeastSquares, present: &[usize], types: usize, df: f64, share: f64) -> Self {
-        let (covariance, first) = (fit.covariance(), fit.coefficients() - present.len());
-        let position = |k| present.iter().position(|&other| other == k).map(|j| first + j);
+        let covariance = fit.covariance();
+        let position = |k| present.iter().position(|&other| other == k);
         let inverse = Matrix::from_fn(types, types, |i, j| position(i).zip(position(j)).map_or(0.0, |at| covariance[at]));
         let variances = (0..types).map(|k| inverse[(k, k)] / df).collect();
         Self { inverse: LaneProduct::new(&inverse), variances, share }

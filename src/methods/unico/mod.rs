@@ -12,6 +12,7 @@ use super::linear::{self, GeneFit, blank_effects, change, joint_columns, lane_gr
 use super::{About, MethodError};
 use crate::linalg::simd::dot;
 use crate::linalg::{Matrix, row_products};
+use crate::notice::Notice;
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate, Extra, Profile, Status};
 use crate::stats::tails::{NORMAL_95, fisher_upper, normal_two_sided, student_95, student_two_sided};
@@ -20,6 +21,8 @@ use crate::study::{CovariateRole, DesignError, MixtureModel, Study};
 const ROLE: CovariateRole = CovariateRole::Shared;
 /// Genes in one parallel task.
 const TASK: usize = 16;
+/// For each coefficient. About here the two tests are level in simulations that suit the parametric one.
+const SAMPLES_FOR_ASYMPTOTIC: usize = 16;
 
 pub const ABOUT: About = About {
     name: "Unico",
@@ -27,7 +30,7 @@ pub const ABOUT: About = About {
     citation: "Chen, Rahmani et al. (2024), doi:10.1101/2024.01.27.577588",
     caveat: Some("It takes its estimated covariances as known, so it makes too many calls in small studies and when the groups differ much in their mix of cells."),
     max_cell_types: 16,
-    cost: 2.0,
+    cost: 2.5,
     profile: Some(profile),
     ..About::REGRESSION
 };
@@ -35,11 +38,14 @@ pub const ABOUT: About = About {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Test {
+    /// # By the size of the study
+    /// Asymptotic with at least 16 samples for each coefficient, else parametric: the better calibrated of the two.
+    BySize,
     /// # Parametric
-    /// Student's test in a weighted regression, with a joint test of all cell types. The safer choice in small studies.
+    /// Student's test in a weighted regression. It makes too many calls when the groups' noise differs.
     Parametric,
     /// # Asymptotic
-    /// Assumes no distribution. It can do better with 200 samples or more, and makes many false calls with few.
+    /// Assumes no distribution. It makes many false calls in small studies.
     Asymptotic,
 }
 
@@ -67,7 +73,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { test: Test::Parametric, outlier_sd: None, penalty: 0.01, non_negative: false, stray_intercept: false }
+        Self { test: Test::BySize, outlier_sd: None, penalty: 0.01, non_negative: false, stray_intercept: false }
     }
 }
 
@@ -93,6 +99,8 @@ pub fn run_with_covariances(
 
 fn analyse(study: &Study, options: &Options, given: Option<&Matrix>, progress: &Progress) -> Result<Effects, MethodError> {
     let model = MixtureModel::new(study, ROLE)?;
+    let (test, notice) = choose_test(options.test, &model);
+    let options = &Options { test, ..options.clone() };
     let (problem, report) = (Problem::new(study, &model, options), Report::new(study, &model, options)?);
     let (types, width) = (study.cell_types.len(), model.columns.rows() + study.cell_types.len().pow(2));
     let mut effects = blank_effects(study.genes(), &study.cell_types);
@@ -114,12 +122,22 @@ fn analyse(study: &Study, options: &Options, given: Option<&Matrix>, progress: &
 
     effects.adjust_p_values();
     let column = |field: fn(&Summary) -> f64| summaries.iter().map(field).collect();
-    if options.test == Test::Parametric {
         effects.gene_extras = joint_columns(column(|s| s.joint_statistic), column(|s| s.joint_p_value));
-    }
+    effects.notices.extend(notice);
     effects.gene_extras.push(Extra::new("samples_used", "The samples that the gene's test used.", column(|s| s.samples)));
     effects.parameters = Some(parameters);
     Ok(effects)
+}
+
+fn choose_test(asked: Test, model: &MixtureModel) -> (Test, Option<Notice>) {
+    if asked != Test::BySize {
+        return (asked, None);
+    }
+    let (samples, coefficients) = (model.columns.cols(), model.columns.rows());
+    let large = samples >= SAMPLES_FOR_ASYMPTOTIC * coefficients;
+    let (test, name) = if large { (Test::Asymptotic, "asymptotic") } else { (Test::Parametric, "parametric") };
+    let text = format!("Unico used its {name} test, the better calibrated with {samples} samples for {coefficients} coefficients.");
+    (test, Some(Notice::info(text)))
 }
 
 #[derive(Clone, Copy)]
