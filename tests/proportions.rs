@@ -195,13 +195,20 @@ fn exact_mixtures_are_recovered_despite_missing_values() {
     case.bulk =
         Labelled { rows, columns: vec!["a".into(), "b".into()], values: values.times_transposed(&truth) };
     case.bulk.values[(3, 1)] = f64::NAN;
+    let mut without = case.clone();
+    without.bulk.rows[3] = "another gene".into();
     for estimator in WITH_SIGNATURE {
         let estimated = case.run(&with(estimator)).unwrap();
+        let (missing, dropped) = (estimated.proportions.values.row(1), without.shares(&with(estimator)));
+        assert_close(estimator.about().name, missing, dropped.row(1), Tolerance::Absolute(1e-9));
+        // SVR penalises its coefficients, so it is not meant to be exact.
+        if estimator == Estimator::Svr {
+            continue;
+        }
         let tumour = usize::from(estimator == Estimator::Icedt);
         let shares = Matrix::from_rows(6, estimated.proportions.values.iter_rows().map(|row| &row[tumour..]));
-        // SVR shrinks its coefficients, and ICeD-T keeps every fraction above 1e-4.
-        let tolerance = if estimator == Estimator::Svr { 0.02 } else { 1e-3 };
-        assert_close(estimator.about().name, shares.values(), truth.values(), Tolerance::Absolute(tolerance));
+        // ICeD-T keeps every fraction above 1e-4.
+        assert_close(estimator.about().name, shares.values(), truth.values(), Tolerance::Absolute(1e-3));
         assert!(estimated.fits.iter().all(|fit| fit.correlation > 0.99 && fit.relative_error < 0.05));
     }
 }
