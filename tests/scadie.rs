@@ -284,3 +284,21 @@ fn small_groups_counts_and_cancelling_are_reported() {
         Err(MethodError::Cancelled(_))
     ));
 }
+
+#[test]
+fn every_update_mends_rough_proportions() {
+    let simulation = draw(Scenario { genes: 1000, proportion_noise: 0.2, ..Scenario::scadie() });
+    let error = |proportions: &Matrix| {
+        let pairs = proportions.values().iter().zip(simulation.true_proportions.values());
+        pairs.map(|(a, b)| (a - b).abs()).sum::<f64>()
+    };
+    let refined = |proportions, signature_only| {
+        let options = without_errors(Options { proportions, signature_only, ..Options::default() });
+        error(&run(&simulation.study(), &options).proportions.unwrap())
+    };
+    for signature_only in [false, true] {
+        let [nnls, dwls] =
+            [ProportionUpdate::Nnls, ProportionUpdate::Dwls].map(|update| refined(update, signature_only));
+        assert!(nnls != dwls && nnls.max(dwls) < 0.7 * error(&simulation.proportions), "{nnls} {dwls}");
+    }
+}

@@ -122,7 +122,10 @@ impl Model<'_> {
     }
 
     fn refine(&self, side: &Side, profiles: (&Panel, usize), previous: &Matrix) -> Result<Matrix, Cancelled> {
-        side.proportions(profiles, self.chosen.as_ref(), previous)
+        match self.options.proportions {
+            ProportionUpdate::Dwls => side.dampened_proportions(profiles, self.chosen.as_ref(), previous),
+            _ => side.proportions(profiles, self.chosen.as_ref(), previous),
+        }
     }
 
     fn warm_up(&self, side: &Side, counts: &[f64], guide: Option<&[Support]>) -> Result<Warm, Cancelled> {

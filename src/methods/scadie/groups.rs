@@ -1,6 +1,7 @@
 //! The groups of a comparison, and each gene's noise by least squares within them.
 
 use super::panel::{Panel, WIDTH};
+use super::products::BATCH;
 use super::{Errors, Options};
 use crate::linalg::simd::dot;
 use crate::linalg::{Dependent, LeastSquares, Matrix};
@@ -76,7 +77,7 @@ impl Group {
     pub fn pack(&self, factors: &[f64], progress: &Progress) -> Result<Panel, Cancelled> {
         let samples = self.samples.len();
         let scratch = || vec![0.0; samples];
-        Panel::build(factors.len().div_ceil(WIDTH), samples, progress, scratch, |values, block, out| {
+        Panel::build(factors.len().div_ceil(WIDTH), samples.next_multiple_of(BATCH), progress, scratch, |values, block, out| {
             for (lane, factor) in factors[block * WIDTH..].iter().take(WIDTH).enumerate() {
                 self.expression.read(block * WIDTH + lane, values);
                 out.chunks_exact_mut(WIDTH).zip(&*values).for_each(|(row, value)| row[lane] = value * factor);

@@ -6,6 +6,7 @@ mod groups;
 mod inference;
 mod options;
 mod panel;
+mod products;
 mod report;
 mod resample;
 mod solver;

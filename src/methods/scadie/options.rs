@@ -23,6 +23,9 @@ pub enum ProportionUpdate {
     /// # Refine by NNLS
     /// Refits each sample's proportions to the current profiles.
     Nnls,
+    /// # Refine by DWLS
+    /// Gives weak genes more say than NNLS does. Very slow unless only signature genes are used.
+    Dwls,
     /// # Hold
     /// Keeps the proportions as given. Choose this if they were measured.
     Held,

@@ -5,12 +5,12 @@ use rayon::prelude::*;
 use crate::linalg::simd::{LANES, Lanes};
 use crate::progress::{Cancelled, Progress};
 
-/// The genes in a block.
-pub const WIDTH: usize = 32;
+/// The genes in a block: a row of it is as long as a cache line.
+pub const WIDTH: usize = 8;
 /// The vectors in one row of a block.
 pub const VECTORS: usize = WIDTH / LANES;
 /// The blocks that one task handles.
-pub const TASK: usize = 16;
+pub const TASK: usize = 64;
 
 /// Blocks of `rows` × [`WIDTH`] values. Genes beyond the last are 0.
 #[derive(Clone)]

@@ -5,11 +5,14 @@
 use rayon::prelude::*;
 
 use super::groups::present;
-use super::panel::{Panel, Support, TASK, VECTORS, WIDTH};
+use super::panel::{Panel, Support, VECTORS, WIDTH};
+use super::products::{cross_products, weighted_sums};
 use super::solver::LaneSolver;
 use crate::linalg::simd::add_scaled;
-use crate::linalg::{Matrix, Nnls, combine_rows, row_products};
+use crate::linalg::{Matrix, Nnls};
+use crate::parallel::fill_blocks;
 use crate::progress::{Cancelled, Progress};
+use crate::proportions::dwls::{Dwls, Stop};
 
 /// One group's data and starting point.
 pub struct Side<'a> {
@@ -31,17 +34,9 @@ fn weighted(proportions: &Matrix, counts: &[f64]) -> Matrix {
     Matrix::from_fn(proportions.rows(), counts.len(), |k, sample| proportions[(k, sample)] * counts[sample])
 }
 
-fn products(weights: &Matrix, data: &Panel, progress: &Progress) -> Result<Panel, Cancelled> {
-    Panel::build(data.blocks(), weights.rows(), progress, || (), |(), block, out| {
-        for (weights, out) in weights.iter_rows().zip(out.chunks_exact_mut(WIDTH)) {
-            combine_rows(weights, data.block(block), out);
-        }
-    })
-}
-
 impl<'a> Side<'a> {
     pub fn new(data: Panel, start: &'a Matrix, progress: &'a Progress) -> Result<Self, Cancelled> {
-        Ok(Self { start_products: products(start, &data, progress)?, data, start, progress })
+        Ok(Self { start_products: weighted_sums(start, &data, progress)?, data, start, progress })
     }
 
     pub fn start(&self) -> &Matrix {
@@ -50,7 +45,7 @@ impl<'a> Side<'a> {
 
     pub fn equations(&self, proportions: &Matrix, counts: &[f64]) -> Result<Equations, Cancelled> {
         let weights = weighted(proportions, counts);
-        let products = products(&weights, &self.data, self.progress)?;
+        let products = weighted_sums(&weights, &self.data, self.progress)?;
         Ok(Equations { gram: weights.times_transposed(proportions), products })
     }
 
@@ -91,31 +86,38 @@ impl<'a> Side<'a> {
         chosen: Option<&Panel>,
         previous: &Matrix,
     ) -> Result<Matrix, Cancelled> {
-        let (types, samples, blocks) = (previous.rows(), previous.cols(), self.data.blocks());
-        // The rows of W'W, then those of Y'W.
-        let size = (types + samples) * types;
-        let task = |task: usize| {
-            let (mut total, mut part, mut used) = (vec![0.0; size], vec![0.0; size], vec![0.0; types * WIDTH]);
-            for block in task * TASK..blocks.min((task + 1) * TASK) {
-                used.copy_from_slice(profiles.rows(block, first, types));
-                if let Some(chosen) = chosen {
-                    used.iter_mut().zip(chosen.block(block).iter().cycle()).for_each(|(level, used)| *level *= used);
-                }
-                row_products(&used, &used, WIDTH, &mut part[..types * types]);
-                row_products(self.data.block(block), &used, WIDTH, &mut part[types * types..]);
-                add_scaled(&mut total, 1.0, &part);
-            }
-            self.progress.check().map(|()| total)
-        };
-        let parts: Vec<Vec<f64>> = (0..blocks.div_ceil(TASK)).into_par_iter().map(task).collect::<Result<_, _>>()?;
-        let mut sums = vec![0.0; size];
-        parts.iter().for_each(|part| add_scaled(&mut sums, 1.0, part));
-        let sums = Matrix::new(types + samples, types, sums);
-
-        let kept = present(previous);
-        let gram = sums.select_rows(&kept).select_columns(&kept);
-        let (sides, mut nnls) = (sums.select_columns(&kept), Nnls::new(kept.len()));
+        let (types, kept) = (previous.rows(), present(previous));
+        let sums = cross_products((profiles, first, types), &self.data, chosen, self.progress)?;
+        let sides = sums.select_columns(&kept);
+        let (gram, mut nnls) = (sides.select_rows(&kept), Nnls::new(kept.len()));
         Ok(refined(previous, &kept, |sample, shares| nnls.solve(gram.values(), sides.row(types + sample), shares)))
+    }
+
+    /// The same by dampened weighted least squares.
+    pub fn dampened_proportions(
+        &self,
+        (profiles, first): (&Panel, usize),
+        chosen: Option<&Panel>,
+        previous: &Matrix,
+    ) -> Result<Matrix, Cancelled> {
+        let kept = present(previous);
+        let is_used = |&gene: &usize| {
+            chosen.is_none_or(|chosen| chosen.get(gene, 0) > 0.0) && kept.iter().any(|k| profiles.get(gene, first + k) > 0.0)
+        };
+        let genes: Vec<usize> = (0..profiles.blocks() * WIDTH).filter(is_used).collect();
+        if genes.len() < kept.len() {
+            return Ok(previous.clone());
+        }
+        let signature = Matrix::from_fn(kept.len(), genes.len(), |j, i| profiles.get(genes[i], first + kept[j]));
+        // The amounts are near proportions here, so the published stopping rule has no unit.
+        let dwls = Dwls::new(&signature, Stop::PUBLISHED, 1);
+        let mut shares = Matrix::zeros(previous.cols(), kept.len());
+        let scratch = || (dwls.scratch(), vec![0.0; genes.len()]);
+        fill_blocks(shares.values_mut(), kept.len(), 1, &self.progress.part(0.0), scratch, |(scratch, values), sample, out| {
+            values.iter_mut().zip(&genes).for_each(|(value, &gene)| *value = self.data.get(gene, sample.start));
+            dwls.solve(values, scratch, out);
+        })?;
+        Ok(refined(previous, &kept, |sample, out| out.copy_from_slice(shares.row(sample))))
     }
 }
 
