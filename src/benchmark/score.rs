@@ -43,6 +43,7 @@ pub fn score_genes(effects: &Effects, genes: &[usize], truth: &Matrix) -> Score 
 /// One gene in one cell type.
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
+    pub gene: usize,
     pub cell_type: usize,
     pub changed: bool,
     /// Infinite where there is no value.
@@ -75,6 +76,7 @@ impl Ranking {
         let cell_types = truth.cols();
         assert_eq!(effects.estimates.len(), genes.len() * cell_types, "an estimate for each gene and type");
         let untested = |(position, &change): (usize, &f64)| Entry {
+            gene: position / cell_types,
             cell_type: position % cell_types,
             changed: change != 0.0,
             fdr: f64::INFINITY,

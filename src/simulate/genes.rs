@@ -43,6 +43,7 @@ pub(super) struct Mixer<'a> {
     cohort: &'a Cohort,
     means: LogNormal<'a>,
     dispersions: LogNormal<'a>,
+    unbounded_dispersion: bool,
     dispersion: Vec<f64>,
     /// Each cell type's variation between people, with a mean of 1.
     variation: Vec<Gamma<f64>>,
@@ -58,6 +59,7 @@ impl<'a> Mixer<'a> {
             cohort,
             means: LogNormal::new(&population.log_mean, &population.log_mean_cov),
             dispersions: LogNormal::new(&population.log_dispersion, &population.log_dispersion_cov),
+            unbounded_dispersion: population.unbounded_dispersion,
             dispersion: vec![0.0; types],
             variation: Vec::with_capacity(types),
             group: vec![0.0; types],
@@ -71,8 +73,8 @@ impl<'a> Mixer<'a> {
         self.dispersions.draw(stream, &mut self.dispersion);
         self.variation.clear();
         self.variation.extend(self.dispersion.iter().map(|&drawn| {
-            // A dispersion above 1 is reflected, as in the published simulator.
-            let dispersion = drawn.min(1.0 / drawn).max(1e-12);
+            let dispersion =
+                drawn.min(if self.unbounded_dispersion { 100.0 } else { 1.0 / drawn }).max(1e-12);
             Gamma::new(1.0 / dispersion, dispersion).expect("a positive dispersion")
         }));
         for (subjects, changes) in self.cohort.groups.iter().zip(changes.chunks(profile.len())) {

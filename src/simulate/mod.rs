@@ -1,11 +1,14 @@
 //! Studies with known truth: a [`Scenario`] says what to draw, and a [`Simulation`] is one draw.
 
+mod cells;
 mod genes;
+mod pilot;
 mod population;
 mod samples;
 mod scenario;
 mod simulation;
 
+pub use pilot::*;
 pub use population::*;
 pub use scenario::*;
 pub use simulation::*;

@@ -1,5 +1,7 @@
 //! The distributions that genes and cell mixes are drawn from.
 
+use std::collections::HashMap;
+
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -22,23 +24,17 @@ pub struct Population {
     /// The same for the squared coefficient of variation between people.
     pub log_dispersion: Vec<f64>,
     pub log_dispersion_cov: Vec<Vec<f64>>,
+    /// Whether a dispersion may exceed 1. If not, it is replaced by its inverse, as in the published simulator.
+    #[serde(default)]
+    pub unbounded_dispersion: bool,
 }
 
 impl Tissue {
     /// The parameters are those estimated by the authors of the cypress package.
     pub fn population(self) -> Population {
-        let all: [Population; 3] = {
-            #[derive(Deserialize)]
-            struct Tissues {
-                immune: Population,
-                brain: Population,
-                gut: Population,
-            }
-            let Tissues { immune, brain, gut } =
-                serde_json::from_str(include_str!("tissues.json")).expect("valid parameters");
-            [immune, brain, gut]
-        };
-        all[self as usize].clone()
+        let mut all: HashMap<Self, Population> =
+            serde_json::from_str(include_str!("tissues.json")).expect("valid parameters");
+        all.remove(&self).expect("parameters for every tissue")
     }
 }
 
@@ -71,11 +67,12 @@ impl Population {
             log_mean_cov: diagonal(3.0_f64.ln().powi(2)),
             log_dispersion: vec![0.0; types],
             log_dispersion_cov: diagonal(1.0),
+            unbounded_dispersion: false,
         }
     }
 
     /// Refuses lists of unequal length, and values that no tissue can have.
-    pub(super) fn check(&self) -> Result<(), SimulationError> {
+    pub fn check(&self) -> Result<(), SimulationError> {
         let types = self.cell_types.len();
         let within = |list: &Vec<f64>, low: f64, high: f64| {
             list.len() == types && list.iter().all(|value| (low..=high).contains(value))
@@ -118,6 +115,7 @@ impl Population {
             log_mean_cov: covariance(&self.log_mean_cov),
             log_dispersion: list(&self.log_dispersion),
             log_dispersion_cov: covariance(&self.log_dispersion_cov),
+            unbounded_dispersion: self.unbounded_dispersion,
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Everything that can be varied in a simulation.
 
-use schemars::{JsonSchema, schema_for};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::SimulationError;
 use crate::notice::count;
+use crate::options;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
@@ -21,7 +22,7 @@ pub enum SimulationModel {
     Repeated,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Tissue {
     /// # Immune cells
@@ -219,21 +220,11 @@ impl Scenario {
 
     /// Refuses settings outside their ranges, and a study too large to hold.
     pub fn check(&self) -> Result<(), SimulationError> {
-        let (schema, values) = (schema_for!(Self).to_value(), serde_json::json!(self));
         // JSON has no NaN or infinity, so only finite numbers come back as they went.
-        if serde_json::from_value::<Self>(values.clone()).ok().as_ref() != Some(self) {
+        if serde_json::from_value::<Self>(serde_json::json!(self)).ok().as_ref() != Some(self) {
             return Err(SimulationError::Invalid("every setting must be a finite number".to_owned()));
         }
-        for (name, value) in values.as_object().into_iter().flatten() {
-            let [low, high] = ["minimum", "maximum"].map(|limit| schema["properties"][name][limit].as_f64());
-            if let (Some(value), Some(low), Some(high)) = (value.as_f64(), low, high)
-                && !(low..=high).contains(&value)
-            {
-                return Err(SimulationError::Invalid(format!(
-                    "{name} is {value}; choose a value from {low} to {high}"
-                )));
-            }
-        }
+        options::check(self).map_err(|error| SimulationError::Invalid(error.to_string()))?;
         if f64::from(self.genes) * self.samples() > MOST_VALUES {
             return Err(SimulationError::Invalid(format!(
                 "{} in {} are more than the limit of {}; choose fewer of either",

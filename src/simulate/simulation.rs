@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::genes::{Mixer, draw_changes};
 use super::samples::Cohort;
 use super::{Population, Scenario, SimulationError, SimulationModel};
-use crate::io::{MemoryFile, TsvLines};
+use crate::io::{Labelled, MemoryFile, TsvLines};
 use crate::linalg::Matrix;
 use crate::progress::{Cancelled, Progress};
 use crate::stats::ascending_order;
@@ -123,13 +123,22 @@ impl Simulation {
     ///
     /// A very weak gene can be 0 in every sample; [`Self::varying_genes`] are the others.
     pub fn study(&self) -> Study {
-        self.study_of(Contrast::Level("case".to_owned())).expect("every simulation has cases and controls")
+        self.study_of(self.design().contrast).expect("every simulation has cases and controls")
+    }
+
+    /// Case against control, by subject if subjects have several samples.
+    pub fn design(&self) -> DesignRecipe {
+        DesignRecipe {
+            group: "group".to_owned(),
+            contrast: Contrast::Level("case".to_owned()),
+            subject: Variable::find(&self.variables, "subject").ok().map(|column| column.name.clone()),
+            ..DesignRecipe::default()
+        }
     }
 
     /// The first comparison of `contrast` with the controls; None if it names no simulated group.
     pub fn study_of(&self, contrast: Contrast) -> Option<Study> {
-        let subject = Variable::find(&self.variables, "subject").ok().map(|column| column.name.clone());
-        let recipe = DesignRecipe { group: "group".to_owned(), contrast, subject, ..DesignRecipe::default() };
+        let recipe = DesignRecipe { contrast, ..self.design() };
         Some(Study {
             expression: Expression::new(self.bulk.clone(), self.genes.clone()),
             kind: self.kind,
@@ -168,17 +177,25 @@ impl Simulation {
         markers
     }
 
+    /// The reference profiles of the marker genes.
+    pub fn signature(&self) -> Labelled {
+        let markers = self.marker_genes();
+        Labelled {
+            rows: markers.iter().map(|&gene| self.genes[gene].clone()).collect(),
+            columns: self.cell_types.clone(),
+            values: self.reference_profiles().select_rows(&markers),
+        }
+    }
+
     /// bulk.tsv, samples.tsv, proportions.tsv, signature.tsv, truth.tsv, and truth.other.tsv for a third group.
     pub fn files(&self) -> Vec<MemoryFile> {
-        let markers = self.marker_genes();
-        let marker_names: Vec<String> = markers.iter().map(|&gene| self.genes[gene].clone()).collect();
-        let (signature, types) = (self.reference_profiles().select_rows(&markers), &self.cell_types);
+        let (signature, types) = (self.signature(), &self.cell_types);
         let truth = |name, truth| table(name, "gene", &self.genes, types, truth);
         let mut files = vec![
             table("bulk.tsv", "gene", &self.genes, &self.samples, &self.bulk),
             self.sample_sheet(),
             table("proportions.tsv", "sample", &self.samples, types, &self.proportions),
-            table("signature.tsv", "gene", &marker_names, types, &signature),
+            table("signature.tsv", "gene", &signature.rows, types, &signature.values),
             truth("truth.tsv", &self.truth),
         ];
         files.extend(self.other_truth.iter().map(|other| truth("truth.other.tsv", other)));

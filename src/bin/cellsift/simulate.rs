@@ -1,11 +1,12 @@
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::Context;
 use cellsift::io::Source;
+use cellsift::options::{self, OptionControl, OptionField};
 use cellsift::simulate::Scenario;
 use clap::builder::PossibleValuesParser;
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use serde_json::{Map, Value, json};
+use clap::{Arg, ArgGroup, ArgMatches, Command};
 
 use crate::bar::with_progress;
 use crate::output::Outputs;
@@ -36,52 +37,48 @@ pub fn scenario_names() -> PossibleValuesParser {
     PossibleValuesParser::new(Scenario::STANDARD.into_iter().chain(Scenario::FURTHER))
 }
 
-/// The fields of a [`Scenario`] that were given; its schema supplies a flag for each.
-pub struct Settings(Map<String, Value>);
+/// The fields of a [`Scenario`] that were given, as typed. Each field has a flag.
+pub struct Settings(Vec<(&'static str, String)>);
 
 impl Settings {
+    pub fn has(&self, field: &str) -> bool {
+        self.0.iter().any(|&(name, _)| name == field)
+    }
+
     pub fn applied_to(&self, name: &str) -> anyhow::Result<Scenario> {
-        let mut fields =
-            json!(Scenario::named(name).with_context(|| format!("no scenario is called {name:?}"))?);
-        self.0.iter().for_each(|(field, value)| fields[field] = value.clone());
-        Ok(serde_json::from_value(fields)?)
+        let mut scenario =
+            Scenario::named(name).with_context(|| format!("no scenario is called {name:?}"))?;
+        self.0.iter().try_for_each(|(field, text)| options::set(&mut scenario, field, text))?;
+        Ok(scenario)
     }
 }
 
-static SCHEMA: std::sync::LazyLock<Value> =
-    std::sync::LazyLock::new(|| schemars::schema_for!(Scenario).to_value());
+/// Each field with the name of its flag.
+static FIELDS: LazyLock<Vec<(OptionField, String)>> = LazyLock::new(|| {
+    options::fields::<Scenario>()
+        .into_iter()
+        .map(|field| (field.clone(), field.name.replace('_', "-")))
+        .collect()
+});
 
-fn fields() -> impl Iterator<Item = (&'static String, &'static Value)> {
-    SCHEMA["properties"].as_object().into_iter().flatten()
-}
-
-fn flag(name: &'static str, field: &'static Value) -> Arg {
-    use clap::builder::TypedValueParser;
-    let text = field["description"].as_str().unwrap_or_default().trim_end_matches('.');
-    let default = &field["default"];
-    let help = if default.is_null() { text.to_owned() } else { format!("{text} [base: {default}]") };
-    let long: &'static str = name.replace('_', "-").leak();
-    let flag = Arg::new(name).long(long).help(help).help_heading("Settings").allow_negative_numbers(true);
-    let choices = field["$ref"].as_str().and_then(|path| SCHEMA.pointer(&path[1..])?["oneOf"].as_array());
-    if let Some(choices) = choices {
-        let names = choices.iter().filter_map(|choice| choice["const"].as_str());
-        flag.value_name("NAME").value_parser(PossibleValuesParser::new(names).map(Value::from))
-    } else if default.is_boolean() {
-        let flag = flag.action(ArgAction::Set).num_args(0..=1).default_missing_value("true");
-        flag.value_name("BOOL").value_parser(clap::builder::BoolValueParser::new().map(Value::from))
-    } else if field["format"] == "uint32" {
-        flag.value_name("N").value_parser(value_parser!(u32).map(Value::from))
-    } else {
-        flag.value_name("X").value_parser(|text: &str| {
-            let number = text.parse().ok().and_then(serde_json::Number::from_f64);
-            number.map(Value::Number).ok_or("not a finite number")
-        })
+fn flag((field, long): &'static (OptionField, String)) -> Arg {
+    let default = &serde_json::json!(Scenario::default())[&field.name];
+    let help = field.help.trim_end_matches('.');
+    let help = if default.is_null() { help.to_owned() } else { format!("{help} [base: {default}]") };
+    let flag = Arg::new(field.name.as_str()).long(long.as_str()).help(help).help_heading("Settings");
+    match &field.control {
+        OptionControl::Choice { choices } => flag
+            .value_name("NAME")
+            .value_parser(PossibleValuesParser::new(choices.iter().map(|choice| choice.value.as_str()))),
+        OptionControl::Switch => flag.value_name("BOOL").num_args(0..=1).default_missing_value("true"),
+        _ => flag.value_name("N").allow_negative_numbers(true),
     }
 }
 
 impl clap::Args for Settings {
     fn augment_args(command: Command) -> Command {
-        command.args(fields().map(|(name, field)| flag(name, field)))
+        let names = FIELDS.iter().map(|(field, _)| field.name.as_str());
+        command.args(FIELDS.iter().map(flag)).group(ArgGroup::new("settings").multiple(true).args(names))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -91,8 +88,8 @@ impl clap::Args for Settings {
 
 impl clap::FromArgMatches for Settings {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = |(name, _): (&String, _)| Some((name.clone(), matches.get_one::<Value>(name)?.clone()));
-        Ok(Self(fields().filter_map(given).collect()))
+        let names = FIELDS.iter().map(|(field, _)| field.name.as_str());
+        Ok(Self(names.filter_map(|name| Some((name, matches.get_one::<String>(name)?.clone()))).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

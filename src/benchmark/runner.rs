@@ -1,0 +1,187 @@
+//! One task of a plan: simulate, prepare, run the method and measure it.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::{
+    BenchmarkError, BenchmarkMetric, BenchmarkPlan, BenchmarkTask, Contender, Measurements, measure,
+};
+use crate::io::Limits;
+use crate::io::cells::CellSummary;
+use crate::linalg::Matrix;
+use crate::methods::MethodOptions;
+use crate::progress::Progress;
+use crate::proportions::{self, Estimator, EstimatorOptions, Mixtures, Reference};
+use crate::simulate::{Scenario, Simulation};
+use crate::study::dataset::{DataRecipe, Dataset, FileChoices, Inputs, Role, Scale};
+use crate::study::{DataKind, Expression, Study};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+pub struct BenchmarkOutcome {
+    pub task: BenchmarkTask,
+    /// The simulation's cell types.
+    pub cell_types: Vec<String>,
+    pub measurements: Measurements,
+    /// Why the method could not run; then nothing is measured.
+    pub refusal: Option<String>,
+    /// The time of the whole task, with any simulation.
+    pub seconds: f64,
+}
+
+/// Runs a plan's tasks in any order. It keeps the last simulation, so the plan's own order is fastest.
+pub struct Runner {
+    plan: BenchmarkPlan,
+    cells: Option<Rc<CellSummary>>,
+    last: Option<Drawn>,
+}
+
+struct Drawn {
+    setting_and_replicate: (usize, u32),
+    simulation: Simulation,
+    /// The study after the default filter and normalisation.
+    prepared: Option<Expression>,
+}
+
+impl Runner {
+    pub fn new(plan: BenchmarkPlan) -> Result<Self, BenchmarkError> {
+        plan.check().map(|()| Self { plan, cells: None, last: None })
+    }
+
+    /// Simulates pseudo-bulk samples from `cells`, whatever the scenarios' models.
+    pub fn with_cells(self, cells: Rc<CellSummary>) -> Self {
+        Self { cells: Some(cells), last: None, ..self }
+    }
+
+    pub fn plan(&self) -> &BenchmarkPlan {
+        &self.plan
+    }
+
+    /// `clock` gives seconds since any fixed moment.
+    pub fn run_task(
+        &mut self,
+        task: BenchmarkTask,
+        clock: &dyn Fn() -> f64,
+        progress: &Progress,
+    ) -> Result<BenchmarkOutcome, BenchmarkError> {
+        if !self.plan.contains(task) {
+            return Err(BenchmarkError::Invalid("the task is not part of this benchmark".to_owned()));
+        }
+        let (began, wanted, aside) = (clock(), (task.setting, task.replicate), progress.part(0.0));
+        let drawn = match self.last.take().filter(|last| last.setting_and_replicate == wanted) {
+            Some(last) => last,
+            None => {
+                Drawn { setting_and_replicate: wanted, simulation: self.draw(task, &aside)?, prepared: None }
+            }
+        };
+        let (drawn, contender) = (self.last.insert(drawn), &self.plan.contenders[task.contender]);
+        let (measurements, refusal) =
+            match drawn.run(contender, &contender.method_options()?, clock, progress) {
+                Ok(measurements) => (measurements, None),
+                Err(refusal) => {
+                    progress.check().map(|()| (Measurements::default(), Some(refusal.to_string())))?
+                }
+            };
+        let cell_types = drawn.simulation.cell_types.clone();
+        Ok(BenchmarkOutcome { task, cell_types, measurements, refusal, seconds: clock() - began })
+    }
+
+    fn draw(&self, task: BenchmarkTask, progress: &Progress) -> Result<Simulation, BenchmarkError> {
+        let scenario = &self.plan.settings[task.setting].scenario;
+        let scenario = Scenario { seed: scenario.seed.wrapping_add(task.replicate), ..scenario.clone() };
+        match (&self.cells, &self.plan.population) {
+            (Some(cells), _) => scenario.draw_from_cells(cells, progress),
+            (None, Some(population)) => scenario.draw_from(population, progress),
+            (None, None) => scenario.draw(progress),
+        }
+    }
+}
+
+impl Drawn {
+    fn run(
+        &mut self,
+        contender: &Contender,
+        options: &MethodOptions,
+        clock: &dyn Fn() -> f64,
+        progress: &Progress,
+    ) -> Result<Measurements, Box<dyn Error>> {
+        let (simulation, aside) = (&self.simulation, progress.part(0.0));
+        let mut study = simulation.study();
+        if let Some(estimator) = contender.estimator {
+            study.proportions = estimated_proportions(simulation, &study, estimator, &aside)?;
+        }
+        let expression = if contender.published || study.kind != DataKind::Counts {
+            study.expression.select_genes(&simulation.varying_genes())
+        } else if contender.estimator.is_some() {
+            prepared(&Simulation { proportions: study.proportions.clone(), ..simulation.clone() }, &aside)?
+        } else {
+            let expression = self.prepared.take().map_or_else(|| prepared(simulation, &aside), Ok)?;
+            self.prepared.insert(expression).clone()
+        };
+        if expression.genes() == 0 {
+            return Err("no gene has any reads; choose a greater depth".into());
+        }
+        let rows: HashMap<&str, usize> = study.expression.gene_names().zip(0..).collect();
+        let genes: Vec<usize> = expression.gene_names().map(|name| rows[name]).collect();
+        let markers =
+            study.signature_genes.iter().flatten().filter_map(|marker| genes.binary_search(marker).ok());
+        let study = Study { signature_genes: Some(markers.collect()), expression, ..study };
+
+        progress.stage(&contender.label);
+        let began = clock();
+        let effects = contender.method.run(&study, options, progress)?;
+        let seconds = clock() - began;
+        let mut measurements = measure(&effects, &genes, &study.proportions, simulation);
+        measurements.metrics.insert(BenchmarkMetric::Seconds, seconds);
+        Ok(measurements)
+    }
+}
+
+/// Takes the simulation's files the way a user's go, so that the defaults measured are the product's own.
+fn prepared(simulation: &Simulation, progress: &Progress) -> Result<Expression, Box<dyn Error>> {
+    let mut inputs = Inputs::default();
+    for (file, role) in
+        simulation.files().into_iter().zip([Role::Expression, Role::Samples, Role::Proportions])
+    {
+        inputs.add(Rc::new(file), FileChoices::with_role(role), &Limits::COMMAND_LINE, progress)?;
+    }
+    let recipe =
+        DataRecipe { kind: Some(simulation.kind), scale: Some(Scale::Linear), ..DataRecipe::default() };
+    let dataset = Dataset::join(&inputs, &recipe, progress)?;
+    let proportions = dataset.given_proportions(&inputs, &recipe)?;
+    let tested = dataset
+        .prepare(proportions.as_ref(), &recipe, &simulation.design(), progress)?
+        .studies
+        .remove(0)
+        .expression;
+
+    // The choices are applied to the simulation's own matrix, so that the one just read can be freed.
+    let rows: HashMap<&str, usize> = simulation.genes.iter().map(String::as_str).zip(0..).collect();
+    let genes: Vec<usize> = tested.gene_names().filter_map(|name| rows.get(name).copied()).collect();
+    if tested.samples() < simulation.samples.len() {
+        return Err("some samples have no reads; choose a greater depth".into());
+    }
+    Ok(Expression::new(simulation.bulk.clone(), simulation.genes.clone())
+        .select_genes(&genes)
+        .with_depth(tested.depth()))
+}
+
+fn estimated_proportions(
+    simulation: &Simulation,
+    study: &Study,
+    estimator: Estimator,
+    progress: &Progress,
+) -> Result<Matrix, Box<dyn Error>> {
+    let Study { expression, samples, kind, .. } = study;
+    let mixtures = Mixtures { expression, symbols: None, samples, kind: *kind, purity: None };
+    let reference = Reference::Signature { signature: &simulation.signature(), map: None };
+    let options = EstimatorOptions { estimator: Some(estimator), ..EstimatorOptions::default() };
+    let estimated = proportions::estimate(&mixtures, &reference, &options, progress)?.proportions;
+    if (&estimated.rows, &estimated.columns) != (samples, &study.cell_types) {
+        return Err(format!("{} did not estimate every sample and cell type", estimator.about().title).into());
+    }
+    Ok(estimated.values)
+}
