@@ -5,7 +5,7 @@ use std::ops::Range;
 use memchr::{memchr_iter, memchr3};
 
 use super::text::Text;
-use super::{Limit, ReadError};
+use super::{Limit, ReadError, Source};
 
 const BLOCK: usize = 1 << 20;
 
@@ -29,6 +29,8 @@ pub(super) struct Blocks {
     /// Read, but not yet handed out.
     pending: Vec<u8>,
     line: usize,
+    /// Lines that held nothing of the table.
+    idle: u64,
     ended: bool,
 }
 
@@ -40,7 +42,14 @@ impl Blocks {
             let problem = "this is not a text table or an .xlsx workbook; save the table as CSV (UTF-8)";
             return Err(ReadError::in_file(&text.file, problem));
         }
-        Ok(Self { text, separator: None, pending, line: 1, ended })
+        Ok(Self { text, separator: None, pending, line: 1, idle: 0, ended })
+    }
+
+    /// The same text from its start.
+    pub fn reopen(&self, source: &dyn Source) -> Result<Self, ReadError> {
+        let Text { sheet, limits, progress, .. } = &self.text;
+        let text = Text::open(source, sheet.as_deref(), limits, &progress.part(0.0))?;
+        Ok(Self { separator: self.separator, ..Self::new(text)? })
     }
 
     /// The start of the text, before any block is taken.
@@ -89,6 +98,8 @@ impl Blocks {
             }
             if end > start {
                 block.records.push(Record { line: self.line, bytes: start..end });
+            } else {
+                self.pass_over(1)?;
             }
             self.line = self.line.saturating_add(1 + inner_lines);
             start = bytes.len().min(end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 });
@@ -112,6 +123,12 @@ impl Blocks {
             }
         }
         Some((bytes.len(), inner_lines))
+    }
+
+    /// Counts empty lines and comments, so that a file of nothing else is not read to its end.
+    pub fn pass_over(&mut self, lines: usize) -> Result<(), ReadError> {
+        self.idle += lines as u64;
+        self.text.limits.check(Limit::Rows, self.idle / 2, &self.text.file)
     }
 
     fn open_quote(&self) -> ReadError {

@@ -30,9 +30,12 @@ pub(super) fn guess_separator(start: &[u8]) -> u8 {
         let usual = most_common(widths.iter().copied()).unwrap_or(0);
         (separator, widths.iter().filter(|&&width| width.abs_diff(usual) <= 1).count(), widths.len())
     });
+    // Semicolons within the cells of a comma-separated file show by their absence from the header.
+    let [_, (_, by_semicolons, _), (_, by_commas, _), ..] = support;
     // Tabs are hardly ever part of a cell, so they need not be regular.
     let convincing = |&&(separator, regular, any): &&(u8, usize, usize)| {
         2 * if separator == b'\t' { any } else { regular } > lines.len()
+            && (separator != b';' || by_semicolons >= by_commas)
     };
     let commonest = || support.iter().rev().max_by_key(|(_, _, any)| any);
     support.iter().find(convincing).or_else(commonest).map_or(b'\t', |(separator, ..)| *separator)

@@ -33,6 +33,7 @@ impl Grid {
         while let Some(row) = stream.next_row()? {
             let mut kept = row.to_text();
             if kept.is_comment() && kept.filled() < header.len() {
+                stream.blocks.pass_over(1)?;
                 continue;
             }
             if kept.extent() > header.len().max(written_width) && !is_workbook {

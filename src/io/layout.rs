@@ -13,7 +13,7 @@ const ID_HEADINGS: &str = "id ids name names gene genes geneid geneids genename 
     cell cellid barcode celltype";
 /// Headings of columns that describe genes, even when they hold numbers.
 const ANNOTATION_HEADINGS: &str = "chr chrom chromosome seqnames start end stop strand length genelength width \
-    effectivelength efflength position pos mapinfo description biotype genebiotype genetype entrez entrezid \
+    effectivelength efflength position mapinfo description biotype genebiotype genetype entrez entrezid \
     entrezgene entrezgeneid geneid ncbigeneid hgncid gccontent";
 
 /// A heading in lower case, with nothing but its letters and digits.
@@ -126,6 +126,7 @@ impl<'a> Head<'a> {
 
     /// The first row of the table proper, below any titles and comments.
     fn top_row(&self) -> Option<usize> {
+        let names_ids = |row: &TextRow| row.cells.iter().any(|cell| is_among(cell, ID_HEADINGS));
         let is_gct = self.rows.first()?.cell(0).starts_with("#1.");
         let margin =
             self.rows.iter().map(|row| row.cells.iter().take_while(|cell| cell.is_empty()).count()).min()?;
@@ -133,8 +134,8 @@ impl<'a> Head<'a> {
             let (row, next) = (&self.rows[index], self.rows.get(index + 1));
             let next_is_header = next.is_some_and(|next| {
                 let words_over_numbers = self.numbers_in(index + 1) == 0 && self.numbers_in(index + 2) > 0;
-                let names_ids = next.cells.iter().any(|cell| is_among(cell, ID_HEADINGS));
-                next.extent() >= self.width && (words_over_numbers || names_ids) || next.is_comment()
+
+                next.extent() >= self.width && (words_over_numbers || names_ids(next)) || next.is_comment()
             });
             let is_full = row.extent() >= self.width && 2 * row.filled() > row.extent() - margin;
             if row.is_comment() {
@@ -147,7 +148,12 @@ impl<'a> Head<'a> {
             // R leaves the corner out, or empty.
             let lacks_corner = row.filled() + 1 + margin == self.width
                 && (row.filled() > 1 || self.numbers_in(index + 1) > 0 || row.cell(0).is_empty());
-            is_full || lacks_corner && !next_is_header
+
+            // A title or a banner of groups can be as wide as the header below it.
+            let is_banner = next.is_some_and(|next| is_among(next.cell(0), ID_HEADINGS))
+                && self.numbers_in(index + 1) == 0
+                && !names_ids(row);
+            is_full && !is_banner || lacks_corner && !next_is_header
         })
     }
 

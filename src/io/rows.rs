@@ -157,6 +157,7 @@ impl Rows {
             if self.take_record()? {
                 return Ok(Some(&self.row));
             }
+            self.blocks.pass_over(1)?;
         }
     }
 

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use super::table_body::{Body, Slot};
-use super::{
-    Labelled, Layout, Limits, ReadError, ReadOptions, Rows, Source, TextRow, excerpt, is_annotation_heading,
-};
+use super::{Labelled, Layout, Limits, ReadError, Rows, Source, TextRow, excerpt, is_annotation_heading};
 use crate::linalg::Matrix;
 use crate::notice::{Notice, count, list};
 use crate::progress::Progress;
@@ -37,8 +35,8 @@ pub struct Table {
 }
 
 impl Table {
-    /// Reads the rest of the file, which must not have been advanced.
-    pub fn read(mut rows: Rows) -> Result<Self, ReadError> {
+    /// Reads `rows`, which have just been opened on `source`.
+    pub fn read(mut rows: Rows, source: &dyn Source) -> Result<Self, ReadError> {
         let layout = Layout::find(&mut rows)?;
         let file = rows.file().to_owned();
         let slots = slots(&layout);
@@ -46,7 +44,7 @@ impl Table {
             let columns = slots.iter().zip(&layout.header).filter(move |(slot, _)| **slot == wanted);
             columns.map(|(_, name)| name.clone())
         };
-        let body = Body::read(rows, &layout, &slots)?;
+        let body = Body::read(rows, source, &layout, &slots)?;
         let columns: Vec<String> = names(Slot::Number).collect();
         let mut fault = body.fault;
         if let Some(declared) = layout.declared_rows.filter(|&declared| declared > body.ids.len()) {
@@ -114,7 +112,7 @@ impl Table {
 impl Labelled {
     /// Reads a table of numbers in any supported form. Columns of words are left out; missing values are NaN.
     pub fn read(source: &dyn Source, limits: &Limits, progress: &Progress) -> Result<Self, ReadError> {
-        let table = Table::read(Rows::open_with(source, &ReadOptions::default(), limits, progress)?)?;
+        let table = Table::read(Rows::open(source, limits, progress)?, source)?;
         table.check()?;
         Ok(Self {
             rows: table.ids.to_vec(),

@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::blocks::{Block, Record};
+use super::blocks::{Block, Blocks, Record};
 use super::dialect::{Splitter, label};
 use super::grid::CELL_OVERHEAD;
 use super::number::leading_number;
-use super::{DecimalMark, Layout, Limit, Limits, ReadError, Rows, excerpt, parse_number};
+use super::{DecimalMark, Layout, Limit, Limits, ReadError, Rows, Source, excerpt, parse_number};
 use crate::notice::count;
 
 /// About how many cells a thread takes at a time.
@@ -27,7 +27,7 @@ pub(super) struct Body {
     pub texts: Vec<Vec<String>>,
     pub values: Vec<f64>,
     pub fault: Option<ReadError>,
-    bytes: u64,
+
     label_size: u64,
 }
 
@@ -56,16 +56,24 @@ struct Part {
 
 impl Body {
     /// Reads and unpacks the next block on this thread while the others parse the last.
-    pub fn read(rows: Rows, layout: &Layout, slots: &[Slot]) -> Result<Self, ReadError> {
+    pub fn read(rows: Rows, source: &dyn Source, layout: &Layout, slots: &[Slot]) -> Result<Self, ReadError> {
         let parser = Parser::new(&rows, layout, slots);
         let Rows { mut blocks, mut block, position, .. } = rows;
         block.records.drain(..position);
         let mut body = Self { texts: vec![Vec::new(); parser.texts], ..Self::default() };
-        let mut next = Block::default();
+        let (mut next, mut bytes, mut counted_rows) = (Block::default(), 0.0, None);
         loop {
-            let (mut parsed, expected_size) = (Ok(()), blocks.text.expected_size());
+            blocks.pass_over(parser.keep_data(&mut block)?)?;
+            bytes += block.bytes.len() as f64;
+            let rows = (body.ids.len() + block.records.len()) as f64;
+            let likely_rows = rows * (blocks.text.expected_size() / bytes).max(1.0);
+            // A table that seems too large is counted first, so that it is refused before it fills the memory.
+            if counted_rows.is_none() && parser.check_size(likely_rows as u64).is_err() {
+                counted_rows = Some(parser.count_rows(blocks.reopen(source)?, layout.first_line)? as f64);
+            }
+            let (mut parsed, room) = (Ok(()), counted_rows.unwrap_or(1.2 * likely_rows));
             let more = rayon::in_place_scope(|scope| {
-                scope.spawn(|_| parsed = body.append(&mut block, &parser, expected_size));
+                scope.spawn(|_| parsed = body.append(&block, &parser, room));
                 blocks.next(&mut next)
             });
             parsed?;
@@ -77,19 +85,12 @@ impl Body {
         }
     }
 
-    fn append(&mut self, block: &mut Block, parser: &Parser, expected_size: f64) -> Result<(), ReadError> {
-        let Block { bytes, records } = block;
-        records.retain(|record| parser.is_data(&bytes[record.bytes.clone()]));
-        let (limits, file, width) = (&parser.limits, &parser.file, parser.numbers);
-        let rows = (self.ids.len() + records.len()) as u64;
-        // A short row would be padded with missing values, so ragged text could fill memory many times over.
-        let text_size = records.iter().map(|record| record.bytes.len() as u64 + 1).sum::<u64>();
-        self.bytes += text_size;
-        self.label_size += records.len() as u64 * (1 + parser.texts as u64) * CELL_OVERHEAD;
-        limits.check(Limit::Rows, rows, file)?;
-        limits.check(Limit::Cells, rows * width as u64, file)?;
-        limits.check(Limit::LabelSize, self.label_size, file)?;
-        self.reserve(rows as usize * width, expected_size, parser)?;
+    /// `room` is the number of rows to make room for, if more is needed.
+    fn append(&mut self, block: &Block, parser: &Parser, room: f64) -> Result<(), ReadError> {
+        let (Block { bytes, records }, width) = (block, parser.numbers);
+        let rows = self.ids.len() + records.len();
+        parser.check_size(rows as u64)?;
+        self.reserve(rows * width, room * width as f64, parser)?;
 
         let start = self.values.len();
         self.values
@@ -110,15 +111,19 @@ impl Body {
             part.texts.into_iter().enumerate().for_each(|(i, text)| self.texts[i % parser.texts].push(text));
             self.fault = self.fault.take().or(part.fault);
         }
-        Ok(())
+        parser.limits.check(
+            Limit::LabelSize,
+            self.label_size + parser.label_overhead(rows as u64),
+            &parser.file,
+        )
     }
 
     /// Makes room for the whole file at once, as growing by doubling would need twice the matrix.
-    fn reserve(&mut self, needed: usize, expected_size: f64, parser: &Parser) -> Result<(), ReadError> {
+    fn reserve(&mut self, needed: usize, expected: f64, parser: &Parser) -> Result<(), ReadError> {
         if needed <= self.values.capacity() {
             return Ok(());
         }
-        let expected = 1.2 * needed as f64 * (expected_size / self.bytes as f64).max(1.0);
+
         let generous = (expected.min(parser.limits.cells as f64) as usize).max(needed);
         let mut reserve = |total: usize| self.values.try_reserve_exact(total - self.values.len());
         reserve(generous).or_else(|_| reserve(needed + needed / 8)).map_err(|_| {
@@ -148,6 +153,39 @@ impl<'a> Parser<'a> {
             mark: rows.decimal_mark(),
             allows_notes: !rows.sheets().is_empty(),
         }
+    }
+
+    fn label_overhead(&self, rows: u64) -> u64 {
+        rows.saturating_mul((1 + self.texts as u64) * CELL_OVERHEAD)
+    }
+
+    fn check_size(&self, rows: u64) -> Result<(), ReadError> {
+        self.limits.check(Limit::Rows, rows, &self.file)?;
+        self.limits.check(Limit::Cells, rows * self.numbers as u64, &self.file)?;
+        self.limits.check(Limit::LabelSize, self.label_overhead(rows), &self.file)
+    }
+
+    fn count_rows(&self, mut blocks: Blocks, first_line: usize) -> Result<usize, ReadError> {
+        let (mut block, mut rows) = (Block::default(), 0);
+        while blocks.next(&mut block)? {
+            block.records.retain(|record| record.line >= first_line);
+            blocks.pass_over(self.keep_data(&mut block)?)?;
+            rows += block.records.len();
+            self.check_size(rows as u64)?;
+        }
+        Ok(rows)
+    }
+
+    /// Takes out the records that are not rows of the table, and says how many they were.
+    fn keep_data(&self, block: &mut Block) -> Result<usize, ReadError> {
+        let Block { bytes, records } = block;
+        let others = records.extract_if(.., |record| !self.is_data(&bytes[record.bytes.clone()])).count();
+        // Short rows are padded, so a little ragged text could fill the memory.
+        if records.len() as u64 * self.slots.len() as u64 > 4 * bytes.len() as u64 + (1 << 20) {
+            let problem = "the rows from here on are far shorter than the header; check the file's layout";
+            return Err(ReadError::at_line(&self.file, records[0].line, problem));
+        }
+        Ok(others)
     }
 
     /// Not an empty row, nor a comment. An id may start with `#`, but then numbers follow it.

@@ -22,8 +22,8 @@ pub(super) struct Text {
     /// A workbook's sheets, and the one being read.
     pub sheets: Vec<String>,
     pub sheet: Option<String>,
+    pub progress: Progress,
     reader: Box<dyn Read>,
-    progress: Progress,
     size: u64,
     taken: Rc<Cell<u64>>,
     reported: f64,

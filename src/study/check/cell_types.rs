@@ -64,7 +64,7 @@ impl Request<'_> {
                 "The proportions of {} move almost in step, so a change in one is easily put down to another.",
                 list(&names)
             );
-            found.push(Finding::warning(text, merge_or_drop(&names)));
+            found.push(Finding::warning(text, merge_or_drop(&names, study)));
         }
         found
     }
@@ -74,8 +74,11 @@ fn shares(study: &Study, cell_type: usize) -> Vec<f64> {
     study.proportions.column(cell_type).collect()
 }
 
-pub(super) fn merge_or_drop(cell_types: &[String]) -> Vec<Remedy> {
-    let merge = (cell_types.len() > 1).then(|| Remedy::MergeCellTypes { cell_types: cell_types.to_vec() });
+/// Merging is offered unless it would leave a single cell type.
+pub(super) fn merge_or_drop(cell_types: &[String], study: &Study) -> Vec<Remedy> {
+    let merge = (2..study.cell_types.len())
+        .contains(&cell_types.len())
+        .then(|| Remedy::MergeCellTypes { cell_types: cell_types.to_vec() });
     merge
         .into_iter()
         .chain(cell_types.iter().map(|name| Remedy::DropCellType { cell_type: name.clone() }))

@@ -12,7 +12,7 @@ use crate::study::{Covariate, CovariateRole, MixtureModel, Study, Term, Variable
 
 const SUBJECT_WORDS: &str =
     "subject subjectid patient patientid donor donorid individual participant person mouse animal pair";
-/// With fewer samples for each coefficient than this, the simulations find almost nothing.
+/// With fewer samples for each coefficient than this, standard errors are large and poorly estimated.
 const SAMPLES_PER_COEFFICIENT: usize = 3;
 /// The share of the tested variable's variance that a covariate may explain before it is worth a word.
 const CONFOUNDED: f64 = 0.6;
@@ -20,6 +20,7 @@ const CONFOUNDED: f64 = 0.6;
 impl Request<'_> {
     pub(super) fn design_doubts(&self, plan: &Plan) -> Vec<Finding> {
         let mut found: Vec<Finding> = plan.studies.iter().find_map(strain).into_iter().collect();
+        found.extend(self.lone_levels(plan));
         let design = &plan.studies[0].design;
         for covariate in &design.covariates {
             let tested = plan.studies.iter().flat_map(|study| &study.design.tested);
@@ -32,6 +33,30 @@ impl Request<'_> {
                     100.0 * share
                 );
                 found.push(Finding::warning(text, [Remedy::DropCovariate { column: name.clone() }]));
+            }
+        }
+        found
+    }
+
+    /// A level that one sample has, among levels that many have, is often a slip of the pen.
+    fn lone_levels(&self, plan: &Plan) -> Vec<Finding> {
+        let mut found = Vec::new();
+        let names = self.design.covariates.iter().map(|choice| &choice.column).chain([&self.design.group]);
+        for variable in names.filter_map(|name| Variable::find(&plan.variables, name).ok()) {
+            let Some(factor) =
+                variable.factor().ok().filter(|factor| 3 * factor.levels.len() <= factor.codes.len())
+            else {
+                continue;
+            };
+            for (level, label) in factor.levels.iter().enumerate() {
+                if let [sample] = factor.members(level).collect::<Vec<_>>()[..] {
+                    let id = &plan.studies[0].samples[sample];
+                    let text = format!(
+                        "Only sample {id} has {label:?} in column {}; is it spelt right?",
+                        variable.name
+                    );
+                    found.push(Finding::warning(text, [Remedy::DropSamples { samples: vec![id.clone()] }]));
+                }
             }
         }
         found

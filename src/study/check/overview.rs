@@ -6,7 +6,7 @@ use ts_rs::TS;
 
 use crate::linalg::simd::{Lanes, add_scaled, dot, map_in_place};
 use crate::linalg::{Matrix, row_products};
-use crate::stats::{mean, median, quantile, variance};
+use crate::stats::{mean, median, quantile};
 use crate::study::dataset::Dataset;
 use crate::study::{DataKind, Expression};
 
@@ -96,18 +96,29 @@ impl Transform {
     }
 
     /// A missing value gets the gene's mean; false if most are missing.
-    fn read(&self, gene: usize, values: &mut [f64]) -> bool {
+    fn read(&self, gene: usize, values: &mut [f64], compress: impl Fn(Lanes) -> Lanes) -> bool {
         self.expression.read(gene, values);
-        let missing = values.iter().filter(|value| value.is_nan()).count();
+        let missing =
+            if mean(values).is_nan() { values.iter().filter(|value| value.is_nan()).count() } else { 0 };
         if missing > 0 {
             let level =
                 values.iter().filter(|value| !value.is_nan()).sum::<f64>() / (values.len() - missing) as f64;
             values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = level);
         }
         if let Some(offset) = self.offset {
-            map_in_place(values, |lanes| (lanes.max(Lanes::splat(0.0)) + Lanes::splat(offset)).log2());
+            map_in_place(values, |lanes| compress(lanes.fast_max(Lanes::splat(0.0)) + Lanes::splat(offset)));
         }
         2 * missing < values.len()
+    }
+
+    /// Ranks genes as the variance of their logarithms would, at the lower price of square roots.
+    fn spread(&self, gene: usize, values: &mut [f64]) -> f64 {
+        if !self.read(gene, values, Lanes::sqrt) {
+            return 0.0;
+        }
+        let level = mean(values);
+        map_in_place(values, |lanes| lanes - Lanes::splat(level));
+        dot(values, values) / if self.offset.is_some() { level * level } else { 1.0 }
     }
 }
 
@@ -116,11 +127,9 @@ fn variable_genes(dataset: &Dataset) -> Matrix {
     let (transform, samples) = (Transform::new(dataset), dataset.samples.len());
     let genes = dataset.expression.genes();
     let candidates = (0..genes).into_par_iter().step_by(genes.div_ceil(CANDIDATES)).with_min_len(256);
-    let spread = |values: &mut Vec<f64>, gene| {
-        (if transform.read(gene, values) { variance(values) } else { 0.0 }, gene)
-    };
+    let spread = |values: &mut Vec<f64>, gene| (transform.spread(gene, values), gene);
     let mut spreads: Vec<(f64, usize)> = candidates.map_init(|| vec![0.0; samples], spread).collect();
-    spreads.retain(|(spread, _)| *spread > 0.0);
+    spreads.retain(|(spread, _)| *spread > 1e-20);
     spreads.sort_by(|a, b| b.0.total_cmp(&a.0));
     spreads.truncate(VARIABLE_GENES);
     let mut matrix = Matrix::zeros(spreads.len(), samples);
@@ -128,7 +137,7 @@ fn variable_genes(dataset: &Dataset) -> Matrix {
         .values_mut()
         .par_chunks_mut(samples)
         .zip(spreads)
-        .for_each(|(row, (_, gene))| _ = transform.read(gene, row));
+        .for_each(|(row, (_, gene))| _ = transform.read(gene, row, Lanes::log2));
     matrix
 }
 

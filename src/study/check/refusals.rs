@@ -14,10 +14,24 @@ impl Request<'_> {
                 let other = if *suspected == Scale::Log2 { Scale::Log2PlusOne } else { Scale::Log2 };
                 [*suspected, other, Scale::Linear].map(|scale| Remedy::SetScale { scale }).to_vec()
             }
-            (DataError::MissingProportions { samples } | DataError::EmptySamples { samples }, _) => {
+            (DataError::MissingProportions { samples, .. } | DataError::EmptySamples { samples }, _) => {
                 vec![leave_out(samples)]
             }
-            (DataError::TiedCellTypes { cell_types }, _) => merge_or_drop(cell_types),
+            (DataError::TiedCellTypes { cell_types }, Some(plan)) => {
+                merge_or_drop(cell_types, &plan.studies[0])
+            }
+            (DataError::SmallGroup { samples, .. }, Some(plan)) => {
+                let has_other_groups = plan.studies[0]
+                    .design
+                    .groups
+                    .as_ref()
+                    .is_some_and(|groups| groups.factor.levels.len() > 2);
+                has_other_groups
+                    .then(|| leave_out(samples))
+                    .into_iter()
+                    .chain(merge_rarest(&plan.studies[0]))
+                    .collect()
+            }
             (DataError::NotANumber { column, sample, .. }, _) => {
                 vec![leave_out(std::slice::from_ref(sample)), as_groups(column)]
             }
@@ -83,7 +97,7 @@ pub(super) fn model_remedies(error: &DesignError, study: &Study, role: Covariate
         let named: Vec<&str> = cell_types.split(", ").flat_map(|names| names.split(" and ")).collect();
         let involved: Vec<String> =
             study.cell_types.iter().filter(|name| named.contains(&name.as_str())).cloned().collect();
-        remedies.extend(merge_or_drop(&involved));
+        remedies.extend(merge_or_drop(&involved, study));
     }
     if remedies.is_empty() || matches!(error, DesignError::TooFewSamples { .. }) {
         remedies.splice(..0, merge_rarest(study));
@@ -92,7 +106,7 @@ pub(super) fn model_remedies(error: &DesignError, study: &Study, role: Covariate
 }
 
 /// An error's message with a capital and a full stop.
-pub(super) fn sentence(error: &dyn std::fmt::Display) -> String {
+fn sentence(error: &DataError) -> String {
     let text = error.to_string();
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()

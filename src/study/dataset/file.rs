@@ -225,7 +225,7 @@ impl Content {
                 })?;
                 Shape::Unparsed(role)
             }
-            _ => Shape::Table(Table::read(rows)?),
+            _ => Shape::Table(Table::read(rows, source)?),
         };
         Ok(content(shape, format, corner, sheets))
     }

@@ -3,8 +3,9 @@
 use std::mem::discriminant;
 use std::rc::Rc;
 
+use super::samples::Bulk;
 use super::{DataError, FileChoices, FilePreview, InputFile, Role, per_sample, roles, signature};
-use crate::io::{Labelled, Limit, Limits, Source};
+use crate::io::{Labelled, Limit, Limits, Source, is_among};
 use crate::progress::Progress;
 
 /// Cheap to clone: what was read is shared.
@@ -84,12 +85,30 @@ pub(super) fn can_share_role(a: &InputFile, b: &InputFile) -> bool {
 /// Finds what is wrong with a file in its role, as far as the file alone shows.
 fn check_as(file: &InputFile, role: Option<Role>) -> Result<(), DataError> {
     match role {
-        Some(Role::Samples) => _ = file.grid()?,
+        Some(Role::Samples) if file.grid()?.header.len() < 2 => {
+            let problem =
+                "this file has one column; a table needs more, parted by tabs, commas or semicolons";
+            return Err(DataError::in_file(file.name(), problem));
+        }
         Some(Role::Signature) => _ = signature::read(file)?,
         Some(role @ (Role::Expression | Role::Proportions)) => {
             let table = file.numbers()?;
+            if role == Role::Expression && roles::is_plainly_a_sheet(table) {
+                let problem =
+                    "this looks like a sample sheet, not a table of expression; add it as the sample sheet";
+                return Err(DataError::in_file(file.name(), problem));
+            }
+            if role == Role::Proportions || !per_sample::is_one_sample(table) {
+                table.check_header()?;
+            }
             let limit = if role == Role::Expression { Limit::Samples } else { Limit::CellTypes };
             file.content.limits.check(limit, table.ids.len().min(table.columns.len()) as u64, file.name())?;
+            let may_be_turned = file.is_transposed(|| {
+                table.columns.len() > table.ids.len() || is_among(&table.corner, "sample sampleid")
+            });
+            if role == Role::Expression && !may_be_turned {
+                Bulk::as_it_is(table).all_samples(file.name(), &mut Vec::new())?;
+            }
         }
         _ => {}
     }

@@ -167,7 +167,7 @@ impl Values {
                 scale.describe()
             )));
         }
-        let (found, reason) = survey.kind(scale);
+        let (found, reason) = survey.kind(&expression, scale);
         let (kind, reason) = recipe
             .kind
             .filter(|&kind| kind != found)

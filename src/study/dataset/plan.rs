@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::proportions::unusable_row;
 use super::{DataError, DataRecipe, Dataset, Proportions, SheetColumn};
 use crate::linalg::simd::dot;
 use crate::linalg::{Dependent, LeastSquares, Matrix};
@@ -87,10 +88,25 @@ impl Plan {
         }
         for study in &self.studies {
             let design = study.design.without_subjects();
-            MixtureModel::new(&Study { design, ..study.clone() }, CovariateRole::Shared)?;
+            MixtureModel::new(&Study { design, ..study.clone() }, CovariateRole::Shared).map_err(
+                |error| {
+                    let is_collinear = matches!(error, DesignError::CollinearCellTypes { .. });
+                    small_group(study).filter(|_| is_collinear).unwrap_or(error.into())
+                },
+            )?;
         }
         Ok(())
     }
+}
+
+/// A group with fewer samples than there are cell types, in which any proportions are tied.
+fn small_group(study: &Study) -> Option<DataError> {
+    let factor = &study.design.groups.as_ref()?.factor;
+    let level = (0..factor.levels.len()).min_by_key(|&level| factor.members(level).count())?;
+    let samples: Vec<String> = factor.members(level).map(|sample| study.samples[sample].clone()).collect();
+    let (column, level, cell_types) =
+        (study.design.variable.clone(), factor.levels[level].clone(), study.cell_types.len());
+    (samples.len() < cell_types).then_some(DataError::SmallGroup { column, level, samples, cell_types })
 }
 
 fn used_columns<'a>(dataset: &'a Dataset, design: &DesignRecipe) -> Result<Vec<&'a SheetColumn>, DataError> {
@@ -170,7 +186,10 @@ fn shares_of(
         (0..table.rows.len()).filter(usable).map(|row| (&table.rows[row], row)).collect();
     let missing: Vec<String> = samples.iter().filter(|id| !rows.contains_key(id)).cloned().collect();
     if !missing.is_empty() {
-        return Err(DataError::MissingProportions { samples: missing });
+        let start = unusable_row(&missing[0]);
+        let cause =
+            proportions.notices.iter().find_map(|notice| notice.text.strip_prefix(&start)?.strip_suffix('.'));
+        return Err(DataError::MissingProportions { samples: missing, cause: cause.map(str::to_owned) });
     }
     let shares = table.values.select_rows(&samples.iter().map(|id| rows[id]).collect::<Vec<_>>());
     let (present, absent): (Vec<usize>, Vec<usize>) =

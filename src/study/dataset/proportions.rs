@@ -1,6 +1,7 @@
 //! Cell type proportions: as a file gives them, and as the user edits them.
 
 use super::matching::{examples, match_samples, overlap, renaming_notice};
+use super::roles::SHEET_HEADINGS;
 use super::{DataError, DataRecipe, Dataset, Inputs, Role};
 use crate::io::{Labelled, Limit, is_among, plain_name};
 use crate::linalg::Matrix;
@@ -21,10 +22,10 @@ pub struct Proportions {
     pub notices: Vec<Notice>,
 }
 
-/// Columns in which deconvolution tools report their fit, or people their totals.
+/// Columns in which deconvolution tools report their fit, or people their totals and covariates.
 pub(super) fn is_fit_column(name: &str) -> bool {
     let words = "pvalue pval correlation pearsoncorrelation rmse total sum immunescore stromascore microenvironmentscore";
-    is_among(name, words) || plain_name(name).starts_with("absolutescore")
+    is_among(name, words) || is_among(name, SHEET_HEADINGS) || plain_name(name).starts_with("absolutescore")
 }
 
 impl Dataset {
@@ -106,11 +107,18 @@ impl Dataset {
                 None if shares.iter().all(|&share| share <= 0.0) => "no cell type above zero".to_owned(),
                 None => return true,
             };
-            notices.push(Notice::warning(format!(
-                "In {file}, sample {id} has {gap}, so it has no proportions."
-            )));
+            notices.push(Notice::warning(format!("{}{file} gives it {gap}.", unusable_row(id))));
             false
         });
+        if pairs.is_empty() {
+            let gaps = (0..given.columns.len())
+                .filter(|&k| given.values.column(k).any(|share| share.is_nan() || share <= 0.0));
+            let gaps = list(gaps.map(|k| &given.columns[k]));
+            return Err(DataError::in_file(
+                file,
+                format!("no sample has a value for every cell type; fill in or remove {gaps}"),
+            ));
+        }
         let (ids, rows): (Vec<String>, Vec<usize>) =
             pairs.into_iter().map(|(id, row)| (id.clone(), row)).unzip();
         Ok(Labelled { rows: ids, columns: given.columns.clone(), values: given.values.select_rows(&rows) })
@@ -136,14 +144,13 @@ pub(crate) fn often_negative(cell_type: &str) -> String {
     format!("The proportion of {cell_type} is below {CLEARLY_NEGATIVE} in")
 }
 
+/// The start of the warning about a sample whose row cannot be used; the reason follows.
+pub(super) fn unusable_row(sample: &str) -> String {
+    format!("Sample {sample} has no proportions: ")
+}
+
 impl Proportions {
     fn repair(&mut self, file: &str, recipe: &DataRecipe) -> Result<(), DataError> {
-        if self.table.rows.is_empty() {
-            return Err(DataError::in_file(
-                file,
-                "no sample has a value for every cell type; fill in the empty cells, with 0 for none",
-            ));
-        }
         let mut sums = self.sums();
         let (typical, largest) = (median(&mut sums), sums.iter().copied().fold(0.0, f64::max));
         if typical > 20.0 && largest < 120.0 {

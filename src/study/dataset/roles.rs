@@ -9,7 +9,7 @@ use super::proportions::is_fit_column;
 use super::{InputFile, Role, per_sample};
 use crate::io::{Table, is_among, is_annotation_heading, plain_name};
 
-const SHEET_HEADINGS: &str = "group condition treatment status disease diagnosis phenotype genotype case age sex \
+pub(super) const SHEET_HEADINGS: &str = "group condition treatment status disease diagnosis phenotype genotype case age sex \
     gender batch subject donor patient time timepoint tissue";
 const GENE_HEADINGS: &str = "gene genes geneid genename genesymbol symbol idref probe probeid cpg ensembl";
 const CELL_HEADINGS: &str = "cell cells cellid cellname barcode barcodes cellbarcode";
@@ -26,16 +26,23 @@ const MOST_SAMPLES: usize = 20_000;
 pub(super) fn assign(files: &mut [InputFile]) -> Vec<Role> {
     let mut roles: Vec<Option<Role>> =
         files.iter().map(|file| file.choices.role.or_else(|| own_role(file))).collect();
+    // Proportions with a column of groups beside them are the sheet, unless there is a plain one.
+    let has_shares =
+        |index: usize| files[index].choices.role.is_none() && files[index].table().is_some_and(are_shares);
+    let sheets = (0..files.len()).filter(|&index| roles[index] == Some(Role::Samples));
+    let (with_shares, plain): (Vec<usize>, Vec<usize>) = sheets.partition(|&index| has_shares(index));
+    if !plain.is_empty() && !roles.contains(&Some(Role::Proportions)) {
+        with_shares.into_iter().for_each(|index| roles[index] = Some(Role::Proportions));
+    }
     if roles.contains(&None) {
         place_matrices(files, &mut roles);
     }
     let roles: Vec<Role> = roles.into_iter().map(|role| role.unwrap_or(Role::Expression)).collect();
-    // A chosen role beats a guess, and a later file an earlier one.
-    let rank = |index: usize| (files[index].choices.role.is_some(), index);
+    let ranks = ranks(files, &roles);
     let is_beaten = |own: usize| {
         (0..files.len()).any(|other| {
             roles[other] == roles[own]
-                && rank(other) > rank(own)
+                && ranks[other] > ranks[own]
                 && !can_share_role(&files[own], &files[other])
         })
     };
@@ -44,6 +51,32 @@ pub(super) fn assign(files: &mut [InputFile]) -> Vec<Role> {
         file.role = Some(*role).filter(|_| !beaten);
     }
     roles
+}
+
+/// Of two files with one role, a chosen one wins, then one that fits the other files, then the later.
+fn ranks(files: &[InputFile], roles: &[Role]) -> Vec<(bool, bool, usize)> {
+    let having = |role: Role| (0..files.len()).filter(move |&index| roles[index] == role);
+    let is_one_sample = |index: &usize| files[*index].table().is_some_and(per_sample::is_one_sample);
+    let single_samples = having(Role::Expression).filter(is_one_sample).count();
+    let is_whole = |index: usize| single_samples > 1 || !is_one_sample(&index);
+    let bulk = having(Role::Expression)
+        .max_by_key(|&index| (files[index].choices.role.is_some(), is_whole(index), index));
+    let has_its_samples = |index: usize| {
+        let (Some(table), Some(bulk)) = (files[index].table(), bulk.and_then(|bulk| files[bulk].table()))
+        else {
+            return false;
+        };
+        let sides = [&table.ids[..], &table.columns]
+            .into_iter()
+            .chain(table.annotations.iter().take(5).map(|column| &column.cells[..]));
+        sides.into_iter().any(|ids| overlap(ids, &bulk.columns).max(overlap(ids, &bulk.ids)) > 1)
+    };
+    let fits = |index: usize| match roles[index] {
+        Role::Expression => is_whole(index),
+        role @ (Role::Samples | Role::Proportions) => having(role).count() > 1 && has_its_samples(index),
+        _ => true,
+    };
+    (0..files.len()).map(|index| (files[index].choices.role.is_some(), fits(index), index)).collect()
 }
 
 /// The role that a file shows by itself; None for a plain matrix of numbers.
@@ -98,6 +131,12 @@ fn are_shares(table: &Table) -> bool {
         5 * near(1.0).max(near(100.0)) >= 4 * sums.len()
     };
     columns <= 200 && mostly_whole(&row_sums) || rows <= 200 && mostly_whole(&column_sums)
+}
+
+/// Words under a heading such as "group", and hardly any numbers.
+pub(super) fn is_plainly_a_sheet(table: &Table) -> bool {
+    let has_groups = table.annotations.iter().any(|column| is_among(&column.name, SHEET_HEADINGS));
+    has_groups && table.columns.len() < 5 && is_sheet(table)
 }
 
 fn is_sheet(table: &Table) -> bool {

@@ -59,6 +59,15 @@ pub(super) fn key_sheet(grid: &Grid, file: &InputFile, table: &Table) -> Grid {
 }
 
 impl Bulk {
+    pub fn as_it_is(table: &Table) -> Self {
+        Self {
+            values: table.values.clone(),
+            genes: table.ids.clone(),
+            columns: table.columns.clone(),
+            transposed: false,
+        }
+    }
+
     /// `known` are sample ids from the other files.
     pub fn orient(table: &Table, file: &InputFile, known: &[&str], notices: &mut Vec<Notice>) -> Self {
         let transposed = file.is_transposed(|| {
@@ -76,12 +85,7 @@ impl Bulk {
             }
         });
         if !transposed {
-            return Self {
-                values: table.values.clone(),
-                genes: table.ids.clone(),
-                columns: table.columns.clone(),
-                transposed,
-            };
+            return Self::as_it_is(table);
         }
         notices.push(Notice::repair(format!("{} has samples in rows, and was turned.", table.file)));
         Self {

@@ -1,0 +1,12 @@
+//! Files as people have them: their forms, their repairs, their limits and the study check.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod check;
+mod damage;
+mod forms;
+mod limits;
+mod meaning;
+mod roles;
+mod support;
