@@ -196,11 +196,15 @@ pub fn set<T: JsonSchema + Serialize + DeserializeOwned>(
 /// The `(name, text)` pairs with which [`set`] turns `base` into `options`.
 pub fn differences<T: Serialize>(options: &T, base: &T) -> Vec<(String, String)> {
     let (options, base) = (values(options), values(base));
-    let typed = |value: &Value| match value {
+    let changed = options.as_object().into_iter().flatten().filter(|&(name, value)| base[name] != *value);
+    changed.map(|(name, value)| (name.clone(), as_typed(value))).collect()
+}
+
+/// An option's value as [`set`] takes it.
+pub fn as_typed(value: &Value) -> String {
+    match value {
         Value::Null => "auto".to_owned(),
         Value::String(text) => text.clone(),
         other => other.to_string(),
-    };
-    let changed = options.as_object().into_iter().flatten().filter(|&(name, value)| base[name] != *value);
-    changed.map(|(name, value)| (name.clone(), typed(value))).collect()
+    }
 }

@@ -1,9 +1,10 @@
 //! Parallel loops whose results do not depend on the number of threads.
 //!
 //! Work is cut into blocks of a fixed size, and sums over blocks are taken in block order.
-//! The page's allocator has one lock, so allocate in `scratch`, not in `work`.
+//! The page's allocator has one lock, so allocate in `scratch`, which each thread calls once, not in `work`.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 
@@ -19,11 +20,17 @@ pub fn fill_blocks<T: Send, S>(
     work: impl Fn(&mut S, Range<usize>, &mut [T]) + Sync + Send,
 ) -> Result<(), Cancelled> {
     let items = out.len() / width;
-    out.par_chunks_mut(width * block).enumerate().try_for_each_init(scratch, |scratch, (index, out)| {
-        let range = index * block..index * block + out.len() / width;
-        let fraction = range.len() as f64 / items as f64;
-        work(scratch, range, out);
-        progress.advance(fraction)
+    let waiting = Mutex::new(out.chunks_mut(width * block).enumerate());
+    let next = || waiting.lock().expect("taking a block cannot panic").next();
+    on_threads(items.div_ceil(block), &|| {
+        let mut space = None;
+        while let Some((index, out)) = next() {
+            let range = index * block..index * block + out.len() / width;
+            let fraction = range.len() as f64 / items as f64;
+            work(space.get_or_insert_with(&scratch), range, out);
+            progress.advance(fraction)?;
+        }
+        Ok(())
     })
 }
 
@@ -35,13 +42,14 @@ pub fn map_blocks<T: Send, S>(
     scratch: impl Fn() -> S + Sync + Send,
     work: impl Fn(&mut S, Range<usize>) -> T + Sync + Send,
 ) -> Result<Vec<T>, Cancelled> {
-    (0..items.div_ceil(block))
-        .into_par_iter()
-        .map_init(scratch, |scratch, index| {
-            let range = index * block..items.min((index + 1) * block);
-            let fraction = range.len() as f64 / items as f64;
-            let result = work(scratch, range);
-            progress.advance(fraction).map(|()| result)
-        })
-        .collect()
+    let mut results: Vec<Option<T>> = (0..items.div_ceil(block)).map(|_| None).collect();
+    fill_blocks(&mut results, 1, 1, progress, scratch, |space, index, result| {
+        result[0] = Some(work(space, index.start * block..items.min(index.end * block)));
+    })?;
+    Ok(results.into_iter().flatten().collect())
+}
+
+/// Not generic, so that rayon's machinery is compiled, and sent to the page, once rather than for every loop.
+fn on_threads(most: usize, worker: &(dyn Fn() -> Result<(), Cancelled> + Sync)) -> Result<(), Cancelled> {
+    (0..most.min(rayon::current_num_threads())).into_par_iter().try_for_each(|_| worker())
 }

@@ -98,16 +98,21 @@ impl About {
 }
 
 impl Method {
+    /// Why the method cannot serve `study`, in a sentence.
+    pub fn obstacle(self, study: &Study) -> Option<String> {
+        self.about().obstacle(study).map(|obstacle| format!("{} {obstacle}.", self.about().name))
+    }
+
     /// Says why the method cannot serve `study`, and names those that can.
     pub fn check(self, study: &Study) -> Result<(), MethodError> {
-        let Some(obstacle) = self.about().obstacle(study) else { return Ok(()) };
+        let Some(obstacle) = self.obstacle(study) else { return Ok(()) };
         let suitable: Vec<_> = Self::suitable(study).map(|method| method.about().name).collect();
         let advice = if suitable.is_empty() {
             "No method serves this design".to_owned()
         } else {
             format!("{} can serve this study", list(suitable))
         };
-        Err(MethodError::Unsuitable(format!("{} {obstacle}. {advice}", self.about().name)))
+        Err(MethodError::Unsuitable(format!("{obstacle} {advice}")))
     }
 
     /// The methods that can serve `study`, the recommended one first.

@@ -3,8 +3,11 @@
 mod bar;
 mod benchmark;
 mod enrich;
+mod file_flags;
+mod methods;
 mod output;
 mod proportions;
+mod recipe_flags;
 mod run;
 mod signature;
 mod simulate;
@@ -27,6 +30,8 @@ struct Cli {
 enum Command {
     /// Test which genes change inside each cell type
     Run(Box<run::Args>),
+    /// List the methods, or one method's options
+    Methods(methods::Args),
     /// Estimate each sample's cell type proportions
     Proportions(Box<proportions::Args>),
     /// Build a signature matrix from labelled single cells or sorted samples
@@ -53,6 +58,7 @@ fn execute(cli: Cli) -> anyhow::Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(cli.threads.unwrap_or(0).into()).build_global()?;
     match cli.command {
         Command::Run(args) => run::run(*args),
+        Command::Methods(args) => methods::run(args),
         Command::Proportions(args) => proportions::run(*args),
         Command::Signature(args) => signature::run(*args),
         Command::Enrich(args) => enrich::run(*args),

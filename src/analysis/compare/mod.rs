@@ -1,0 +1,1 @@
+//! An outcome weighed up: agreement between methods, pathways and checks on chance.

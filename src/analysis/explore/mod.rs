@@ -1,0 +1,1 @@
+//! Views of an outcome, cut to what the page draws.

@@ -1,0 +1,194 @@
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::cache::Cached;
+use super::cell_types::Estimation;
+use super::{AnalysisError, CellTypes, Outcome, Recipe};
+use crate::genes::GeneMap;
+use crate::io::{Limits, Source};
+use crate::progress::Progress;
+use crate::study::DesignRecipe;
+use crate::study::dataset::{DataRecipe, Dataset, FileChoices, Inputs, Prepared, Proportions, Role};
+
+/// What differs between the page and the command line.
+#[derive(Clone, Copy)]
+pub struct Host {
+    pub limits: Limits,
+    /// Bytes, where there is a fixed ceiling.
+    pub memory: Option<f64>,
+    /// Seconds since any fixed moment.
+    pub clock: fn() -> f64,
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+impl Host {
+    pub const NATIVE: Self = Self {
+        limits: Limits::COMMAND_LINE,
+        memory: None,
+        clock: || {
+            static START: std::sync::LazyLock<std::time::Instant> =
+                std::sync::LazyLock::new(std::time::Instant::now);
+            START.elapsed().as_secs_f64()
+        },
+    };
+}
+
+/// A step's result and the seconds that it took.
+pub struct Timed<T> {
+    pub value: T,
+    pub seconds: f64,
+}
+
+impl Host {
+    pub fn time<T, E>(&self, step: impl FnOnce() -> Result<T, E>) -> Result<Timed<T>, E> {
+        let start = (self.clock)();
+        step().map(|value| Timed { value, seconds: (self.clock)() - start })
+    }
+}
+
+/// Loaded files, and each step's latest result.
+pub struct Session {
+    pub(super) host: Host,
+    pub(super) inputs: Inputs,
+    /// The seconds that each file took to read, by name.
+    pub(super) reading: Vec<(String, f64)>,
+    pub(super) gene_map: Option<&'static GeneMap>,
+    pub(super) steps: Steps,
+    pub(super) outcome: Option<Arc<Outcome>>,
+}
+
+type StudyKey = (DataRecipe, DesignRecipe, Option<Proportions>);
+
+/// Everything that follows from the files.
+#[derive(Default)]
+pub(super) struct Steps {
+    dataset: Cached<DataRecipe, Timed<Dataset>>,
+    pub estimation: Estimation,
+    prepared: Cached<StudyKey, Timed<Prepared>>,
+}
+
+impl Session {
+    pub fn new(host: Host) -> Self {
+        Self {
+            host,
+            inputs: Inputs::default(),
+            reading: Vec::new(),
+            gene_map: None,
+            steps: Steps::default(),
+            outcome: None,
+        }
+    }
+
+    pub fn inputs(&self) -> &Inputs {
+        &self.inputs
+    }
+
+    /// The latest run's results, until a file of the study changes.
+    pub fn outcome(&self) -> Option<&Arc<Outcome>> {
+        self.outcome.as_ref()
+    }
+
+    /// Reads a file. If that fails, nothing changes.
+    pub fn add_file(
+        &mut self,
+        source: Rc<dyn Source>,
+        choices: FileChoices,
+        progress: &Progress,
+    ) -> Result<(), AnalysisError> {
+        let name = source.name().to_owned();
+        progress.stage(&format!("Reading {name}"));
+        let mut inputs = self.inputs.clone();
+        let seconds = self.host.time(|| inputs.add(source, choices, &self.host.limits, progress))?.seconds;
+        self.reading.retain(|(other, _)| *other != name);
+        self.reading.push((name, seconds));
+        self.replace_inputs(inputs);
+        Ok(())
+    }
+
+    pub fn remove_file(&mut self, name: &str) {
+        let mut inputs = self.inputs.clone();
+        inputs.remove(name);
+        self.replace_inputs(inputs);
+    }
+
+    /// Forgets every file and result.
+    pub fn clear(&mut self) {
+        *self = Self { gene_map: self.gene_map, ..Self::new(self.host) };
+    }
+
+    fn replace_inputs(&mut self, inputs: Inputs) {
+        // Gene sets are read after a run, so the results outlast a change to them.
+        let of_study = |inputs: &Inputs| {
+            let files =
+                inputs.files().iter().filter(|file| file.role.is_some_and(|role| role != Role::GeneSets));
+            Vec::from_iter(
+                files.map(|file| (Rc::as_ptr(&file.source).cast::<()>(), file.choices.clone(), file.role)),
+            )
+        };
+        if of_study(&inputs) != of_study(&self.inputs) {
+            (self.steps, self.outcome) = (Steps::default(), None);
+        }
+        self.reading.retain(|(name, _)| inputs.files().iter().any(|file| file.name() == name));
+        self.inputs = inputs;
+    }
+
+    /// Gives the page's session the table of human gene ids, which the command line has built in.
+    pub fn set_gene_map(&mut self, map: GeneMap) {
+        // Loaded at most once and used until the tab closes, like the built-in one.
+        self.gene_map.get_or_insert_with(|| Box::leak(Box::new(map)));
+    }
+
+    /// The table of human gene ids, if it is at hand.
+    pub fn gene_map(&self) -> Option<&'static GeneMap> {
+        #[cfg(not(target_arch = "wasm32"))]
+        return self.gene_map.or_else(|| Some(GeneMap::bundled()));
+        #[cfg(target_arch = "wasm32")]
+        self.gene_map
+    }
+
+    /// The expression table joined with the sample sheet.
+    pub fn dataset(
+        &mut self,
+        recipe: &Recipe,
+        progress: &Progress,
+    ) -> Result<Arc<Timed<Dataset>>, AnalysisError> {
+        let join = || self.host.time(|| Dataset::join(&self.inputs, &recipe.data, progress));
+        Ok(self.steps.dataset.get_or_make(joined_by(&recipe.data), join)?)
+    }
+
+    /// The studies that methods are given.
+    pub(super) fn prepared(
+        &mut self,
+        recipe: &Recipe,
+        dataset: &Dataset,
+        cell_types: Option<&CellTypes>,
+        progress: &Progress,
+    ) -> Result<Arc<Timed<Prepared>>, AnalysisError> {
+        let proportions = cell_types.map(|cell_types| &cell_types.proportions);
+        let prepare = || {
+            progress.stage("Filtering genes and measuring depth");
+            let mut prepared = dataset.prepare(proportions, &recipe.data, &recipe.design, progress)?;
+            if let Some(cell_types) = cell_types {
+                cell_types.mark_signature_genes(&mut prepared);
+            }
+            Ok::<_, AnalysisError>(prepared)
+        };
+        let key = (recipe.data.clone(), recipe.design.clone(), proportions.cloned());
+        self.steps.prepared.get_or_make(key, || self.host.time(prepare))
+    }
+}
+
+/// The part of a recipe that [`Dataset::join`] reads, so that a change to the rest does not repeat it.
+pub(super) fn joined_by(recipe: &DataRecipe) -> DataRecipe {
+    let DataRecipe { kind, scale, column_types, renamed_levels, assigned_groups, dropped_samples, .. } =
+        recipe.clone();
+    DataRecipe {
+        kind,
+        scale,
+        column_types,
+        renamed_levels,
+        assigned_groups,
+        dropped_samples,
+        ..DataRecipe::default()
+    }
+}

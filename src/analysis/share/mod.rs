@@ -1,0 +1,1 @@
+//! An outcome as files for other people and programs.
