@@ -15,7 +15,8 @@ export function number(value: number | null): string {
 
 export const integer = (value: number) => grouped.format(value);
 
-export const percent = (share: number | null, digits = 0) => (absent(share) ? MISSING : `${(100 * share).toFixed(digits)}%`);
+export const percent = (share: number | null, digits = 0) =>
+  absent(share) ? MISSING : `${(100 * share).toFixed(digits)}%`;
 
 export const count = (value: number, noun: string) => `${integer(value)} ${noun}${value === 1 ? "" : "s"}`;
 

@@ -45,10 +45,20 @@ export function Figure({ chart, onDraw, children }: Props) {
     <figure class="figure">
       <figcaption>
         <span class="figure-title">{chart.title}</span>
-        <button type="button" class="small quiet" aria-label={`Save ${chart.title} as SVG`} onClick={() => download(`${name}.svg`, svgFile(chart, width))}>
+        <button
+          type="button"
+          class="small quiet"
+          aria-label={`Save ${chart.title} as SVG`}
+          onClick={() => download(`${name}.svg`, svgFile(chart, width))}
+        >
           SVG
         </button>
-        <button type="button" class="small quiet" aria-label={`Save ${chart.title} as PNG`} onClick={async () => download(`${name}.png`, await pngFile(chart, width))}>
+        <button
+          type="button"
+          class="small quiet"
+          aria-label={`Save ${chart.title} as PNG`}
+          onClick={async () => download(`${name}.png`, await pngFile(chart, width))}
+        >
           PNG
         </button>
       </figcaption>

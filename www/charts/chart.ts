@@ -28,7 +28,8 @@ export function draw(chart: Chart, width: number): Drawn {
 }
 
 /** Room for the longest of some tick labels. */
-export const labelMargin = (labels: readonly string[]) => 16 + 7 * Math.min(22, Math.max(3, ...labels.map(({ length }) => length)));
+export const labelMargin = (labels: readonly string[]) =>
+  16 + 7 * Math.min(22, Math.max(3, ...labels.map(({ length }) => length)));
 
 /** Cuts a label to fit `labelMargin`. */
 export const shorten = (label: string) => (label.length > 22 ? `${label.slice(0, 21)}…` : label);

@@ -14,25 +14,36 @@ function element(name: string, attributes: Record<string, string | number>, ...c
 export function svgText(chart: Chart, plotWidth = 640): string {
   const plot = draw(chart, plotWidth);
   const width = Number(plot.getAttribute("width")) + 2 * PADDING;
-  const parts = [element("text", { x: PADDING, y: PADDING + 12, "font-size": 14, "font-weight": 600 }, chart.title)];
+  const parts = [
+    element("text", { x: PADDING, y: PADDING + 12, "font-size": 14, "font-weight": 600 }, chart.title),
+  ];
   let [x, y] = [width, PADDING + 12];
   for (const { label, colour } of chart.legend ?? []) {
     const room = 28 + 7 * label.length;
     if (x + room > width) [x, y] = [PADDING, y + LINE];
-    parts.push(element("circle", { cx: x + 5, cy: y - 4, r: 5, fill: colour }), element("text", { x: x + 14, y }, label));
+    parts.push(
+      element("circle", { cx: x + 5, cy: y - 4, r: 5, fill: colour }),
+      element("text", { x: x + 14, y }, label),
+    );
     x += room;
   }
   parts.push(element("g", { transform: `translate(${PADDING} ${y + PADDING})` }, plot));
   plot.setAttribute("overflow", "visible");
   const height = y + Number(plot.getAttribute("height")) + 2 * PADDING;
-  const ink = { color: "#17212b", fill: "currentColor", "font-family": "Helvetica, Arial, sans-serif", "font-size": 12 };
+  const ink = {
+    color: "#17212b",
+    fill: "currentColor",
+    "font-family": "Helvetica, Arial, sans-serif",
+    "font-size": 12,
+  };
   plot.removeAttribute("font-family");
   const paper = element("rect", { width, height, fill: "#fff" });
   const svg = element("svg", { width, height, viewBox: `0 0 ${width} ${height}`, ...ink }, paper, ...parts);
   return new XMLSerializer().serializeToString(svg).replaceAll('="var(--plot-background)"', '="#fff"');
 }
 
-export const svgFile = (chart: Chart, width?: number) => new Blob([svgText(chart, width)], { type: "image/svg+xml" });
+export const svgFile = (chart: Chart, width?: number) =>
+  new Blob([svgText(chart, width)], { type: "image/svg+xml" });
 
 export async function pngFile(chart: Chart, width?: number): Promise<Blob> {
   const PRINT_SCALE = 3;

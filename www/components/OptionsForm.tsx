@@ -28,7 +28,12 @@ export function OptionsForm<T extends object>({ fields, values, onChange, column
   );
 }
 
-type OptionProps = { field: OptionField; value: unknown; onChange: (value: unknown) => void; columns: string[] };
+type OptionProps = {
+  field: OptionField;
+  value: unknown;
+  onChange: (value: unknown) => void;
+  columns: string[];
+};
 
 function Option({ field: { label, help, control, optional }, value, onChange, columns }: OptionProps) {
   const common = { label, help, onChange };
@@ -36,7 +41,11 @@ function Option({ field: { label, help, control, optional }, value, onChange, co
   switch (control.kind) {
     case "switch":
       return optional ? (
-        <SelectField<unknown> {...common} value={value} choices={[...unset("Automatic"), { value: true, label: "Yes" }, { value: false, label: "No" }]} />
+        <SelectField<unknown>
+          {...common}
+          value={value}
+          choices={[...unset("Automatic"), { value: true, label: "Yes" }, { value: false, label: "No" }]}
+        />
       ) : (
         <CheckField {...common} value={value === true} />
       );
@@ -54,9 +63,18 @@ function Option({ field: { label, help, control, optional }, value, onChange, co
     case "choice": {
       const chosen = control.choices.find((choice) => choice.value === value);
       const choices = [...unset("Automatic"), ...control.choices];
-      return <SelectField<unknown> {...common} help={`${help} ${chosen?.help ?? ""}`} value={value} choices={choices} />;
+      return (
+        <SelectField<unknown>
+          {...common}
+          help={`${help} ${chosen?.help ?? ""}`}
+          value={value}
+          choices={choices}
+        />
+      );
     }
     case "text":
-      return <SelectField<unknown> {...common} value={value} choices={[...unset("None"), ...named(columns)]} />;
+      return (
+        <SelectField<unknown> {...common} value={value} choices={[...unset("None"), ...named(columns)]} />
+      );
   }
 }

@@ -1,6 +1,13 @@
 import type { ComponentChildren } from "preact";
 
-type Props = { id: string; number: number; title: string; done: boolean; waiting?: string | false; children: ComponentChildren };
+type Props = {
+  id: string;
+  number: number;
+  title: string;
+  done: boolean;
+  waiting?: string | false;
+  children: ComponentChildren;
+};
 
 /** One step of the analysis. While `waiting` says what it lacks, its content is not shown. */
 export function Step({ id, number, title, done, waiting, children }: Props) {

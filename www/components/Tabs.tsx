@@ -2,7 +2,13 @@ import type { ComponentChildren } from "preact";
 import { useId } from "preact/hooks";
 import type { Choice } from "./fields";
 
-type Props<T> = { label: string; tabs: Choice<T>[]; value: T; onChange: (value: T) => void; children: ComponentChildren };
+type Props<T> = {
+  label: string;
+  tabs: Choice<T>[];
+  value: T;
+  onChange: (value: T) => void;
+  children: ComponentChildren;
+};
 
 /** Tabs, and below them the chosen one's content. */
 export function Tabs<T extends string>({ label, tabs, value, onChange, children }: Props<T>) {

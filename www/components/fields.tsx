@@ -6,7 +6,11 @@ type Controlled<T> = Labelled & { value: T; onChange: (value: T) => void; disabl
 type ControlProps = { id: string; "aria-describedby": string | undefined };
 
 /** A label above a control, and its help below. */
-export function Field({ label, help, children }: Labelled & { children: (props: ControlProps) => ComponentChildren }) {
+export function Field({
+  label,
+  help,
+  children,
+}: Labelled & { children: (props: ControlProps) => ComponentChildren }) {
   const id = useId();
   return (
     <div class="field">
@@ -27,12 +31,18 @@ function Help({ id, text }: { id: string; text: string | undefined }) {
 
 export type Choice<T> = { value: T; label: string; disabled?: boolean };
 
-export const named = (names: readonly string[]): Choice<string>[] => names.map((value) => ({ value, label: value }));
+export const named = (names: readonly string[]): Choice<string>[] =>
+  names.map((value) => ({ value, label: value }));
 
 type SelectProps<T> = Omit<Controlled<T>, keyof Labelled> & { choices: Choice<T>[] };
 
 /** A menu of values of any type, compared by content. Give it a label with `Field` or `aria-label`. */
-export function Select<T>({ value, onChange, choices, ...rest }: SelectProps<T> & Partial<ControlProps> & { "aria-label"?: string }) {
+export function Select<T>({
+  value,
+  onChange,
+  choices,
+  ...rest
+}: SelectProps<T> & Partial<ControlProps> & { "aria-label"?: string }) {
   const key = (choice: T) => (typeof choice === "string" ? choice : JSON.stringify(choice));
   return (
     <select
@@ -60,7 +70,12 @@ export function SelectField<T>({ label, help, ...select }: Labelled & SelectProp
   );
 }
 
-type NumberProps = Controlled<number | null> & { min?: number; max?: number; whole?: boolean; optional?: boolean };
+type NumberProps = Controlled<number | null> & {
+  min?: number;
+  max?: number;
+  whole?: boolean;
+  optional?: boolean;
+};
 
 /** Reports a number once it is typed in full and within its range; null only if `optional`. */
 export function NumberField({ label, help, value, onChange, whole, optional, ...rest }: NumberProps) {
@@ -78,7 +93,12 @@ export function NumberField({ label, help, value, onChange, whole, optional, ...
           onChange={({ currentTarget: input }) => {
             if (input.reportValidity()) onChange(input.value === "" ? null : input.valueAsNumber);
             // What is shown must be what will be used.
-            else input.addEventListener("blur", () => input.validity.valid || Object.assign(input, { value: value ?? "" }), { once: true });
+            else
+              input.addEventListener(
+                "blur",
+                () => input.validity.valid || Object.assign(input, { value: value ?? "" }),
+                { once: true },
+              );
           }}
         />
       )}
@@ -102,5 +122,29 @@ export function CheckField({ label, help, value, onChange, disabled }: Controlle
       </label>
       <Help id={id} text={help} />
     </div>
+  );
+}
+
+/** Reports its text when the user leaves it or, if `live`, at each key. */
+export function TextField({
+  label,
+  help,
+  onChange,
+  live,
+  ...rest
+}: Controlled<string> & { placeholder?: string; live?: boolean }) {
+  const report = ({ currentTarget }: { currentTarget: HTMLInputElement }) => onChange(currentTarget.value);
+  return (
+    <Field label={label} help={help}>
+      {(control) => (
+        <input
+          {...control}
+          {...rest}
+          type="text"
+          onInput={live ? report : undefined}
+          onChange={live ? undefined : report}
+        />
+      )}
+    </Field>
   );
 }

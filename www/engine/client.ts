@@ -32,21 +32,30 @@ let restore: (call: DirectCall) => Promise<void> = async () => {};
 function connect(): Connection {
   // A worker loaded from an address would be free of the page's content security policy; one from a blob inherits it.
   const script = `import ${JSON.stringify(new URL("app/worker.js", document.baseURI).href)};`;
-  const worker = new Worker(URL.createObjectURL(new Blob([script], { type: "text/javascript" })), { type: "module" });
+  const worker = new Worker(URL.createObjectURL(new Blob([script], { type: "text/javascript" })), {
+    type: "module",
+  });
   const remote = wrap<EngineWorker>(worker);
   const { port1: reports, port2 } = new MessageChannel();
   reports.onmessage = ({ data: { stage, done } }: MessageEvent<Reported>) => advance(done, stage);
   const wanted = Number(new URLSearchParams(location.search).get("threads")) || navigator.hardwareConcurrency;
   const started = new Promise<Started>((resolve, reject) => {
     worker.onerror = () => reject(new Error("its program could not be loaded"));
-    remote.start(Math.min(Math.max(1, Math.floor(wanted)), MOST_THREADS), transfer(port2, [port2])).then(resolve, reject);
+    remote
+      .start(Math.min(Math.max(1, Math.floor(wanted)), MOST_THREADS), transfer(port2, [port2]))
+      .then(resolve, reject);
   });
   return { worker, remote, started };
 }
 
 function advance(done: number, stage: string | null = null) {
   const current = job.peek();
-  if (current) job.value = { ...current, stage: stage ?? current.stage, done: Math.max(current.done, Math.min(1, done)) };
+  if (current)
+    job.value = {
+      ...current,
+      stage: stage ?? current.stage,
+      done: Math.max(current.done, Math.min(1, done)),
+    };
 }
 
 function crash(signals: Signals | null, cause: unknown): Error {
@@ -96,7 +105,9 @@ async function connected(): Promise<Connection> {
     threads.value = (await fresh.started).threads;
   } catch (cause) {
     fresh.worker.terminate();
-    throw new Error(`cellsift could not start (${cause instanceof Error ? cause.message : cause}). It needs a recent Chrome, Edge, Firefox or Safari.`);
+    throw new Error(
+      `cellsift could not start (${cause instanceof Error ? cause.message : cause}). It needs a recent Chrome, Edge, Firefox or Safari.`,
+    );
   }
   connection = fresh;
   await restore((method, ...parameters) => supervise(fresh, method, parameters));
@@ -113,18 +124,25 @@ function enqueue(label: string | null, method: string, parameters: unknown[]): P
     }
   });
   // A replacement for a lost worker is started at once, so that the page learns what was lost.
-  queue = result.catch(() => threads.peek() !== null && connected()).catch(() => {});
+  queue = result.catch(() => (threads.peek() === null ? null : connected())).catch(() => {});
   return result;
 }
 
-type Calls<Api> = { [Name in keyof Api]: Api[Name] extends (...parameters: infer P) => infer R ? (...parameters: P) => Promise<R> : never };
+type Calls<Api> = {
+  [Name in keyof Api]: Api[Name] extends (...parameters: infer P) => infer R
+    ? (...parameters: P) => Promise<R>
+    : never;
+};
 
 /**
  * Typed calls to the methods of the Rust `Engine` that `Api` declares.
  * With a `label`, a slow call shows its progress and can be cancelled.
  */
 export function engine<Api>(label: string | null = null): Calls<Api> {
-  const call = (_: object, method: string) => (...parameters: unknown[]) => enqueue(label, method, parameters);
+  const call =
+    (_: object, method: string) =>
+    (...parameters: unknown[]) =>
+      enqueue(label, method, parameters);
   return new Proxy({}, { get: call }) as Calls<Api>;
 }
 

@@ -19,7 +19,8 @@ export function useQuery<T>(ask: () => Promise<T>, inputs: unknown[]): Query<T> 
         const value = await ask();
         if (current) setState({ value, error: undefined, pending: false });
       } catch (error) {
-        const message = error instanceof Cancelled ? "Cancelled." : error instanceof Error ? error.message : String(error);
+        const message =
+          error instanceof Cancelled ? "Cancelled." : error instanceof Error ? error.message : String(error);
         if (current) setState({ value: undefined, error: message, pending: false });
       }
     });

@@ -8,7 +8,10 @@ export type Signals = { progress: Int32Array; fault: Int32Array };
 
 export type Started = { threads: number; signals: Signals | null };
 
-type Engine = Record<string, (...parameters: unknown[]) => unknown> & { progressAddress(): number; restartProgress(): void };
+type Engine = Record<string, (...parameters: unknown[]) => unknown> & {
+  progressAddress(): number;
+  restartProgress(): void;
+};
 
 type Module = {
   default(): Promise<{ memory: WebAssembly.Memory }>;
@@ -23,6 +26,21 @@ export type Reported = { stage: string | null; done: number };
 let engine: Engine;
 let memory: WebAssembly.Memory;
 
+/** `AnalysisError::NeedsGeneMap` in Rust. The table is large and seldom needed, so it is fetched only then. */
+const NEEDS_GENE_MAP = "needs the gene map";
+
+function attempt(method: string, parameters: unknown[]): { value: unknown } | { refusal: string } {
+  const call = engine[method];
+  if (!call) return { refusal: `the engine has no ${method}; reload the page` };
+  engine.restartProgress();
+  try {
+    return { value: call.apply(engine, parameters) };
+  } catch (error) {
+    if (typeof error === "string") return { refusal: error };
+    throw error;
+  }
+}
+
 const worker = {
   async start(threads: number, reports: MessagePort): Promise<Started> {
     const wasm: Module = await import(new URL("../cellsift.js", import.meta.url).href);
@@ -35,14 +53,14 @@ const worker = {
   },
 
   /** A refusal comes back as a value; only a crash, after which the module is unusable, is thrown. */
-  call(method: string, parameters: unknown[]): { value: unknown } | { refusal: string } {
-    engine.restartProgress();
-    try {
-      return { value: engine[method]?.(...parameters) };
-    } catch (error) {
-      if (typeof error === "string") return { refusal: error };
-      throw error;
-    }
+  async call(method: string, parameters: unknown[]): Promise<{ value: unknown } | { refusal: string }> {
+    const outcome = attempt(method, parameters);
+    if (!("refusal" in outcome) || outcome.refusal !== NEEDS_GENE_MAP) return outcome;
+    const table = await fetch(new URL("../data/genes.tsv.gz", import.meta.url)).catch(() => null);
+    if (!table?.ok)
+      return { refusal: "the table of human gene ids could not be loaded; check the connection" };
+    const loaded = attempt("setGeneMap", [new Uint8Array(await table.arrayBuffer())]);
+    return "refusal" in loaded ? loaded : attempt(method, parameters);
   },
 
   memoryInUse: () => memory.buffer.byteLength,

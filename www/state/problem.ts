@@ -10,7 +10,8 @@ export async function attempt<T>(action: () => Promise<T>, place = problem): Pro
   try {
     return await action();
   } catch (error) {
-    if (!(error instanceof Cancelled)) place.value = sentence(error instanceof Error ? error.message : String(error));
+    if (!(error instanceof Cancelled))
+      place.value = sentence(error instanceof Error ? error.message : String(error));
     return undefined;
   }
 }

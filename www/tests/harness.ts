@@ -18,10 +18,19 @@ afterAll(() => browser?.close());
 type Visit = BrowserContextOptions & { isolated?: boolean; address?: string; expectErrors?: boolean };
 
 /** Opens the site for one test, which fails if the page logs an error. */
-export async function visit({ isolated, address = "?threads=2", expectErrors, ...options }: Visit = {}): Promise<{ page: Page; server: Server }> {
+export async function visit({
+  isolated,
+  address = "?threads=2",
+  expectErrors,
+  ...options
+}: Visit = {}): Promise<{ page: Page; server: Server }> {
   browser ??= await launchChromium();
   const server = await serveSite(SITE, isolated);
-  const context = await browser.newContext({ serviceWorkers: "block", viewport: { width: 1280, height: 800 }, ...options });
+  const context = await browser.newContext({
+    serviceWorkers: "block",
+    viewport: { width: 1280, height: 800 },
+    ...options,
+  });
   const page = await context.newPage();
   const errors: string[] = [];
   page.setDefaultTimeout(60_000);
@@ -68,7 +77,10 @@ export function cellsift(...parameters: string[]): string {
 export type Row = Record<string, string>;
 
 export function readTsv(path: string): Row[] {
-  const [header = [], ...rows] = readFileSync(path, "utf8").trimEnd().split("\n").map((line) => line.split("\t"));
+  const [header = [], ...rows] = readFileSync(path, "utf8")
+    .trimEnd()
+    .split("\n")
+    .map((line) => line.split("\t"));
   return rows.map((row) => Object.fromEntries(header.map((name, column) => [name, row[column] ?? ""])));
 }
 
@@ -84,11 +96,15 @@ export function commandLineResults({ bulk, samples, proportions }: StudyFiles, .
 export function expectSameRows(actual: Row[], expected: Row[], tolerance = 1e-6) {
   expect(actual.length).toBeGreaterThan(0);
   expect(actual.length).toBe(expected.length);
-  const agree = (a = "", b = "") => a === b || Math.abs(Number(a) - Number(b)) <= tolerance * Math.max(1, Math.abs(Number(b)));
+  const agree = (a = "", b = "") =>
+    a === b || Math.abs(Number(a) - Number(b)) <= tolerance * Math.max(1, Math.abs(Number(b)));
   const differences = expected.flatMap((row, index) =>
     Object.keys(row)
       .filter((name) => !agree(actual[index]?.[name], row[name]))
-      .map((name) => `${row.method} ${row.gene} ${row.cell_type} ${name}: ${actual[index]?.[name]} for ${row[name]}`),
+      .map(
+        (name) =>
+          `${row.method} ${row.gene} ${row.cell_type} ${name}: ${actual[index]?.[name]} for ${row[name]}`,
+      ),
   );
   expect(differences.slice(0, 5)).toEqual([]);
 }

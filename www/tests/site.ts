@@ -12,7 +12,10 @@ const TYPES: Record<string, string> = {
   ".wasm": "application/wasm",
   ".webmanifest": "application/manifest+json",
 };
-const ISOLATION = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
+const ISOLATION = {
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Embedder-Policy": "require-corp",
+};
 const SUB_PATH = "/tools/cellsift/";
 
 export type Server = { url: string; stop: () => Promise<void> };
@@ -28,9 +31,17 @@ export async function listen(listener: RequestListener): Promise<Server> {
 /** Serves `folder` from a sub-path; unless `isolated`, as a plain static host would, with no special headers. */
 export async function serveSite(folder: string, isolated = true): Promise<Server> {
   const server = await listen(async (request, response) => {
-    const path = normalize(new URL(request.url ?? "", "http://localhost").pathname).replace(/\/$/, "/index.html");
-    const body = path.startsWith(SUB_PATH) && (await readFile(join(folder, path.slice(SUB_PATH.length))).catch(() => null));
-    response.writeHead(body ? 200 : 404, { "Content-Type": TYPES[extname(path)] ?? "application/octet-stream", ...(isolated && ISOLATION) });
+    const path = normalize(new URL(request.url ?? "", "http://localhost").pathname).replace(
+      /\/$/,
+      "/index.html",
+    );
+    const body =
+      path.startsWith(SUB_PATH) &&
+      (await readFile(join(folder, path.slice(SUB_PATH.length))).catch(() => null));
+    response.writeHead(body ? 200 : 404, {
+      "Content-Type": TYPES[extname(path)] ?? "application/octet-stream",
+      ...(isolated && ISOLATION),
+    });
     response.end(body || "");
   });
   return { ...server, url: server.url + SUB_PATH };
@@ -60,12 +71,19 @@ export async function chooseMethods(page: Page, names: string[]) {
 export async function run(page: Page, timeout = 170_000) {
   await page.getByRole("button", { name: "Run", exact: true }).click({ timeout });
   const refusal = page.locator("#results, .status-bar").getByRole("alert");
-  await page.getByText(/^Finished in/).or(refusal).first().waitFor({ timeout });
+  await page
+    .getByText(/^Finished in/)
+    .or(refusal)
+    .first()
+    .waitFor({ timeout });
   if (await refusal.count()) throw new Error(await refusal.first().innerText());
 }
 
 /** Presses a button and returns the path of the file that it saves. */
 export async function save(page: Page, button: string | RegExp): Promise<string> {
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: button, exact: true }).first().click()]);
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: button, exact: true }).first().click(),
+  ]);
   return download.path();
 }

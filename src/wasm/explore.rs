@@ -1,0 +1,5 @@
+//! Views of the results.
+
+/// What is kept between calls about one outcome.
+#[derive(Default)]
+pub struct State {}

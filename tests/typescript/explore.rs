@@ -1,0 +1,3 @@
+//! The types of `src/wasm/explore.rs`.
+
+pub const ROOTS: &[crate::Export] = &[];

@@ -1,0 +1,3 @@
+//! The types of `src/wasm/lab.rs`.
+
+pub const ROOTS: &[crate::Export] = &[];

@@ -1,0 +1,28 @@
+import type { SessionApi } from "../engine/api";
+import { engine } from "../engine/client";
+import type { Role } from "../generated/Role";
+import type { Scenario } from "../generated/Scenario";
+import { replaceFiles } from "./files";
+import { run, truth } from "./results";
+
+/** Blood from 50 patients and 50 controls, whose mix of cells differs as well as their genes. */
+export const EXAMPLE: Partial<Scenario> = { genes: 2000, controls: 50, cases: 50, depth_spread: 0.2 };
+
+const ROLES: Record<string, Role> = {
+  "bulk.tsv": "expression",
+  "samples.tsv": "samples",
+  "proportions.tsv": "proportions",
+};
+
+/** Replaces the loaded study with a simulated one, read like any other, and runs it. */
+export async function openSimulation(scenario: Partial<Scenario>) {
+  const simulated = await engine<SessionApi>("Simulating a study").simulate(scenario);
+  const renamed = (file: File) => new File([file], `simulated-${file.name}`);
+  await replaceFiles(
+    simulated.flatMap((file) =>
+      ROLES[file.name] ? [{ file: renamed(file), choices: { role: ROLES[file.name] } }] : [],
+    ),
+  );
+  truth.value = simulated.find(({ name }) => name === "truth.tsv") ?? null;
+  await run();
+}

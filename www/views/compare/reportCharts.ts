@@ -1,0 +1,5 @@
+import type { Chart } from "../../charts/chart";
+
+export async function reportCharts(): Promise<Chart[]> {
+  return [];
+}

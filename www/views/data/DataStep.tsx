@@ -1,0 +1,122 @@
+import { useEffect } from "preact/hooks";
+import { Disclosure } from "../../components/Disclosure";
+import { FileDrop } from "../../components/FileDrop";
+import { Message, Notices } from "../../components/Message";
+import { Step } from "../../components/Step";
+import { count } from "../../format";
+import type { DatasetSummary } from "../../generated/DatasetSummary";
+import type { Role } from "../../generated/Role";
+import { addFiles, files, filesOf, refused } from "../../state/files";
+import { attempt, sentence } from "../../state/problem";
+import { review } from "../../state/review";
+import { DataSettings, ScaleQuestion } from "./DataSettings";
+import { FileList } from "./FileList";
+import { RefusedFile } from "./RefusedFile";
+import { SampleQuality } from "./SampleQuality";
+import { SampleTable } from "./SampleTable";
+
+const SLOTS: { role: Role; label: string; help: string }[] = [
+  {
+    role: "expression",
+    label: "Expression",
+    help: "Genes by samples: counts, TPM, array or methylation values. Or one file for each sample.",
+  },
+  {
+    role: "samples",
+    label: "Samples",
+    help: "One row for each sample, with its group and anything to adjust for, such as age or batch.",
+  },
+  {
+    role: "proportions",
+    label: "Proportions",
+    help: "Each sample’s mix of cell types. If you have none, step 2 estimates them.",
+  },
+];
+
+const KINDS = { counts: "read counts", continuous: "continuous expression", methylation: "methylation" };
+
+export const loadedAs = (...roles: Role[]) => {
+  const names = roles.flatMap((role) => filesOf(role)).map(({ name }) => name);
+  return names.length > 3 ? count(names.length, "file") : names.join(", ");
+};
+
+export function DataStep() {
+  const { data, data_problem } = review.value ?? {};
+  useDropsAnywhere();
+  return (
+    <Step id="data" number={1} title="Data" done={Boolean(data)}>
+      <div class="columns-wide file-slots">
+        {SLOTS.map(({ role, label, help }) => (
+          // Several files dropped together are sorted by their content, wherever they land.
+          <FileDrop
+            key={role}
+            label={label}
+            help={help}
+            loaded={loadedAs(role)}
+            onFiles={(chosen) => attempt(() => addFiles(chosen, chosen.length > 1 ? {} : { role }))}
+          />
+        ))}
+      </div>
+      <p class="help">
+        Or drop all your files at once, anywhere on the page. Text, gzip and Excel all work, as does the
+        output of featureCounts, HTSeq, STAR, salmon, GEO and CIBERSORTx.
+      </p>
+      {refused.value.map((failure) => (
+        <RefusedFile key={failure.file} {...failure} />
+      ))}
+      {data_problem && <Message tone="error">{sentence(data_problem)}</Message>}
+      {files.value.length > 0 && <FileList />}
+      {data && <WhatWasRead data={data} />}
+    </Step>
+  );
+}
+
+function WhatWasRead({ data }: { data: DatasetSummary }) {
+  const hasSheet = data.columns.some(({ name }) => name !== "group") || filesOf("samples").length > 0;
+  return (
+    <>
+      <p>
+        <strong>
+          {count(data.genes, data.kind === "methylation" ? "site" : "gene")} in{" "}
+          {count(data.samples.length, "sample")}
+        </strong>
+        {!data.needs_scale && `, read as ${KINDS[data.kind]}`}.
+      </p>
+      {data.needs_scale && <ScaleQuestion data={data} />}
+      <Notices notices={data.notices} />
+      <div class="stack-s">
+        <Disclosure
+          key={hasSheet}
+          summary={hasSheet ? "Sample sheet and column types" : "Assign the samples to groups"}
+        >
+          <SampleTable data={data} assigning={!hasSheet} />
+        </Disclosure>
+        <Disclosure summary="Sample quality: depth, PCA and correlation">
+          <SampleQuality />
+        </Disclosure>
+        <Disclosure summary="Kind of data, filter and normalisation">
+          <DataSettings data={data} />
+        </Disclosure>
+      </div>
+    </>
+  );
+}
+
+function useDropsAnywhere() {
+  useEffect(() => {
+    const isOurs = (event: DragEvent) =>
+      event.dataTransfer?.types.includes("Files") &&
+      !(event.target instanceof HTMLInputElement && event.target.type === "file");
+    const allow = (event: DragEvent) => isOurs(event) && event.preventDefault();
+    const take = (event: DragEvent) => {
+      if (!isOurs(event)) return;
+      event.preventDefault();
+      const dropped = [...(event.dataTransfer?.files ?? [])];
+      void attempt(() => addFiles(dropped));
+    };
+    const listening = new AbortController();
+    document.addEventListener("dragover", allow, { signal: listening.signal });
+    document.addEventListener("drop", take, { signal: listening.signal });
+    return () => listening.abort();
+  }, []);
+}

@@ -1,0 +1,45 @@
+import { Message } from "../../components/Message";
+import type { SessionApi } from "../../engine/api";
+import { engine } from "../../engine/client";
+import { useQuery } from "../../engine/useQuery";
+import type { Finding } from "../../generated/Finding";
+import type { Remedy } from "../../generated/Remedy";
+import { attempt, sentence } from "../../state/problem";
+import { recipe } from "../../state/recipe";
+
+const session = engine<SessionApi>();
+
+const apply = (remedy: Remedy) =>
+  attempt(async () => {
+    if (recipe.value) recipe.value = await session.withRemedy(recipe.value, remedy);
+  });
+
+/** The study check: what stands in the way, each with its remedies. */
+export function Findings({ findings, ready }: { findings: Finding[]; ready: boolean }) {
+  if (findings.length === 0)
+    return ready ? <Message tone="good">The study check found nothing in the way.</Message> : null;
+  return (
+    <div class="stack-s">
+      {findings.map(({ severity, text, remedies }) => (
+        <Message key={text} tone={severity === "blocks" ? "error" : "warning"}>
+          <p>{sentence(text)}</p>
+          {remedies.length > 0 && <Remedies key={JSON.stringify(remedies)} remedies={remedies} />}
+        </Message>
+      ))}
+    </div>
+  );
+}
+
+function Remedies({ remedies }: { remedies: Remedy[] }) {
+  const { value: labels } = useQuery(() => session.remedyLabels(remedies), []);
+  return (
+    <div class="row">
+      {labels &&
+        remedies.map((remedy, index) => (
+          <button key={labels[index]} type="button" class="small" onClick={() => apply(remedy)}>
+            {labels[index]}
+          </button>
+        ))}
+    </div>
+  );
+}

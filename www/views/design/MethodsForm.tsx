@@ -1,0 +1,80 @@
+import { Disclosure } from "../../components/Disclosure";
+import { CheckField } from "../../components/fields";
+import { OptionsForm } from "../../components/OptionsForm";
+import type { SessionApi } from "../../engine/api";
+import { engine } from "../../engine/client";
+import type { Method } from "../../generated/Method";
+import type { MethodEntry } from "../../generated/MethodEntry";
+import type { StudyReview } from "../../generated/StudyReview";
+import { attempt } from "../../state/problem";
+import { catalogue, edit, recipe } from "../../state/recipe";
+
+async function applyPreset(as_published: boolean) {
+  edit(() => ({ as_published }));
+  if (recipe.value) recipe.value = await engine<SessionApi>().withPreset(recipe.value, as_published);
+}
+
+export function MethodsForm({ study }: { study: StudyReview | null }) {
+  const [current, entries] = [recipe.value, catalogue.value?.methods];
+  if (!current || !entries) return null;
+  const recommended = study?.suitable[0] ?? entries[0]?.id;
+  const chosen = entries
+    .map(({ id }) => id)
+    .filter((id) => (current.methods.length > 0 ? current.methods.includes(id) : id === recommended));
+  const obstacles = new Map(study?.suitable.length ? study.unsuitable : []);
+  const choose = (method: Method, on: boolean) =>
+    edit(() => ({
+      methods: entries.map(({ id }) => id).filter((id) => (id === method ? on : chosen.includes(id))),
+    }));
+
+  return (
+    <>
+      <fieldset>
+        <legend>Methods</legend>
+        <div class="columns methods">
+          {entries.map(({ id, name, summary }) => (
+            <div key={id} class={chosen.includes(id) ? "method chosen" : "method"}>
+              <CheckField
+                label={name}
+                help={obstacles.get(id) ?? summary}
+                value={chosen.includes(id)}
+                disabled={obstacles.has(id) && !chosen.includes(id)}
+                onChange={(on) => choose(id, on)}
+              />
+              {id === recommended && <span class="badge">Recommended</span>}
+            </div>
+          ))}
+        </div>
+      </fieldset>
+      <CheckField
+        label="As published"
+        help="Reproduces the authors’ R packages, faults included, with no filter or normalisation. For comparing with the literature, not for new findings. It resets the options below."
+        value={current.as_published}
+        onChange={(on) => attempt(() => applyPreset(on))}
+      />
+      <div class="stack-s">
+        {entries
+          .filter(({ id, fields }) => chosen.includes(id) && fields.length > 0)
+          .map((entry) => (
+            <MethodOptions key={entry.id} entry={entry} />
+          ))}
+      </div>
+    </>
+  );
+}
+
+function MethodOptions({ entry: { id, name, fields, citation } }: { entry: MethodEntry }) {
+  return (
+    <Disclosure summary={`${name} options`}>
+      <div class="well stack">
+        <OptionsForm
+          fields={fields}
+          values={recipe.value?.options[id] ?? {}}
+          columns={recipe.value?.design.covariates.map(({ column }) => column)}
+          onChange={(values) => edit(({ options }) => ({ options: { ...options, [id]: values } }))}
+        />
+        <p class="help">{citation}</p>
+      </div>
+    </Disclosure>
+  );
+}

@@ -1,0 +1,3 @@
+export function OpenProject() {
+  return null;
+}
