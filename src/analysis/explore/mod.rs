@@ -1,1 +1,5 @@
 //! Views of an outcome, cut to what the page draws.
+
+mod thresholds;
+
+pub use thresholds::*;

@@ -1,0 +1,27 @@
+/** What every view of the results is showing. */
+import { effect, signal } from "@preact/signals";
+import type { Method } from "../../generated/Method";
+import { results } from "../../state/results";
+
+/** `explore::Thresholds` in Rust. `foldChange` is the least absolute log2 fold change. */
+export type Thresholds = { fdr: number; foldChange: number };
+
+/** A position among the run's comparisons. */
+export const comparison = signal(0);
+/** One of the run's methods. */
+export const method = signal<Method>("sift");
+export const thresholds = signal<Thresholds>({ fdr: 0.05, foldChange: 0 });
+/** The gene whose own view is open, as a position in the outcome's `GeneList`. */
+export const openedGene = signal<number | null>(null);
+
+export function openGene(gene: number) {
+  openedGene.value = gene;
+}
+
+// Choices that a new run can still serve are kept, so that two runs are easy to compare.
+effect(() => {
+  const { comparisons = [], recipe } = results.value ?? {};
+  if (comparison.peek() >= comparisons.length) comparison.value = 0;
+  if (recipe?.methods[0] && !recipe.methods.includes(method.peek())) method.value = recipe.methods[0];
+  openedGene.value = null;
+});
