@@ -40,7 +40,7 @@ pub const ABOUT: About = About {
     numeric_phenotype: false,
     overall_test: true,
     paired: false,
-    cost: 2.0,
+    cost: 3.7,
     ..About::REGRESSION
 };
 
