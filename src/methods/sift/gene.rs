@@ -1,6 +1,8 @@
 //! One gene's working fit, in which every cell type may change. It settles the weights, and leaves the
 //! likelihood as a quadratic in the levels, with covariates, hidden factors and subjects integrated out.
 
+use std::mem::swap;
+
 use super::layout::Layout;
 use super::link::Link;
 use super::mode::{Modes, Problem, Quadratic};
@@ -37,6 +39,14 @@ pub struct Fit {
     pub share: Share,
 }
 
+/// What a gene's posterior says about the priors of baselines and of loadings.
+pub struct Spread {
+    pub baseline: Vec<f64>,
+    pub baseline_covariance: Matrix,
+    /// Each factor's expected squared loading, relative to the gene's noise.
+    pub squared_loadings: Vec<f64>,
+}
+
 /// One gene's data and scratch space.
 pub struct Gene<'a> {
     pub layout: &'a Layout,
@@ -62,10 +72,7 @@ pub struct Gene<'a> {
     level_factor: Vec<f64>,
     /// The posterior covariance of the levels on the link's scale.
     level_covariance: Vec<f64>,
-    pub baseline: Vec<f64>,
-    pub baseline_covariance: Matrix,
-    /// Each factor's expected squared loading, relative to the gene's noise.
-    pub squared_loadings: Vec<f64>,
+    pub spread: Spread,
     relative_noise: f64,
     work: Vec<f64>,
     small: Vec<f64>,
@@ -96,9 +103,9 @@ impl<'a> Gene<'a> {
             modes: Modes::new(types),
             level_factor: vec![0.0; 4 * types * types],
             level_covariance: vec![0.0; 4 * types * types],
-            baseline: vec![0.0; types],
+            spread: Spread { baseline: vec![0.0; types],
             baseline_covariance: Matrix::zeros(types, types),
-            squared_loadings: vec![0.0; priors.factors.rows()],
+            squared_loadings: vec![0.0; priors.factors.rows()] },
             relative_noise: 0.0,
             work: by_sample,
             small: vec![0.0; rows],
@@ -145,18 +152,26 @@ impl<'a> Gene<'a> {
         true
     }
 
-    /// Takes up a gene where an earlier round left it.
-    pub fn resume(&mut self, gene: usize, fit: &Fit) {
+    /// Takes up a gene from where [`Self::suspend`] left it in `fit`, or starts it.
+    pub fn resume(&mut self, gene: usize, fit: &mut Fit) {
+        if fit.levels.is_empty() {
+            self.start(gene);
+            fit.leverage.resize(self.values.len(), 0.0);
+            return;
+        }
         self.layout.expression.read(gene, &mut self.values);
-        self.fit.clone_from(fit);
+        swap(&mut self.noise.leverage, &mut fit.leverage);
+        swap(&mut self.fit, fit);
+        swap(&mut self.fit.leverage, &mut fit.leverage);
         let shifts = self.shifts();
         self.fit.shifts.resize(shifts, 0.0);
-        self.noise.leverage.copy_from_slice(&fit.leverage);
         self.evaluate();
     }
 
-    pub fn save(&self) -> Fit {
-        Fit { leverage: self.noise.leverage.clone(), ..self.fit.clone() }
+    pub fn suspend(&mut self, fit: &mut Fit) {
+        swap(&mut self.fit, fit);
+        swap(&mut self.fit.leverage, &mut fit.leverage);
+        swap(&mut self.noise.leverage, &mut fit.leverage);
     }
 
     /// Improves the noise and then the levels, once.
@@ -165,6 +180,19 @@ impl<'a> Gene<'a> {
         self.linearise();
         self.solve(true);
         self.evaluate();
+        self.noise.weigh(&self.residuals, &self.skew);
+    }
+
+    /// What the hidden factors would add to each fitted value if the levels were `levels`.
+    pub fn hidden_part(&self, levels: &[f64]) -> Vec<f64> {
+        let moves: Vec<f64> = self.fit.levels.iter().zip(levels).map(|(old, new)| old - new).chain([1.0]).collect();
+        let (mut shifts, mut part) = (vec![0.0; self.shifts()], vec![0.0; self.values.len()]);
+        combine_rows(&moves, self.overlaps.values(), &mut shifts);
+        cholesky::solve_upper(&self.shift_factor, &mut shifts);
+        add_scaled(&mut shifts, 1.0, &self.fit.shifts);
+        combine_rows(&shifts[self.layout.covariates.len()..], self.priors.factors.values(), &mut part);
+        part.iter_mut().zip(&self.slopes).for_each(|(part, slope)| *part *= slope);
+        part
     }
 
     /// Improves the fit until it settles, and leaves the quadratic and the columns at it.
@@ -236,8 +264,8 @@ impl<'a> Gene<'a> {
         } else {
             (0..n).for_each(|i| shot[i] = slopes[i] * typical);
             known.fill(1e-8 * typical * typical);
-            noise.shapes.row_mut(types + 2).fill(typical * typical);
-        }
+            }
+noise.shapes.row_mut(types + 2).fill(typical * typical);
         noise.total(&fit.log_noise, self.priors);
     }
 
@@ -395,14 +423,14 @@ impl<'a> Gene<'a> {
         fit.fitted_changes = 0.0;
         for k in 0..types {
             let (low, high) = (link.apply(fit.levels[k]), link.apply(fit.levels[types + k]));
-            self.baseline[k] = low + anchor * (high - low);
+            self.spread.baseline[k] = low + anchor * (high - low);
             fit.fitted_changes += (1.0 - covariance(k, k, [-1.0, 1.0]) * slab.precision(high - low)).max(0.0);
         }
-        let offset = |k: usize| self.baseline[k] - priors.baseline.mean[k];
+        let offset = |k: usize| self.spread.baseline[k] - priors.baseline.mean[k];
         for k in 0..types {
             for j in 0..types {
                 let covariance = covariance(k, j, [1.0 - anchor, anchor]);
-                self.baseline_covariance[(k, j)] = covariance;
+                self.spread.baseline_covariance[(k, j)] = covariance;
                 distance += priors.baseline.precision[(k, j)] * (offset(k) * offset(j) + covariance);
             }
         }
@@ -410,13 +438,13 @@ impl<'a> Gene<'a> {
         fit.tightness = (df + types as f64) / (df + distance);
 
         let mut distance = 0.0;
-        for (factor, square) in self.squared_loadings.iter_mut().enumerate() {
+        for (factor, square) in self.spread.squared_loadings.iter_mut().enumerate() {
             let j = self.layout.covariates.len() + factor;
             let variance = self.shift_factor[j * shifts + j].powi(2);
             *square = (fit.shifts[j].powi(2) + variance) / self.relative_noise;
             distance += *square / priors.factor_variance[factor];
         }
-        fit.loading_tightness = (LOADING_DF + self.squared_loadings.len() as f64) / (LOADING_DF + distance);
+        fit.loading_tightness = (LOADING_DF + self.spread.squared_loadings.len() as f64) / (LOADING_DF + distance);
     }
 
     /// Forms the quadratic and the columns again after [`Self::improve`] or [`Self::resume`].

@@ -14,6 +14,8 @@ pub struct Layout {
     pub counts: bool,
     /// A row for each cell type.
     pub proportions: Matrix,
+/// Whether the genes have been used to mend the proportions.
+pub refined: bool,
     /// Each sample's place between the reference side (0) and the tested side (1).
     pub position: Vec<f64>,
     /// The units of a numeric phenotype between the two sides; None for groups.
@@ -79,7 +81,7 @@ impl Layout {
             covariates,
             subjects: design.subjects.as_ref().map_or_else(Vec::new, |subjects| repeated(&subjects.factor)),
             testable: (0..types).filter(|&k| study.is_comparable(k)).collect(),
-            members: samples,
+            members: samples, refined: false,
         })
     }
 
@@ -91,9 +93,9 @@ impl Layout {
         self.proportions.rows()
     }
 
-    /// Variance components: each cell type, the whole tissue, shot noise and, but for counts, a constant.
+    /// Variance components: each cell type, the whole tissue, shot noise and a constant.
     pub fn components(&self) -> usize {
-        self.types() + if self.counts { 2 } else { 3 }
+        self.types() + 3
     }
 }
 

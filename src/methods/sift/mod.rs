@@ -1,6 +1,6 @@
 //! Sift: an empirical Bayes model of which cell types each gene changes in. See `docs/methods/sift.md`.
 
-mod factors;
+
 mod gene;
 mod layout;
 mod learn;
@@ -53,11 +53,14 @@ pub struct Options {
     /// Finds what moves many genes together, such as an unrecorded batch or error in the proportions, and
     /// allows for it. Without this, real studies give many false calls.
     pub hidden_factors: bool,
+    /// # Mend the proportions
+    /// When the hidden factors turn out to be error in the proportions, corrects the proportions from the genes.
+    pub refine_proportions: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { hidden_factors: true }
+        Self { hidden_factors: true, refine_proportions: true }
     }
 }
 
@@ -79,7 +82,7 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
 
 /// Compares two groups, or the two ends of a numeric phenotype.
 fn compare(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
-    let layout = Layout::new(study)?;
+    let mut layout = Layout::new(study)?;
     if layout.testable.is_empty() {
         let estimates = vec![Estimate::untested(Status::CellTypeAbsent); study.genes() * layout.types()];
         progress.advance(1.0)?;
@@ -87,7 +90,7 @@ fn compare(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     }
     let learning = 4.0 * study.genes().min(learn::GENES) as f64;
     let learning = learning / (learning + study.genes() as f64);
-    let priors = learn::learn(&layout, options, &progress.part(learning))?;
+    let priors = learn::learn(&mut layout, options, &progress.part(learning))?;
     let (posteriors, verdicts) = weigh_genes(&layout, &priors, &progress.part(1.0 - learning))?;
     let mut effects = tabulate(study, &layout, &posteriors, &verdicts);
     describe_fit(study, &layout, &priors, &mut effects);
@@ -101,7 +104,7 @@ fn weigh_genes(layout: &Layout, priors: &Priors, progress: &Progress) -> Result<
     const BLOCK: usize = 32;
     let (genes, types) = (layout.expression.genes(), layout.types());
     let (mut posteriors, mut verdicts) = (vec![Posterior::default(); genes * types], vec![Ok(0.0); genes]);
-    let scratch = || (Gene::new(layout, priors), Search::new(types, layout.samples()), Vec::new());
+    let scratch = || (Gene::new(layout, priors), Search::new(layout), Vec::new());
     let blocks = posteriors.par_chunks_mut(BLOCK * types).zip(verdicts.par_chunks_mut(BLOCK)).enumerate();
     blocks.try_for_each_init(scratch, |(gene, search, weights), (block, (posteriors, verdicts))| {
         for (i, (out, verdict)) in posteriors.chunks_exact_mut(types).zip(&mut *verdicts).enumerate() {
@@ -157,6 +160,15 @@ fn describe_fit(study: &Study, layout: &Layout, priors: &Priors, effects: &mut E
     effects.scalars.push(("hidden_factors".to_owned(), factors as f64));
     if !layout.subjects.is_empty() {
         effects.scalars.push(("subject_share".to_owned(), priors.subject_share.0));
+    }
+    if layout.refined {
+        let mut proportions = study.proportions.clone();
+        for (i, &sample) in layout.members.iter().enumerate() {
+            let total: f64 = layout.proportions.column(i).sum();
+            proportions.row_mut(sample).iter_mut().zip(layout.proportions.column(i)).for_each(|(to, p)| *to = p / total);
+        }
+        effects.proportions = Some(proportions);
+        effects.notices.push(Notice::info("Sift found error in the proportions, and mended them from the unchanged genes."));
     }
     if factors > 0 {
         let factors = count(factors, "hidden factor");

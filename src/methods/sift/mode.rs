@@ -6,7 +6,7 @@ use std::array::from_fn;
 
 use super::link::Link;
 use super::patterns::Pattern;
-use super::priors::{Priors, SLAB_DF, Slab};
+use super::priors::{Priors,  Slab};
 use crate::linalg::simd::{LANES, Lanes};
 use crate::linalg::{Matrix, cholesky};
 
@@ -68,7 +68,8 @@ pub struct Modes {
     linear: Vec<Lanes>,
     precision: Vec<Lanes>,
     prior_mean: Vec<Lanes>,
-    centres: Vec<Lanes>,
+    signs: Vec<Lanes>,
+centres: Vec<Lanes>,
     levels: Vec<Lanes>,
     slopes: Vec<Lanes>,
     linked: Vec<Lanes>,
@@ -80,8 +81,8 @@ pub struct Modes {
     /// The Cholesky factor of the posterior precision on the link's scale.
     factor: Vec<Lanes>,
     pub likelihood: Lanes,
-    /// What the Laplace approximation of the log evidence adds to `likelihood`.
-    pub occam: Lanes,
+    /// Twice the log posterior that the last step was expected to gain.
+gain: Lanes,
 }
 
 impl Modes {
@@ -96,7 +97,7 @@ impl Modes {
             linear: vector.clone(),
             precision: square.clone(),
             prior_mean: vector.clone(),
-            centres: vector.clone(),
+            signs: vector.clone(),centres: vector.clone(),
             levels: vector.clone(),
             slopes: vector.clone(),
             linked: vector.clone(),
@@ -106,7 +107,7 @@ impl Modes {
             work: vector,
             factor: square,
             likelihood: Lanes::ZERO,
-            occam: Lanes::ZERO,
+            gain: Lanes::ZERO,
         }
     }
 
@@ -123,7 +124,7 @@ impl Modes {
             cholesky::solve_upper(&self.factor, step);
             let settled = gain.to_array().iter().all(|&gain| gain < TOLERANCE);
             if settled || remaining == 0 {
-                self.weigh(problem, gain.min(Lanes::ONE));
+                self.gain = gain.min(Lanes::ONE);
                 return self.advance(problem.link);
             }
             self.advance(problem.link);
@@ -149,8 +150,8 @@ impl Modes {
             self.prior_mean[place] = Lanes::from(order.map(|k| baseline.mean[k]));
             if place < changed {
                 self.levels[types + place] = Lanes::from(sides.map(|side| side[1]));
-                self.centres[place] =
-                    Lanes::from(from_fn(|lane| patterns[lane].sign(order[lane]))) * problem.slab.centre;
+                self.signs[place] = Lanes::from(from_fn(|lane| patterns[lane].sign(order[lane])));
+self.centres[place] = self.signs[place] * problem.slab.centre;
                 (self.columns[place], self.columns[types + place]) = (order, order.map(|k| types + k));
             } else {
                 self.columns[place] = order.map(|k| 2 * types + k);
@@ -210,7 +211,7 @@ impl Modes {
 
         for k in 0..changed {
             let (distance, tested) = (self.change(k) - self.centres[k], types + k);
-            let precision = (SLAB_DF + 1.0) / (distance * distance + SLAB_DF * problem.slab.scale.powi(2));
+            let precision = problem.slab.precision(distance);
             self.step[k] += precision * distance;
             self.step[tested] -= precision * distance;
             self.factor[k * size + k] += precision;
@@ -235,16 +236,14 @@ impl Modes {
         }
     }
 
-    fn weigh(&mut self, problem: Problem, gain: Lanes) {
-        let spread = SLAB_DF * problem.slab.scale.powi(2);
-        let tails = (0..self.changed).fold(Lanes::ONE, |product, k| {
+    /// Under the normal priors that stand in for the slab at the mode.
+fn laplace(&self, problem: Problem) -> Lanes {
+        let mut penalty = inner(&self.pull[..self.types], &self.offsets);
+        for k in 0..self.changed {
             let distance = self.change(k) - self.centres[k];
-            product * (distance * distance / spread + 1.0)
-        });
-        // The slab is scaled so that a change on which the data are silent leaves the evidence as it is.
-        let slab = self.changed as f64 * problem.slab.precision(0.0).ln() - tails.ln() * (SLAB_DF + 1.0);
-        let baseline = inner(&self.pull[..self.types], &self.offsets);
-        self.occam = (gain + slab - baseline - cholesky::log_determinant(&self.factor, self.size())) * 0.5;
+            penalty += problem.slab.precision(distance) * distance * distance;
+        }
+        (self.gain - penalty - cholesky::log_determinant(&self.factor, self.size())) * 0.5
     }
 
     /// Writes the reference levels and then the tested levels of one lane.
@@ -262,17 +261,15 @@ impl Modes {
     }
 
     /// Calls `visit(lane, cell_type, ..)` with what the mode says about a change in each cell type.
-    pub fn describe(&mut self, problem: Problem, mut visit: impl FnMut(usize, usize, Change)) {
+    pub fn describe(&mut self, problem: Problem, mut visit: impl FnMut(usize, usize, Change)) -> Weight {
         let (types, size) = (self.types, self.size());
+        let mut weight = Weight { occam: self.laplace(problem), scores: [Lanes::ZERO; 3] };
         for place in 0..types {
             let order = self.order[place];
             if place < self.changed {
-                let change = self.change(place) + self.step[types + place] - self.step[place];
-                let variance = self.variance(place, [Lanes::ONE; 2]);
-                let effect_variance = self.variance(place, [self.slopes[place], self.slopes[types + place]]);
+                let values = self.restore_slab(problem.slab, place, &mut weight);
                 for lane in 0..LANES {
-                    let [size, variance, effect_variance] =
-                        [change, variance, effect_variance].map(|value| value.as_array()[lane]);
+                    let [size, variance, effect_variance] = values.map(|value| value.as_array()[lane]);
                     visit(lane, order[lane], Change::Fitted { size, variance, effect_variance });
                 }
                 continue;
@@ -291,9 +288,23 @@ impl Modes {
             let (score, information) = (score * slope, (own - inner(work, work)) * slope * slope);
             for lane in 0..LANES {
                 let (score, information) = (score.as_array()[lane], information.as_array()[lane].max(1e-12));
-                visit(lane, order[lane], Change::Held { score, information });
-            }
-        }
+                visit(lane, order[lane], Change::Held { score, information }); } }
+        weight
+    }
+
+    /// Swaps one change's stand-in prior for the slab. Returns the fields of [`Change::Fitted`].
+    fn restore_slab(&mut self, slab: Slab, place: usize, weight: &mut Weight) -> [Lanes; 3] {
+        let (tested, centre) = (self.types + place, self.centres[place]);
+        let (distance, variance) = (self.change(place) - centre, self.variance(place, [Lanes::ONE; 2]));
+        let information = (1.0 / variance - slab.precision(distance)).max(Lanes::ZERO);
+        let pull = (distance + self.step[tested] - self.step[place]) / variance;
+        let tilted = slab.tilt(pull, information);
+        weight.occam += tilted.log_evidence - (pull * pull * variance + variance.ln()) * 0.5;
+        weight.scores[0] += tilted.scores[0] * self.signs[place];
+        weight.scores[1] += tilted.scores[1];
+        weight.scores[2] -= self.change(place) * self.pull[place];
+        let effect_variance = self.variance(place, [self.slopes[place], self.slopes[tested]]);
+        [centre + tilted.mean, tilted.variance, effect_variance]
     }
 
     /// The posterior variance of a changed type's weighted difference between sides.
@@ -304,18 +315,13 @@ impl Modes {
         cholesky::solve_lower(&self.factor, work);
         inner(work, work)
     }
+}
 
-    /// The log posterior's slope and curvature in the anchor.
-    pub fn lean(&self) -> [Lanes; 2] {
-        let (mut slope, mut curvature) = (Lanes::ZERO, Lanes::ZERO);
-        for k in 0..self.changed {
-            slope -= self.change(k) * self.pull[k];
-            for j in 0..self.changed {
-                curvature += self.change(k) * self.change(j) * self.precision[k * self.types + j];
-            }
-        }
-        [slope, curvature]
-    }
+/// What the Laplace approximation of a pattern's log evidence adds to its log likelihood.
+pub struct Weight {
+    pub occam: Lanes,
+    /// Its slopes in the slab's centre, the slab's log scale and the anchor.
+    pub scores: [Lanes; 3],
 }
 
 /// One cell type's change under one pattern, on the link's scale.

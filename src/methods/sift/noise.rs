@@ -112,8 +112,9 @@ impl Noise {
         cholesky::solve_lower(&self.factor, &mut self.step);
         let length = dot(&self.step, &self.step);
         cholesky::solve_upper(&self.factor, &mut self.step);
-        let longest = self.step.iter().fold(1.5_f64, |most, step| most.max(step.abs()));
-        log_sizes.iter_mut().zip(&self.step).for_each(|(log, step)| *log += step * 1.5 / longest);
+        // A step on a logarithm overshoots upwards.
+        let ease = |step: f64| if step > 0.0 { step.ln_1p() } else { step.max(-2.0) };
+        log_sizes.iter_mut().zip(&self.step).for_each(|(log, &step)| *log += ease(step));
         length
     }
 

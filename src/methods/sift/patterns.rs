@@ -1,5 +1,6 @@
 //! Which cell types a gene changes in, which way, and how common each such pattern is.
 
+
 /// Sets of cell types, as bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pattern {
@@ -54,7 +55,9 @@ pub struct PatternPrior {
 }
 
 /// Imagined unchanged genes, which settle doubt in favour of no change.
-pub const EXTRA_UNCHANGED: f64 = 10.0;
+pub fn extra_unchanged(genes: usize) -> f64 {
+5.0 + 0.01 * genes as f64
+}
 
 impl PatternPrior {
     pub fn new(types: usize, testable: &[usize]) -> Self {
@@ -76,13 +79,24 @@ impl PatternPrior {
         self.sizes[1..].iter().sum()
     }
 
+    pub fn mean_size(&self) -> f64 {
+        self.sizes.iter().zip(0..).map(|(share, size)| share * f64::from(size)).sum()
+    }
+
+    /// Adds to the log odds of a pattern `any` if it has a change, and `each` for every change in it.
+    pub fn tilt(&mut self, any: f64, each: f64) {
+        let changed = self.sizes.iter_mut().zip(0..).skip(1);
+        changed.for_each(|(share, size)| *share *= (any + (each * f64::from(size)).clamp(-2.0, 2.0)).exp());
+        self.tabulate();
+    }
+
     /// Takes EM steps, given each gene's likely patterns and their likelihoods.
     pub fn learn<'a>(&mut self, genes: impl Iterator<Item = &'a [(Pattern, f64)]> + Clone, steps: usize) {
-        let mut weights = Vec::new();
+        let (mut weights, extra) = (Vec::new(), extra_unchanged(genes.clone().count()));
         for _ in 0..steps {
             // A fraction of a gene keeps every pattern possible.
             let mut sizes: Vec<f64> = (0..self.sizes.len()).map(|size| 0.5 / (size * size) as f64).collect();
-            sizes[0] = EXTRA_UNCHANGED;
+            sizes[0] = extra;
             let (mut changes, mut one_way) = (vec![0.0; self.rates.len()], vec![0.0; sizes.len()]);
             let mut genes_of_size = vec![0.0; sizes.len()];
             for patterns in genes.clone() {

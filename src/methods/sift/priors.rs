@@ -2,10 +2,8 @@
 
 use super::layout::Layout;
 use super::patterns::PatternPrior;
+use crate::linalg::simd::{Lanes, Real};
 use crate::linalg::{Matrix, cholesky};
-
-/// Degrees of freedom of the Student prior on the size of a change.
-pub const SLAB_DF: f64 = 4.0;
 
 #[derive(Clone, Debug)]
 pub struct Priors {
@@ -38,7 +36,7 @@ impl Priors {
             Matrix::from_fn(size, size, |i, j| shared + if i == j { own } else { 0.0 })
         };
         // Biological noise starts mostly in the cell types.
-        let noise = (0..components).map(|j| if j < types { -3.0 } else { -5.5 }).collect();
+        let noise = (0..components).map(|j| if j < types { -3.0 } else if j < types + 2 { -5.5 } else { -7.0 }).collect();
         Self {
             baseline: Normal::new(vec![level; types], exchangeable(types, level_variance + 0.1, 0.7)),
             anchor: 0.5,
@@ -59,19 +57,54 @@ impl Priors {
     }
 }
 
-/// A change is `±centre` plus `scale` times a Student variable, on the link's scale.
+/// A change on the link's scale is `±centre` plus a mixture of three normal variables, the first of `scale`.
 #[derive(Clone, Copy, Debug)]
 pub struct Slab {
     pub centre: f64,
     pub scale: f64,
 }
 
+/// The posterior of one change's distance from the slab's centre.
+pub struct Tilted {
+    /// The log of the marginal likelihood, relative to that of a distance of zero.
+    pub log_evidence: Lanes,
+    pub mean: Lanes,
+    pub variance: Lanes,
+    /// The slopes of `log_evidence` in the slab's centre and log scale.
+    pub scores: [Lanes; 2],
+}
+
 impl Slab {
     pub const START: Self = Self { centre: 0.6, scale: 0.35 };
 
-    /// The precision of the normal prior that pulls as hard as this one at `distance` from the centre.
-    pub fn precision(self, distance: f64) -> f64 {
-        (SLAB_DF + 1.0) / (SLAB_DF * self.scale * self.scale + distance * distance)
+    /// Modes are found under a Student prior, which has the mixture's shape and no bumps. This is the
+    /// precision of the normal prior that pulls as hard as it does at `distance` from the centre.
+    #[inline(always)]
+    pub fn precision<T: Real>(self, distance: T) -> T {
+        const DF: f64 = 4.0;
+        T::from(DF + 1.0) / (distance * distance + T::from((DF + 1.0) * self.scale * self.scale))
+    }
+
+    /// Combines the mixture with the log likelihood `pull × distance - information × distance² / 2`.
+    pub fn tilt(self, pull: Lanes, information: Lanes) -> Tilted {
+        let own = self.scale * self.scale;
+        // Each part's weight, its variance that grows with the scale, and its fixed variance.
+        let parts = [(0.88, own, 0.0), (0.1, 5.0 * own, 0.0), (0.02, 5.0 * own, 1.5)];
+        let variances = parts.map(|(_, scaled, fixed)| 1.0 / (information + 1.0 / (scaled + fixed)));
+        let exponents = variances.map(|variance| pull * pull * variance * 0.5);
+        let [mut total, mut mean, mut square, mut by_centre, mut by_scale] = [Lanes::ZERO; 5];
+        for (j, (weight, scaled, fixed)) in parts.into_iter().enumerate() {
+            let (prior, centre) = (scaled + fixed, pull * variances[j]);
+            let ratio = if j == 2 { Lanes::ONE } else { (exponents[j] - exponents[2]).max(Lanes::splat(-600.0)).exp() };
+            let (weight, moment) = (ratio * weight * (variances[j] / prior).sqrt(), centre * centre + variances[j]);
+            total += weight;
+            mean += weight * centre;
+            square += weight * moment;
+            by_centre += weight * centre * (1.0 / prior);
+            by_scale += weight * (moment * (1.0 / prior) - 1.0) * (scaled / prior);
+        }
+        let [mean, square, by_centre, by_scale] = [mean, square, by_centre, by_scale].map(|sum| sum / total);
+        Tilted { log_evidence: total.ln() + exponents[2], mean, variance: square - mean * mean, scores: [by_centre, by_scale] }
     }
 }
 
@@ -83,11 +116,19 @@ pub struct Normal {
 }
 
 impl Normal {
-    pub fn new(mean: Vec<f64>, mut covariance: Matrix) -> Self {
-        let size = mean.len();
-        let mut precision = Matrix::zeros(size, size);
-        cholesky::factor(covariance.values_mut(), size);
-        cholesky::inverse(covariance.values(), size, precision.values_mut());
-        Self { mean, precision }
+    pub fn new(mean: Vec<f64>, covariance: Matrix) -> Self {
+        Self { mean, precision: inverse(covariance) }
     }
+
+    pub fn covariance(&self) -> Matrix {
+        inverse(self.precision.clone())
+    }
+}
+
+fn inverse(mut matrix: Matrix) -> Matrix {
+    let size = matrix.rows();
+    let mut inverse = Matrix::zeros(size, size);
+    cholesky::factor(matrix.values_mut(), size);
+    cholesky::inverse(matrix.values(), size, inverse.values_mut());
+    inverse
 }

@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use super::layout::Layout;
 use super::link::Link;
 use super::mode::Change;
-use super::patterns::EXTRA_UNCHANGED;
+use super::patterns::extra_unchanged;
 use super::search::Search;
 use crate::results::{Estimate, Status};
 use crate::stats::mean;
@@ -144,9 +144,10 @@ fn test(search: &Search, k: usize) -> (f64, f64) {
 pub fn chances_of_no_change(log_factors: &[f64]) -> (Vec<f64>, f64) {
     let factors: Vec<f64> = log_factors.iter().map(|log| log.clamp(-600.0, 600.0).exp()).collect();
     let tested = || factors.iter().filter(|factor| !factor.is_nan());
-    let slope = |share: f64| {
+    let extra = extra_unchanged(tested().count());
+let slope = |share: f64| {
         let genes: f64 = tested().map(|factor| (factor - 1.0) / (1.0 + share * (factor - 1.0))).sum();
-        genes - EXTRA_UNCHANGED / (1.0 - share) + 0.1 / share
+        genes - extra / (1.0 - share) + 0.1 / share
     };
     let (mut low, mut high) = (-25.0, 0.0);
     for _ in 0..40 {

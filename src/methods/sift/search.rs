@@ -3,6 +3,7 @@
 use std::array::from_fn;
 
 use super::gene::Gene;
+use super::layout::Layout;
 use super::link::Link;
 use super::mode::{Change, Modes};
 use super::patterns::Pattern;
@@ -17,8 +18,8 @@ pub struct Candidate {
     pub pattern: Pattern,
     pub log_evidence: f64,
     pub log_posterior: f64,
-    /// The slope and curvature of the log evidence in the anchor.
-    pub lean: [f64; 2],
+    /// The slopes of the log evidence in the slab's centre, the slab's log scale and the anchor.
+pub scores: [f64; 3],
 }
 
 /// A fitted pattern with one more change.
@@ -29,6 +30,10 @@ struct Proposal {
     /// The new change's likely size.
     size: f64,
     promise: f64,
+}
+
+impl Proposal {
+const NONE: Self = Self { pattern: Pattern::NONE, parent: 0, size: 0.0, promise: 0.0 };
 }
 
 pub struct Search {
@@ -52,7 +57,8 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(types: usize, samples: usize) -> Self {
+    pub fn new(layout: &Layout) -> Self {
+let (types, samples) = (layout.types(), layout.samples());
         Self {
             types,
             modes: Modes::new(types),
@@ -82,7 +88,7 @@ impl Search {
     pub fn run(&mut self, gene: &mut Gene) {
         self.prepare(gene);
         let (types, testable) = (self.types, &gene.layout.testable);
-        self.fit(gene, &[Proposal { pattern: Pattern::NONE, parent: 0, size: 0.0, promise: 0.0 }]);
+        self.fit(gene, &[Proposal::NONE]);
         let mut parents = 0..1;
         for size in 1..=testable.len().min(LARGEST) {
             let mut proposals = std::mem::take(&mut self.proposals);
@@ -106,12 +112,12 @@ impl Search {
         }
     }
 
-    /// How the working fit's values differ from those of no change.
-    pub fn fitted_changes(&mut self, gene: &mut Gene) -> Vec<f64> {
+    /// Fits no change alone. Returns how far the fitted values move from the working fit, and the log likelihood lost.
+    pub fn fit_unchanged(&mut self, gene: &mut Gene) -> (&[f64], f64) {
         self.prepare(gene);
-        self.fit(gene, &[Proposal { pattern: Pattern::NONE, parent: 0, size: 0.0, promise: 0.0 }]);
+        self.fit(gene, &[Proposal::NONE]);
         self.move_to(gene, 0);
-        self.work.iter().map(|moved| -moved).collect()
+        (&self.work, -self.modes.likelihood.as_array()[0])
     }
 
     /// Puts in `work` how far the fitted values move from the working fit to a candidate.
@@ -132,8 +138,7 @@ impl Search {
         let (noise, shot) = (&gene.noise, self.types + 1);
         for (i, relative) in gene.priors.sample_noise.iter().enumerate() {
             let share = |j: usize| noise.sizes[j] * noise.shapes[(j, i)];
-            let (constant, shot) =
-                if gene.layout.counts { (0.0, share(shot) + noise.known[i]) } else { (share(shot + 1), share(shot)) };
+            let (constant, shot) = (share(shot + 1), share(shot) + noise.known[i]);
             let scale = relative / noise.variance[i];
             (self.constant_share[i], self.shot_share[i]) = (constant * scale, shot * scale);
         }
@@ -193,7 +198,7 @@ impl Search {
 
         self.levels.resize((first + batch.len()) * 2 * types, 0.0);
         self.changes.resize((first + batch.len()) * types, Change::Held { score: 0.0, information: 0.0 });
-        self.modes.describe(problem, |lane, k, change| {
+        let weight = self.modes.describe(problem, |lane, k, change| {
             if lane < batch.len() {
                 self.changes[(first + lane) * types + k] = change;
             }
@@ -201,10 +206,10 @@ impl Search {
         if first == 0 {
             self.leading_df = self.df[self.leading_type()];
         }
-        let lean = self.modes.lean();
+        
         for (lane, &Proposal { pattern, .. }) in batch.iter().enumerate() {
             self.modes.read_levels(lane, &mut self.levels[(first + lane) * 2 * types..][..2 * types]);
-            let (mut likelihood, occam) = (self.modes.likelihood.as_array()[lane], self.modes.occam.as_array()[lane]);
+            let (mut likelihood, occam) = (self.modes.likelihood.as_array()[lane], weight.occam.as_array()[lane]);
             let log_prior = gene.priors.patterns.chance(pattern).ln();
             let matters = self.temper(gene, 0.6 * likelihood) + occam + log_prior > self.best - 10.0;
             if matters && link == Link::Log && gene.layout.subjects.is_empty() {
@@ -214,8 +219,8 @@ impl Search {
             let log_evidence = if log_evidence.is_nan() { f64::NEG_INFINITY } else { log_evidence };
             let log_posterior = log_evidence + log_prior;
             self.best = self.best.max(log_posterior);
-            let lean = lean.map(|value| value.as_array()[lane]);
-            self.candidates.push(Candidate { pattern, log_evidence, log_posterior, lean });
+            let scores = weight.scores.map(|score| score.as_array()[lane]);
+            self.candidates.push(Candidate { pattern, log_evidence, log_posterior, scores });
         }
     }
 

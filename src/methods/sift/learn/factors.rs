@@ -5,8 +5,12 @@
 
 use rayon::prelude::*;
 
-use crate::linalg::simd::{add_scaled, dot};
-use crate::linalg::{Matrix, cholesky, combine_rows};
+use super::Learner;
+use crate::methods::sift::gene::Gene;
+use crate::methods::sift::layout::Layout;
+use crate::methods::sift::search::Search;
+use crate::linalg::simd::{add_scaled, dot, sum};
+use crate::linalg::{Matrix, cholesky, combine_rows, row_products};
 use crate::progress::{Cancelled, Progress};
 use crate::stats::{median, mean};
 
@@ -14,17 +18,48 @@ const MOST: usize = 20;
 const POWER_STEPS: usize = 5;
 
 /// Genes' standardised residuals, and what their fitted changes add to the fitted values on that scale.
-pub struct Residuals {
-    pub left: Matrix,
-    pub changes: Matrix,
+struct Residuals {
+    left: Matrix,
+    changes: Matrix,
     /// The residual degrees of freedom of a typical gene.
-    pub df: f64,
+    df: f64,
     /// How much larger than 1 an eigenvalue can be because samples share subjects.
-    pub design_effect: f64,
+    design_effect: f64,
+}
+
+impl Learner<'_> {
+    pub(super) fn find_factors(&mut self, progress: &Progress) -> Result<(), Cancelled> {
+        let (scratch, samples) = (|layout: &Layout| Search::new(layout), self.layout.samples());
+        let empty = |_: &Gene| [(); 3].map(|()| Vec::new());
+        let blocks = self.gather(self.fits.len(), progress, scratch, empty, |gene, search, [left, changes, used]| {
+            gene.settle();
+            let (moved, misfit) = search.fit_unchanged(gene);
+            if misfit.is_finite() {
+                let roots = gene.noise.weights.iter().map(|weight| weight.sqrt());
+                left.extend(gene.residuals.iter().zip(roots.clone()).map(|(residual, root)| residual * root));
+                changes.extend(moved.iter().zip(roots).map(|(moved, root)| -moved * root));
+                used.push(sum(&gene.noise.leverage));
+            }
+        })?;
+        let [left, changes, mut used] = [0, 1, 2].map(|part| blocks.iter().flat_map(|block| &block[part]).copied().collect::<Vec<f64>>());
+        let largest_subject = self.layout.subjects.iter().map(Vec::len).max().unwrap_or(1);
+        let residuals = Residuals {
+            left: Matrix::new(used.len(), samples, left),
+            changes: Matrix::new(used.len(), samples, changes),
+            df: samples as f64 - median(&mut used),
+            design_effect: 1.0 + (largest_subject - 1) as f64 * self.priors.subject_share.0,
+        };
+        let (mut factors, variances) = find(&residuals, progress)?;
+        for factor in factors.values_mut().chunks_exact_mut(samples) {
+            factor.iter_mut().zip(&self.priors.sample_noise).for_each(|(value, noise)| *value *= noise.sqrt());
+        }
+        (self.priors.factors, self.priors.factor_variance) = (factors, variances);
+        Ok(())
+    }
 }
 
 /// The factors in rows, and the variance of their loadings relative to the noise that they leave.
-pub fn find(residuals: &Residuals, progress: &Progress) -> Result<(Matrix, Vec<f64>), Cancelled> {
+fn find(residuals: &Residuals, progress: &Progress) -> Result<(Matrix, Vec<f64>), Cancelled> {
     let Residuals { left, df, design_effect, .. } = residuals;
     let (genes, samples) = (left.rows(), left.cols());
     let most = MOST.min((df / 3.0) as usize).min(genes / 20);
@@ -58,13 +93,13 @@ pub fn find(residuals: &Residuals, progress: &Progress) -> Result<(Matrix, Vec<f
 fn leading_directions(rows: &Matrix, count: usize, progress: &Progress) -> Result<(Matrix, Vec<f64>), Cancelled> {
     let by_sample = rows.transposed();
     let mut basis = Matrix::from_rows(rows.cols(), rows.iter_rows().step_by(rows.rows() / count).take(count));
-    let mut eigenvalues = Vec::new();
+    
     for _ in 0..POWER_STEPS {
         let image = product(&product(&basis, rows), &by_sample);
-        (basis, eigenvalues) = orthonormal(&image);
+        basis = orthonormal(&image);
         progress.check()?;
     }
-    let _ = eigenvalues;
+    
     let (rotation, squares) = principal_axes(&product(&basis, rows));
     Ok((product(&rotation, &basis.transposed()), squares.iter().map(|square| square / rows.rows() as f64).collect()))
 }
@@ -73,7 +108,7 @@ fn leading_directions(rows: &Matrix, count: usize, progress: &Progress) -> Resul
 fn product(a: &Matrix, b: &Matrix) -> Matrix {
     let mut out = Matrix::zeros(a.rows(), b.rows());
     let blocks = out.values_mut().par_chunks_mut(4 * b.rows()).zip(a.values().par_chunks(4 * a.cols()));
-    blocks.for_each(|(out, rows)| crate::linalg::row_products(rows, b.values(), b.cols(), out));
+    blocks.for_each(|(out, rows)| row_products(rows, b.values(), b.cols(), out));
     out
 }
 
@@ -87,14 +122,14 @@ fn principal_axes(rows: &Matrix) -> (Matrix, Vec<f64>) {
     (axes, order.iter().map(|&j| values[j]).collect())
 }
 
-fn orthonormal(rows: &Matrix) -> (Matrix, Vec<f64>) {
+fn orthonormal(rows: &Matrix) -> Matrix {
     let (axes, squares) = principal_axes(rows);
     let mut basis = Matrix::zeros(axes.rows(), rows.cols());
     for (j, square) in squares.iter().enumerate() {
         let weights: Vec<f64> = axes.row(j).iter().map(|weight| weight / square.sqrt()).collect();
         combine_rows(&weights, rows.values(), basis.row_mut(j));
     }
-    (basis, squares)
+    basis
 }
 
 /// The coefficients (in rows) of each gene's `responses` on its `loadings`; a gene far from the fit loses weight.

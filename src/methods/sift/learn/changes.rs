@@ -1,0 +1,101 @@
+//! The priors on changes: the weights of the patterns, the size of a change, and the anchor.
+
+use std::ops::Range;
+
+use super::Learner;
+use crate::linalg::simd::{add_scaled, sum};
+use crate::linalg::{Matrix, cholesky};
+use crate::methods::sift::layout::Layout;
+
+use crate::methods::sift::patterns::{Pattern, extra_unchanged};
+use crate::methods::sift::priors::Slab;
+use crate::methods::sift::search::Search;
+use crate::progress::{Cancelled, Progress};
+
+const EM_STEPS: usize = 12;
+/// The slab's centre, its log scale, the anchor, and two tilts of the patterns: to any change and to many.
+const PARAMETERS: usize = 5;
+
+/// Some genes' likely patterns.
+#[derive(Default)]
+struct Evidence {
+    genes: Vec<Range<usize>>,
+    likelihoods: Vec<(Pattern, f64)>,
+    /// The slopes of each log likelihood in the first three parameters.
+    scores: Vec<[f64; 3]>,
+}
+
+impl Evidence {
+    fn add(&mut self, search: &Search) {
+        let first = self.scores.len();
+        for candidate in &search.candidates {
+            if candidate.log_posterior > search.best - 10.0 && sum(&candidate.scores).is_finite() {
+                self.likelihoods.push((candidate.pattern, (candidate.log_evidence - search.best).exp()));
+                self.scores.push(candidate.scores);
+            }
+        }
+        if self.scores.len() > first {
+            self.genes.push(first..self.scores.len());
+        }
+    }
+
+    fn genes(&self) -> impl Iterator<Item = (&[(Pattern, f64)], &[[f64; 3]])> + Clone {
+        self.genes.iter().map(|range| (&self.likelihoods[range.clone()], &self.scores[range.clone()]))
+    }
+}
+
+impl Learner<'_> {
+    pub(super) fn learn_changes(&mut self, genes: usize, rounds: usize, progress: &Progress) -> Result<(), Cancelled> {
+        for _ in 0..rounds {
+            let (progress, scratch) = (progress.part(1.0 / rounds as f64), |layout: &Layout| Search::new(layout));
+            let blocks = self.gather(genes, &progress, scratch, |_| Evidence::default(), |gene, search, evidence| {
+                gene.settle();
+                search.run(gene);
+                evidence.add(search);
+            })?;
+            self.priors.patterns.learn(blocks.iter().flat_map(Evidence::genes).map(|gene| gene.0), EM_STEPS);
+            self.learn_sizes(&blocks);
+        }
+        Ok(())
+    }
+
+    /// A Newton step whose information is the sum of the genes' squared scores. Smaller changes trade off
+    /// against more of them, along which EM would crawl, so the patterns are tilted in the same step.
+    fn learn_sizes(&mut self, blocks: &[Evidence]) {
+        let priors = &mut self.priors;
+        let (mut step, mut information) = ([0.0; PARAMETERS], Matrix::zeros(PARAMETERS, PARAMETERS));
+        let expected = [priors.patterns.changed_share(), priors.patterns.mean_size()];
+        for (likelihoods, scores) in blocks.iter().flat_map(Evidence::genes) {
+            let (mut score, mut total) = ([0.0; PARAMETERS], 0.0);
+            for (&(pattern, likelihood), &[centre, scale, anchor]) in likelihoods.iter().zip(scores) {
+                let (weight, size) = (likelihood * priors.patterns.chance(pattern), pattern.size() as f64);
+                let scores = [centre, scale, anchor, size.min(1.0) - expected[0], size - expected[1]];
+                add_scaled(&mut score, weight, &scores);
+                total += weight;
+            }
+            let score = score.map(|score| score / total);
+            add_scaled(&mut step, 1.0, &score);
+            (0..PARAMETERS).for_each(|j| add_scaled(information.row_mut(j), score[j], &score));
+        }
+
+        let extra = extra_unchanged(blocks.iter().map(|block| block.genes.len()).sum());
+        add_scaled(&mut step[3..], -extra, &expected);
+        // Weak priors hold all near the start while few genes have changed.
+        let (Slab { centre, scale }, start) = (priors.slab, Slab::START);
+        let offsets = [start.centre - centre, (start.scale / scale).ln(), 0.5 - priors.anchor, 0.0, 0.0];
+        for (j, precision) in [10.0, 3.0, 10.0, 10.0, 10.0].into_iter().enumerate() {
+            step[j] += precision * offsets[j];
+            information[(j, j)] += precision;
+        }
+        cholesky::factor(information.values_mut(), PARAMETERS);
+        cholesky::solve(information.values(), &mut step);
+        let limits = [scale, 0.5, 0.5, 1.0, 1.0];
+        let excess = step.iter().zip(limits).fold(1.0_f64, |most, (step, limit)| most.max(step.abs() / limit));
+        let step = step.map(|step| step / excess);
+
+        let centre = (centre + step[0]).max(0.0);
+        priors.slab = Slab { centre, scale: (scale * step[1].exp()).max(0.15 * centre).max(0.05) };
+        priors.anchor = (priors.anchor + step[2]).clamp(0.0, 1.0);
+        priors.patterns.tilt(step[3], step[4]);
+    }
+}

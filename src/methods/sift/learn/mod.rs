@@ -1,0 +1,116 @@
+//! Learns the priors from a spread of the genes (empirical Bayes).
+
+mod changes;
+mod factors;
+mod levels;
+mod proportions;
+
+use rayon::prelude::*;
+
+use super::gene::{Fit, Gene};
+use super::layout::Layout;
+use super::priors::Priors;
+use super::{Options};
+use crate::linalg::simd::dot;
+use crate::parallel::fill_blocks;
+use crate::progress::{Cancelled, Progress};
+use crate::stats::{mean, variance};
+
+pub const GENES: usize = 3000;
+/// The early rounds, which only have to come near, use this many.
+const FIRST_GENES: usize = 600;
+const BLOCK: usize = 32;
+
+/// Learns the priors, and refines the layout's proportions if the genes clearly know them better.
+pub fn learn(layout: &mut Layout, options: &Options, progress: &Progress) -> Result<Priors, Cancelled> {
+    let (genes, levels) = spread_of_genes(layout, progress)?;
+    if genes.is_empty() {
+        return progress.advance(1.0).map(|()| Priors::vague(layout, 0.0, 1.0));
+    }
+    let level_variance = if levels.len() > 1 { variance(&levels) } else { 1.0 };
+    let start = Priors::vague(layout, mean(&levels), level_variance);
+    let fits = genes.iter().map(|&gene| (gene, Fit::default())).collect();
+    let (few, all) = (genes.len().min(FIRST_GENES), genes.len());
+    let mut learner = Learner { layout, priors: start.clone(), start, fits };
+
+    learner.learn_levels(few, 6, &progress.part(0.1))?;
+    learner.learn_levels(all, 2, &progress.part(0.2))?;
+    if options.hidden_factors {
+        learner.learn_hidden_factors(options.refine_proportions, progress)?;
+    }
+    progress.advance(0.1)?;
+    learner.learn_changes(few, 3, &progress.part(0.2))?;
+    learner.learn_changes(all, 2, &progress.part(0.4))?;
+    Ok(learner.priors)
+}
+
+/// Genes evenly spaced in order of their mean, which the order of the file cannot alter, and their levels.
+/// The first [`FIRST_GENES`] are evenly spaced too.
+fn spread_of_genes(layout: &Layout, progress: &Progress) -> Result<(Vec<usize>, Vec<f64>), Cancelled> {
+    let expression = &layout.expression;
+    let mut keys = vec![(0.0, 0.0, 0); expression.genes()];
+    let scratch = || vec![0.0; layout.samples()];
+    fill_blocks(&mut keys, 1, 1024, &progress.part(0.0), scratch, |values, genes, keys| {
+        for (gene, key) in genes.zip(keys) {
+            expression.read(gene, values);
+            let varies = values.iter().any(|&value| value != values[0]);
+            // Rounded, so that equal means stay equal in any order of summing.
+            *key = (f64::from(mean(values) as f32), if varies { dot(values, values) } else { 0.0 }, gene);
+        }
+    })?;
+    keys.retain(|key| key.1 > 0.0);
+    keys.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let count = keys.len().min(GENES);
+    let mut ranks: Vec<usize> = (0..count).collect();
+    ranks.sort_by_key(|rank| rank * FIRST_GENES % count >= FIRST_GENES);
+    let chosen = ranks.iter().map(|&i| keys[((i as f64 + 0.5) * keys.len() as f64 / count as f64) as usize]);
+    Ok(chosen.map(|(mean, _, gene)| (gene, layout.link.apply(layout.link.confine(mean)))).unzip())
+}
+
+struct Learner<'a> {
+    layout: &'a mut Layout,
+    start: Priors,
+    priors: Priors,
+    /// The genes learned from, each with its fit so far.
+    fits: Vec<(usize, Fit)>,
+}
+
+impl Learner<'_> {
+    /// `visit`s the first `genes` genes at their present fits, and returns what each block gathered, in order.
+    fn gather<T: Send, S>(
+        &mut self,
+        genes: usize,
+        progress: &Progress,
+        scratch: impl Fn(&Layout) -> S + Sync + Send,
+        empty: impl Fn(&Gene) -> T + Sync + Send,
+        visit: impl Fn(&mut Gene, &mut S, &mut T) + Sync + Send,
+    ) -> Result<Vec<T>, Cancelled> {
+        let (layout, priors) = (&*self.layout, &self.priors);
+        let scratch = || (Gene::new(layout, priors), scratch(layout));
+        let blocks = self.fits[..genes].par_chunks_mut(BLOCK).map_init(scratch, |(gene, scratch), fits| {
+            let mut gathered = empty(gene);
+            for (index, fit) in &mut *fits {
+                gene.resume(*index, fit);
+                visit(gene, scratch, &mut gathered);
+                gene.suspend(fit);
+            }
+            progress.advance(fits.len() as f64 / genes as f64).map(|()| gathered)
+        });
+        blocks.collect()
+    }
+
+    /// Whether these rounds are needed is not known beforehand, so they do not move the progress bar.
+    fn learn_hidden_factors(&mut self, refine_proportions: bool, progress: &Progress) -> Result<(), Cancelled> {
+        let (all, progress) = (self.fits.len(), &progress.part(0.0));
+        let adjust = |learner: &mut Self| {
+            learner.find_factors(progress)?;
+            let rounds = if learner.priors.factors.rows() > 0 { 3 } else { 0 };
+            learner.learn_levels(all, rounds, progress)
+        };
+        adjust(self)?;
+        if refine_proportions && self.priors.factors.rows() > 0 && self.refine_proportions(progress)? {
+            adjust(self)?;
+        }
+        Ok(())
+    }
+}
