@@ -64,6 +64,11 @@ impl Layout {
 
         let mut notices = rows.notices().to_vec();
         let mut header = if has_header { head.header(top, &body) } else { Vec::new() };
+        if has_header && rows.sheets().is_empty() && header.len().max(head.rows[top].cells.len()) < head.width
+        {
+            let problem = "the rows have more cells than the header; name every column, and look for stray separators or decimal commas";
+            return Err(ReadError::at_cell(file, first_line, header.len() + 1, problem));
+        }
         header.resize(header.len().max(head.width), String::new());
         let numeric: Vec<bool> = (0..header.len()).map(|column| head.is_numeric(&body, column)).collect();
         let row_numbers = row_number_column(&header, &numeric, &body);
@@ -173,9 +178,11 @@ impl<'a> Head<'a> {
         let row = &self.rows[top];
         let mut header = row.cells[..row.extent()].to_vec();
         header[0] = header[0].trim_start_matches('#').trim_start().to_owned();
-        // An unnamed last column looks like a missing corner, unless the first name is plainly that of the ids.
-        let last_is_unnamed =
-            row.cells.len() > header.len() && (header[0].is_empty() || is_among(&header[0], ID_HEADINGS));
+        // An unnamed last column looks like a missing corner. The ids' own heading tells them apart, unless the
+        // rows start with row numbers or with two ids.
+        let ids_come_second = body.iter().all(|row| row.cell(0).parse::<u32>().is_ok())
+            || !self.is_numeric(body, 1) && distinct_share(body, 1) > 0.5;
+        let last_is_unnamed = header[0].is_empty() || is_among(&header[0], ID_HEADINGS) && !ids_come_second;
         let longer = body.iter().filter(|row| row.extent() == header.len() + 1).count();
         let all_have_a_cell_more = body.iter().all(|row| row.cells.len() == header.len() + 1);
         if !last_is_unnamed && (2 * longer > body.len() || longer > 1 && all_have_a_cell_more) {

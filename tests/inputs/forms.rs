@@ -208,6 +208,9 @@ fn a_malformed_file_is_refused_with_its_line_and_column() {
     refused(bulk.with_cell(27, 0, "\"G00027").with_cell(30, 0, "\"G00030"), &["line 28", "quotation mark"]);
     refused(bulk.with_column(99, "S004", |row| row.to_string()), &["S004", "twice"]);
     refused(bulk.map(|r, c, cell| if r > 0 && c == 5 { "failed" } else { cell }.into()), &["S005", "failed"]);
+    let mut nameless = bulk.clone();
+    nameless.0[0].remove(9);
+    refused(nameless, &["more cells than the header"]);
     let mut short = bulk.clone();
     short.0[27].truncate(60);
     refused(short, &["line 28, column 61", "G00027", "S060"]);
