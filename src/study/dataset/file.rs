@@ -97,7 +97,7 @@ pub(super) struct Content {
 }
 
 pub(super) enum Shape {
-    Table(Table),
+    Table(Box<Table>),
     /// Read as text, or streamed by those who use it.
     Unparsed(Role),
     Hdf5,
@@ -225,7 +225,7 @@ impl Content {
                 })?;
                 Shape::Unparsed(role)
             }
-            _ => Shape::Table(Table::read(rows, source)?),
+            _ => Shape::Table(Box::new(Table::read(rows, source)?)),
         };
         Ok(content(shape, format, corner, sheets))
     }
