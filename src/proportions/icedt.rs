@@ -11,6 +11,7 @@ use crate::stats::{mean, median, quantile};
 
 /// The least fraction of any cell type.
 const FLOOR: f64 = 1e-4;
+const ROUNDS: usize = 100;
 /// Keeps the likelihood finite when a sample is an exact mixture.
 const LEAST_VARIANCE: f64 = 1e-12;
 
@@ -146,13 +147,21 @@ impl Icedt {
     pub fn path(&self, sample: &[f64], purity: f64, converge: bool) -> Option<Vec<IcedtFit>> {
         let mut em = Em::start(self, sample, purity)?;
         let (mut path, mut before) = (vec![em.current()], em.fit.fractions.clone());
-        for _ in 0..if converge { 300 } else { 100 } {
+        for _ in 0..ROUNDS {
             before.copy_from_slice(&em.fit.fractions);
             em.round();
             if !converge {
                 path.push(em.current());
-            } else if largest_move(&before, &em.fit.fractions) < 1e-7 {
+                continue;
+            }
+            let moved = largest_move(&before, &em.fit.fractions);
+            if moved < 1e-7 {
                 break;
+            }
+            // Near the end only the two classes of gene still creep, and they are cheap to update alone.
+            if moved < 1e-3 {
+                em.update_classes();
+                em.update_classes();
             }
         }
         Some(if converge { vec![em.current()] } else { path })
@@ -235,16 +244,20 @@ impl<'a> Em<'a> {
         fit
     }
 
-    fn round(&mut self) {
+    fn update_classes(&mut self) {
         self.update_memberships();
         self.update_variances();
+        self.fit.share_consistent = mean(&self.consistent);
+    }
+
+    fn round(&mut self) {
+        self.update_classes();
         for _ in 0..100 {
             if self.step_fractions() < 1e-5 {
                 break;
             }
             self.update_variances();
         }
-        self.fit.share_consistent = mean(&self.consistent);
     }
 
     fn evaluate_trial(&mut self) {
