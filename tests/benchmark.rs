@@ -265,3 +265,12 @@ fn the_command_resumes_and_keeps_other_benchmarks_apart() {
     assert!(!succeeded && messages.contains("another benchmark"), "{messages}");
     assert_eq!(figures(), whole);
 }
+
+#[test]
+fn every_published_method_of_the_assessment_can_be_judged() {
+    let preset = Preset::find("baseline").unwrap();
+    let published = preset.full().contenders.into_iter().filter(|contender| contender.published);
+    let plan = plan([small("small", 100)], published.collect(), 1);
+    let checks = preset.check_claims(&plan, &summary(&plan));
+    assert!(checks.iter().all(|check| check.holds.is_some()), "{checks:?}");
+}

@@ -102,6 +102,7 @@ fn scadies_model_has_its_profiles_changes_and_noise() {
 fn repeated_measures_vary_by_subject_and_by_visit() {
     let scenario = Scenario { genes: 1000, changed: 0.0, ..Scenario::named("repeated").unwrap() };
     let simulation = draw(&scenario);
+    assert_eq!(simulation.bulk, draw(&Scenario { profiles: ProfileDraw::Group, ..scenario }).bulk);
     let residuals = standardised(&simulation, 0, counting_variance((0.09_f64 + 0.01).exp_m1()));
     assert_near("mean", mean(&residuals), 0.0, 0.025);
     assert_near("variance", variance(&residuals), 1.0, 0.04);

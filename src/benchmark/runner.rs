@@ -132,8 +132,12 @@ impl Drawn {
 
         progress.stage(&contender.label);
         let began = clock();
-        let effects = contender.method.run(&study, options, progress)?;
+        let mut effects = contender.method.run(&study, options, progress)?;
         let seconds = clock() - began;
+        // A package that gives only p-values is judged on their usual adjustment.
+        if effects.estimates.iter().all(|estimate| estimate.fdr.is_nan()) {
+            effects.adjust_p_values();
+        }
         let mut measurements = measure(&effects, &genes, &study.proportions, simulation);
         measurements.metrics.insert(BenchmarkMetric::Seconds, seconds);
         Ok(measurements)

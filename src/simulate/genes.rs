@@ -77,12 +77,14 @@ impl<'a> Mixer<'a> {
                 drawn.min(if self.unbounded_dispersion { 100.0 } else { 1.0 / drawn }).max(1e-12);
             Gamma::new(1.0 / dispersion, dispersion).expect("a positive dispersion")
         }));
+        let once_a_group =
+            self.scenario.model == SimulationModel::Counts && self.scenario.profiles == ProfileDraw::Group;
         for (subjects, changes) in self.cohort.groups.iter().zip(changes.chunks(profile.len())) {
             for ((level, control), &change) in self.group.iter_mut().zip(&*profile).zip(changes) {
                 *level = control * libm::exp2(change);
             }
             for (position, samples) in subjects.iter().enumerate() {
-                if position == 0 || self.scenario.profiles == ProfileDraw::Sample {
+                if position == 0 || !once_a_group {
                     self.draw_subject(stream);
                 }
                 samples.clone().for_each(|sample| bulk[sample] = self.measure(sample, stream));

@@ -90,8 +90,11 @@ impl Model<'_> {
         };
         let mut proportions: Vec<Matrix> = warm.iter().map(|warm| warm.proportions.clone()).collect();
         let (mut supports, mut joint_rounds, mut converged) = (Vec::new(), u32::from(penalised), !self.refines());
+        if !penalised {
+            return Ok(Fit { warm, profiles, proportions, joint_rounds, converged, supports });
+        }
         let mut tolerance = None;
-        while penalised {
+        loop {
             let is_last = converged || joint_rounds >= self.options.joint_rounds;
             if full.is_none() {
                 supports.push(profiles.support());
