@@ -1,7 +1,7 @@
 /** The latest run. Its rows stay in the worker. */
 import { computed, signal } from "@preact/signals";
 import type { SessionApi } from "../engine/api";
-import { engine } from "../engine/client";
+import { engine, memoryInUse } from "../engine/client";
 import type { RunSummary } from "../generated/RunSummary";
 import { attempt } from "./problem";
 import { recipe } from "./recipe";
@@ -29,6 +29,7 @@ export async function run() {
     // For a browser's performance tools and the benchmark.
     for (const { step, seconds } of summary?.timings ?? [])
       performance.measure(`cellsift:${step}`, { start: 0, duration: seconds * 1000 });
+    performance.mark("cellsift:memory", { detail: await memoryInUse() });
   }, runProblem);
   running.value = false;
 }

@@ -1,0 +1,84 @@
+/** Cancel, crashes and new files leave the data loaded and the page working. */
+import type { Page } from "playwright-core";
+import { expect, test } from "vitest";
+import { cellsift, chooseMethods, loadStudy, readTsv, run, save, scratchFolder, simulatedStudy, studyIn, visit } from "./harness";
+
+const counts = simulatedStudy("sim-counts");
+
+/** Starts a run that would take far longer than any test waits. */
+async function startLongRun(page: Page) {
+  const folder = scratchFolder();
+  cellsift("simulate", "--genes", "6000", "--out", folder);
+  await loadStudy(page, studyIn(folder));
+  await chooseMethods(page, ["csSAM"]);
+  await page.getByText("csSAM options").click();
+  await page.getByLabel("Permutations").fill("50000");
+  await page.getByLabel("Permutations").blur();
+  await page.getByRole("button", { name: "Run", exact: true }).click();
+  await page.getByText(/about .* left/).waitFor();
+}
+
+async function expectWorkingPage(page: Page, genes: number) {
+  await chooseMethods(page, ["TOAST"]);
+  await run(page);
+  const rows = readTsv(await save(page, "Download results"));
+  expect([rows.length, [...new Set(rows.map((row) => row.method))]]).toEqual([6 * genes, ["toast"]]);
+}
+
+test.for([true, false])("Cancel stops a run and keeps the data (threads: %s)", async (isolated) => {
+  const { page } = await visit({ isolated });
+  await startLongRun(page);
+  await page.getByRole("button", { name: "Cancel" }).click();
+  await expectWorkingPage(page, 6000);
+});
+
+test("new files in mid-run stop it, and the results are theirs alone", async () => {
+  const { page } = await visit();
+  await startLongRun(page);
+  await loadStudy(page, counts);
+  await expectWorkingPage(page, 400);
+});
+
+test("a new file drops the results of the old", async () => {
+  const { page } = await visit();
+  await loadStudy(page, counts);
+  await expectWorkingPage(page, 400);
+  await page.getByLabel(/^Expression/).setInputFiles(simulatedStudy("sim-repeated").bulk);
+  await expect.poll(() => page.getByRole("button", { name: "Download results" }).isDisabled()).toBe(true);
+});
+
+test("running out of memory gets a message, and the page still works", async () => {
+  const { page } = await visit({ expectErrors: true });
+  await loadStudy(page, counts);
+  await chooseMethods(page, ["TOAST", "csSAM"]);
+  await page.getByText("csSAM on 400 genes").waitFor();
+  // Takes all the memory that the module could still grow into, and then all that it has free.
+  await page.workers()[0]?.evaluate(async (glue) => {
+    const wasm = await (await new Function("url", "return import(url)")(glue)).default();
+    wasm.memory.grow(65_536 - wasm.memory.buffer.byteLength / 65_536);
+  }, new URL("cellsift.js", page.url()).href);
+  const folder = scratchFolder();
+  cellsift("simulate", "--genes", "20000", "--out", folder);
+  await page.getByLabel(/^Expression/).setInputFiles(studyIn(folder).bulk);
+  await page.getByRole("alert").getByText("ran out of memory").waitFor();
+  await expectWorkingPage(page, 400);
+});
+
+test("fifty rounds of loading, running and cancelling do not grow memory", async () => {
+  const { page } = await visit();
+  const memory = () => page.evaluate(() => (performance.getEntriesByName("cellsift:memory").at(-1) as PerformanceMark).detail as number);
+  const sizes = [];
+  for (let round = 0; round < 50; round++) {
+    await loadStudy(page, counts);
+    if (round % 5 === 0) {
+      await chooseMethods(page, ["CARseq"]);
+      await page.getByRole("button", { name: "Run", exact: true }).click();
+      await loadStudy(page, counts);
+    }
+    await chooseMethods(page, ["TOAST"]);
+    await run(page);
+    sizes.push(await memory());
+  }
+  // Leaking one copy of the matrix a round would add 8 MB.
+  expect((sizes[49] ?? 0) - (sizes[9] ?? 0)).toBeLessThan(2e6);
+});
