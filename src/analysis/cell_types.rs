@@ -13,6 +13,7 @@ use crate::options;
 use crate::progress::Progress;
 use crate::proportions::{self, Estimated, EstimatorAgreement, Mixtures, Reference};
 use crate::study::dataset::{DataError, DataRecipe, Dataset, GeneStatus, Prepared, Proportions, Role};
+use crate::study::position_of;
 
 pub struct CellTypes {
     /// After the recipe's merges and drops.
@@ -131,7 +132,7 @@ impl Session {
             symbols: dataset.symbols.as_deref(),
             samples: &dataset.samples,
             kind: dataset.kind,
-            purity: purity.as_deref(),
+            purity,
         };
         let mut reference = known.reference();
         if reference.needs_map(&mixtures) {
@@ -186,16 +187,11 @@ fn mixing_shares(estimated: &Estimated) -> Proportions {
     Proportions { table, notices }
 }
 
-fn purity(dataset: &Dataset, name: &str) -> Result<Vec<f64>, AnalysisError> {
-    let column = dataset.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name));
-    let column = column.ok_or_else(|| {
-        AnalysisError::Recipe(format!("the sample sheet has no column {name:?} to take the purity from"))
-    })?;
-    Ok(column
-        .values
-        .iter()
-        .map(|value| value.as_ref().and_then(|text| text.replace(',', ".").parse().ok()).unwrap_or(f64::NAN))
-        .collect())
+fn purity<'a>(dataset: &'a Dataset, name: &str) -> Result<&'a [f64], AnalysisError> {
+    let position = position_of(dataset.columns.iter().map(|column| &column.name[..]), name);
+    let missing =
+        || AnalysisError::Recipe(format!("the sample sheet has no column {name:?} to take the purity from"));
+    Ok(dataset.columns[position.ok_or_else(missing)?].numbers())
 }
 
 impl CellTypes {

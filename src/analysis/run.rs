@@ -138,7 +138,7 @@ impl Session {
         let warnings = findings(&dataset.value, proportions, &recipe.data, &recipe.design)
             .into_iter()
             .map(|finding| Notice::warning(finding.text));
-        let files = self.inputs.previews().into_iter().flat_map(|preview| preview.repairs);
+        let files = self.file_notices().into_iter();
         let steps = dataset
             .value
             .notices

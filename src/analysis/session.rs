@@ -6,6 +6,7 @@ use super::cell_types::Estimation;
 use super::{AnalysisError, CellTypes, Outcome, Recipe};
 use crate::genes::GeneMap;
 use crate::io::{Limits, Source};
+use crate::notice::Notice;
 use crate::progress::Progress;
 use crate::study::DesignRecipe;
 use crate::study::dataset::{DataRecipe, Dataset, FileChoices, Inputs, Prepared, Proportions, Role};
@@ -81,6 +82,11 @@ impl Session {
 
     pub fn inputs(&self) -> &Inputs {
         &self.inputs
+    }
+
+    /// What was skipped or guessed in reading each file.
+    pub fn file_notices(&self) -> Vec<Notice> {
+        self.inputs.previews().into_iter().flat_map(|preview| preview.repairs).collect()
     }
 
     /// The latest run's results, until a file of the study changes.

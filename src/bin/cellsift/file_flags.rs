@@ -1,5 +1,7 @@
 //! The flags that name a study's files.
 
+mod cells;
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -9,6 +11,8 @@ use cellsift::analysis::Session;
 use cellsift::io::{DiskFile, Source, Stream};
 use cellsift::progress::Progress;
 use cellsift::study::dataset::{FileChoices, Role};
+
+pub use cells::*;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Files")]
@@ -23,14 +27,10 @@ pub struct FileFlags {
     #[arg(long, value_name = "FILE")]
     proportions: Option<PathBuf>,
     /// A signature matrix, genes by cell types, to estimate proportions from
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "cells")]
     signature: Option<PathBuf>,
-    /// Single cells or sorted samples to estimate proportions from: h5ad, text, or a Matrix Market file with its barcodes and features
-    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "signature")]
-    cells: Vec<PathBuf>,
-    /// Each cell's type and subject
-    #[arg(long, value_name = "FILE", requires = "cells")]
-    cell_labels: Option<PathBuf>,
+    #[command(flatten)]
+    cells: CellFiles,
     /// Correct how a file is read: bulk.sheet=NAME, bulk.strand=unstranded|forward|reverse,
     /// proportions.orientation=usual|transposed, samples.decimal_mark=point|comma and the like
     #[arg(long, value_name = "FILE.CHOICE=VALUE")]
@@ -44,8 +44,8 @@ impl FileFlags {
             ("samples", Role::Samples, self.samples.as_slice()),
             ("proportions", Role::Proportions, self.proportions.as_slice()),
             ("signature", Role::Signature, self.signature.as_slice()),
-            ("cells", Role::Cells, &self.cells),
-            ("cell-labels", Role::CellLabels, self.cell_labels.as_slice()),
+            ("cells", Role::Cells, &self.cells.cells),
+            ("cell-labels", Role::CellLabels, self.cells.cell_labels.as_slice()),
         ]
     }
 
@@ -62,7 +62,7 @@ impl FileFlags {
         }
         let mut files = Vec::new();
         for (flag, role, paths) in self.by_flag() {
-            for path in paths {
+            for path in &if role == Role::Cells { self.cells.counts() } else { paths.to_vec() } {
                 files.push((self.open(path)?, self.choices(flag, role)?));
             }
         }

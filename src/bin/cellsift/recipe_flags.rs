@@ -1,14 +1,16 @@
 //! The flags that make a [`Recipe`].
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use cellsift::analysis::Recipe;
+use cellsift::analysis::{EstimationRecipe, Recipe};
 use cellsift::methods::Method;
 use cellsift::proportions::Estimator;
 use cellsift::study::dataset::{ColumnType, DataRecipe, Merge, Normalisation, Scale};
 use cellsift::study::{Contrast, CovariateChoice, CovariateRole, DataKind, DesignRecipe, Stratum};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
+
+use crate::file_flags::CellColumnFlags;
 
 #[derive(clap::Args)]
 pub struct RecipeFlags {
@@ -17,7 +19,15 @@ pub struct RecipeFlags {
     #[command(flatten)]
     data: DataFlags,
     #[command(flatten)]
-    methods: MethodFlags,
+    estimation: EstimationFlags,
+    #[command(flatten)]
+    options: OptionFlags,
+    /// The methods to run; `cellsift methods` lists them [default: sift]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    method: Vec<Method>,
+    /// Start from a recipe, or from the one in a run.json; other flags add to it
+    #[arg(long, value_name = "FILE")]
+    recipe: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -54,7 +64,7 @@ struct DesignFlags {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Data")]
-struct DataFlags {
+pub struct DataFlags {
     /// counts, continuous or methylation [default: worked out from the values]
     #[arg(long, value_parser = word::<DataKind>)]
     kind: Option<DataKind>,
@@ -88,32 +98,30 @@ struct DataFlags {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Methods")]
-struct MethodFlags {
-    /// The methods to run; `cellsift methods` lists them [default: sift]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    method: Vec<Method>,
-    /// How to estimate proportions: dwls, nnls, rpc, svr, icedt, music or deconf [default: to suit the data and reference]
+#[command(next_help_heading = "Estimating proportions")]
+pub struct EstimationFlags {
+    /// dwls, nnls, rpc, svr, icedt, music or deconf [default: the one that suits the data and the reference]
     #[arg(long, value_name = "NAME", conflicts_with = "proportions")]
     estimator: Option<Estimator>,
-    /// The column of the cells' labels that holds their type
-    #[arg(long, value_name = "COLUMN")]
-    cell_type_column: Option<String>,
-    /// The column of the cells' labels that holds their subject
-    #[arg(long, value_name = "COLUMN")]
-    cell_subject_column: Option<String>,
+    /// How many cell types deconf seeks [default: suggested by the data]
+    #[arg(long, value_name = "N", conflicts_with_all = ["signature", "cells"])]
+    cell_types: Option<u32>,
+    #[command(flatten)]
+    cells: CellColumnFlags,
     /// The sample sheet column with each tumour's purity, for icedt
-    #[arg(long, value_name = "COLUMN")]
+    #[arg(long, value_name = "COLUMN", requires = "samples")]
     purity_column: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options")]
+pub struct OptionFlags {
     /// Use the choices of the authors' packages, faults included, to compare with the literature
     #[arg(long)]
     as_published: bool,
-    /// Set an option; `cellsift methods NAME` lists them
-    #[arg(long, value_name = "METHOD.OPTION=VALUE")]
+    /// Set an option of a method, or of `proportions`; `cellsift methods NAME` lists them
+    #[arg(long, value_name = "NAME.OPTION=VALUE")]
     set: Vec<String>,
-    /// Start from a recipe, or from the one in a run.json; other flags add to it
-    #[arg(long, value_name = "FILE")]
-    recipe: Option<PathBuf>,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -132,40 +140,38 @@ fn update<T>(setting: &mut Option<T>, flag: Option<T>) {
 
 impl RecipeFlags {
     pub fn into_recipe(self) -> anyhow::Result<Recipe> {
-        let MethodFlags {
-            method,
-            estimator,
-            cell_type_column,
-            cell_subject_column,
-            purity_column,
-            as_published,
-            set,
-            recipe,
-        } = self.methods;
-        let mut recipe = match recipe {
-            Some(path) => {
-                read_recipe(&path).with_context(|| format!("cannot read a recipe from {}", path.display()))?
-            }
-            None => Recipe::default(),
+        let read = |path: PathBuf| {
+            read_recipe(&path).with_context(|| format!("cannot read a recipe from {}", path.display()))
         };
-        if as_published {
-            recipe = recipe.with_preset(true);
-        }
+        let mut recipe = self.options.applied_to(self.recipe.map(read).transpose()?.unwrap_or_default())?;
         self.design.apply(&mut recipe.design);
         self.data.apply(&mut recipe.data);
-        if !method.is_empty() {
-            recipe.methods = method;
+        self.estimation.apply(&mut recipe.estimation);
+        if !self.method.is_empty() {
+            recipe.methods = self.method;
         }
-        update(&mut recipe.estimation.options.estimator, estimator);
-        update(&mut recipe.estimation.cells.cell_type, cell_type_column);
-        update(&mut recipe.estimation.cells.subject, cell_subject_column);
-        update(&mut recipe.estimation.purity_column, purity_column);
-        set.iter().try_for_each(|assignment| recipe.set(assignment))?;
         Ok(recipe)
     }
 }
 
-fn read_recipe(path: &PathBuf) -> anyhow::Result<Recipe> {
+impl OptionFlags {
+    pub fn applied_to(self, recipe: Recipe) -> anyhow::Result<Recipe> {
+        let mut recipe = if self.as_published { recipe.with_preset(true) } else { recipe };
+        self.set.iter().try_for_each(|assignment| recipe.set(assignment))?;
+        Ok(recipe)
+    }
+}
+
+impl EstimationFlags {
+    pub fn apply(self, estimation: &mut EstimationRecipe) {
+        update(&mut estimation.options.estimator, self.estimator);
+        update(&mut estimation.options.cell_types, self.cell_types);
+        update(&mut estimation.purity_column, self.purity_column);
+        estimation.cells = self.cells.over(std::mem::take(&mut estimation.cells));
+    }
+}
+
+fn read_recipe(path: &Path) -> anyhow::Result<Recipe> {
     let content: serde_json::Value = serde_json::from_slice(&std::fs::read(path)?)?;
     Ok(serde::Deserialize::deserialize(content.get("recipe").unwrap_or(&content))?)
 }
@@ -193,7 +199,7 @@ impl DesignFlags {
 }
 
 impl DataFlags {
-    fn apply(self, data: &mut DataRecipe) {
+    pub fn apply(self, data: &mut DataRecipe) {
         update(&mut data.kind, self.kind);
         update(&mut data.scale, self.scale);
         data.column_types.extend(self.as_groups.into_iter().map(|column| (column, ColumnType::Groups)));

@@ -148,6 +148,11 @@ impl SheetColumn {
         }
     }
 
+    /// One for each sample of the dataset; NaN where there is none.
+    pub fn numbers(&self) -> &[f64] {
+        &self.numbers
+    }
+
     /// The column for these samples; None if one of them has no value.
     pub(super) fn variable(&self, kept: &[usize], samples: &[String]) -> Option<Result<Variable, DataError>> {
         let labels: Vec<&String> =
