@@ -2,9 +2,11 @@
 
 mod common;
 
+use cellsift::linalg::simd::LANES;
 use cellsift::linalg::{
     Dependent, LeastSquares, Matrix, Nnls, WeightedGram, cholesky, combine_rows, simd::dot,
 };
+use cellsift::methods::scadie::{LaneSolver, WIDTH};
 use cellsift::stats::random::stream;
 use common::{Tolerance, assert_close};
 use proptest::prelude::*;
@@ -91,4 +93,25 @@ fn dependent_columns_are_named() {
         columns[(3, i)] = columns[(0, i)] - 2.0 * columns[(2, i)];
     }
     assert_eq!(LeastSquares::factor(&columns).unwrap_err(), Dependent(vec![0, 2, 3]));
+}
+
+#[test]
+fn the_lane_solver_reaches_the_minimum_of_the_plain_solver_even_when_singular() {
+    for case in 0..300 {
+        let stream = &mut stream(1, "solver", case);
+        let (n, samples) = (stream.random_range(1..12), stream.random_range(1..20));
+        let design = Matrix::from_fn(n, samples, |_, _| stream.random_range(-0.3..1.0_f64).max(0.0));
+        let data = Matrix::from_fn(WIDTH, samples, |_, _| stream.random_range(-0.2..1.0));
+        let (a, b) = (design.times_transposed(&design), design.times_transposed(&data));
+        let mut out = Matrix::zeros(n, WIDTH);
+        LaneSolver::new(a.values(), n).solve([b.values()].into_iter(), None, (0, 0), out.values_mut());
+        for lane in 0..LANES {
+            let (b, x): (Vec<f64>, Vec<f64>) = (b.column(lane).collect(), out.column(lane).collect());
+            let mut expected = vec![0.0; n];
+            Nnls::new(n).solve(a.values(), &b, &mut expected);
+            let loss = |x: &[f64]| (0..n).map(|i| x[i] * (dot(a.row(i), x) / 2.0 - b[i])).sum::<f64>();
+            assert!(x.iter().all(|&value| value >= 0.0));
+            assert!((loss(&x) - loss(&expected)).abs() < 1e-9, "case {case}");
+        }
+    }
 }

@@ -81,7 +81,7 @@ fn centred_log_ratios(shares: &Matrix) -> Matrix {
 
 fn compared_groups(design: &Design) -> Vec<(String, Vec<usize>)> {
     let Some(groups) = &design.groups else { return Vec::new() };
-    let inside = |sample: &usize| design.within.as_ref().is_none_or(|(_, inside)| inside[*sample]);
+    let inside = |sample: &usize| design.in_stratum(*sample);
     let is_tested =
         |&level: &usize| level != groups.reference && groups.tested.is_none_or(|tested| tested == level);
     let levels = [groups.reference].into_iter().chain((0..groups.factor.levels.len()).filter(is_tested));

@@ -123,7 +123,7 @@ pub struct Groups {
 pub struct Subjects {
     pub name: String,
     pub factor: Factor,
-    /// Whether the tested variable differs between samples of some subject.
+    /// Whether some subject has samples on more than one side of the comparison.
     pub paired: bool,
 }
 
@@ -178,7 +178,7 @@ impl Design {
                 design.covariates.push(covariate(Variable::find(variables, &choice.column)?, choice.role)?);
             }
             if let Some(column) = &recipe.subject {
-                design.subjects = Some(subjects(Variable::find(variables, column)?, tested));
+                design.subjects = Some(subjects(Variable::find(variables, column)?, tested, design));
             }
         }
         Ok(designs)
@@ -258,10 +258,23 @@ impl Design {
         design
     }
 
+    /// Whether the sample is in the chosen stratum, if there is one.
+    pub fn in_stratum(&self, sample: usize) -> bool {
+        self.within.as_ref().is_none_or(|(_, inside)| inside[sample])
+    }
+
+    /// Whether the sample is in the chosen stratum and in one of the compared groups.
+    pub fn compares(&self, sample: usize) -> bool {
+        let in_groups = |Groups { factor, reference, tested }: &Groups| {
+            tested.is_none_or(|tested| [tested, *reference].contains(&factor.codes[sample]))
+        };
+        self.in_stratum(sample) && self.groups.as_ref().is_none_or(in_groups)
+    }
+
     /// The samples of the reference group and of the tested group, if the comparison is of two groups.
     pub fn sides(&self) -> Option<[Vec<usize>; 2]> {
         let groups = self.groups.as_ref()?;
-        let inside = |&sample: &usize| self.within.as_ref().is_none_or(|(_, inside)| inside[sample]);
+        let inside = |&sample: &usize| self.compares(sample);
         Some(
             [groups.reference, groups.tested?]
                 .map(|level| groups.factor.members(level).filter(inside).collect()),
@@ -362,10 +375,13 @@ fn covariate(variable: &Variable, role: Option<CovariateRole>) -> Result<Covaria
     }
 }
 
-fn subjects(variable: &Variable, tested: &Variable) -> Subjects {
+fn subjects(variable: &Variable, tested: &Variable, design: &Design) -> Subjects {
     let (factor, tested) = (variable.as_factor(), tested.as_factor());
     let varies = |subject: usize| {
-        let mut labels = factor.members(subject).map(|sample| tested.codes[sample]);
+        let mut labels = factor
+            .members(subject)
+            .filter(|&sample| design.compares(sample))
+            .map(|sample| tested.codes[sample]);
         labels.next().is_some_and(|first| labels.any(|label| label != first))
     };
     Subjects { name: variable.name.clone(), paired: (0..factor.levels.len()).any(varies), factor }

@@ -67,8 +67,8 @@ impl Study {
     ///
     /// If not, a method must still serve the others; what it reports for this one is discarded.
     pub fn is_comparable(&self, cell_type: usize) -> bool {
-        let inside = |sample: usize| self.design.within.as_ref().is_none_or(|(_, inside)| inside[sample]);
-        let present = |sample: &usize| inside(*sample) && self.proportions[(*sample, cell_type)] > 0.0;
+        let present =
+            |sample: &usize| self.design.compares(*sample) && self.proportions[(*sample, cell_type)] > 0.0;
         match &self.design.groups {
             Some(Groups { factor, reference, tested }) => (0..factor.levels.len())
                 .filter(|&level| tested.is_none_or(|tested| level == tested || level == *reference))

@@ -165,7 +165,7 @@ impl Builder<'_> {
 
 /// The mean of `term` over the samples that are compared.
 pub fn mean_in_comparison(study: &Study, term: &Term) -> f64 {
-    let inside = |&sample: &usize| study.design.within.as_ref().is_none_or(|(_, inside)| inside[sample]);
+    let inside = |&sample: &usize| study.design.in_stratum(sample);
     let everyone = || (0..study.samples.len()).filter(inside).collect();
     let compared: Vec<usize> = study.design.sides().map_or_else(everyone, |sides| sides.concat());
     compared.iter().map(|&sample| term.values[sample]).sum::<f64>() / compared.len() as f64

@@ -16,7 +16,7 @@ impl Units {
         let (mut samples, mut design, mut members) = (study.samples.clone(), study.design.clone(), None);
         if let Some(subjects) = study.design.subjects.as_ref().filter(|subjects| !subjects.paired) {
             // A subject may span strata, so only its samples in the chosen one count.
-            let inside = |&sample: &usize| design.within.as_ref().is_none_or(|(_, inside)| inside[sample]);
+            let inside = |&sample: &usize| design.in_stratum(sample);
             let own = |subject| subjects.factor.members(subject).filter(inside).collect::<Vec<_>>();
             let groups: Vec<_> =
                 (0..subjects.factor.levels.len()).map(own).filter(|own| !own.is_empty()).collect();

@@ -169,7 +169,7 @@ fn shares<'a>(study: &'a Study, layout: &'a Layout) -> impl Iterator<Item = Vec<
 
 fn compared_cells(study: &Study, layout: &Layout) -> Vec<usize> {
     let cell_of = |side: &Vec<usize>| layout.cells.iter().position(|cell| cell.samples.contains(&side[0]));
-    let inside = |&cell: &usize| study.design.within.as_ref().is_none_or(|(_, inside)| inside[layout.cells[cell].samples[0]]);
+    let inside = |&cell: &usize| study.design.in_stratum(layout.cells[cell].samples[0]);
     match study.design.sides() {
         Some(sides) => sides.iter().filter_map(cell_of).collect(),
         None => (0..layout.cells.len()).filter(inside).collect(),

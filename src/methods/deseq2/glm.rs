@@ -74,7 +74,7 @@ fn code(model: &mut MixtureModel, study: &Study, k: usize, centre: bool) -> Vec<
     let [tested] = model.tested[k][..] else { return weights };
     let column = model.columns.row_mut(tested);
     let phenotype = &study.design.tested[0].values;
-    let inside = |sample: &usize| study.design.within.as_ref().is_none_or(|(_, inside)| inside[*sample]);
+    let inside = |sample: &usize| study.design.in_stratum(*sample);
     let sides = study.design.sides();
     let compared: Vec<usize> = sides.as_ref().map_or_else(|| (0..column.len()).filter(inside).collect(), |sides| sides.concat());
     let (middle, reference) = if sides.is_some() {

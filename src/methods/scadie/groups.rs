@@ -31,7 +31,7 @@ pub fn choose(study: &Study, options: &Options, notices: &mut Vec<Notice>) -> Re
     order.sort_by_key(|&level| (level != levels.reference, Some(level) != levels.tested));
     let mut groups = Vec::new();
     for (position, level) in order.into_iter().enumerate() {
-        let inside = |&sample: &usize| design.within.as_ref().is_none_or(|(_, inside)| inside[sample]);
+        let inside = |&sample: &usize| design.in_stratum(sample);
         let mut samples: Vec<usize> = levels.factor.members(level).filter(inside).collect();
         if options.errors != Errors::PairedJackknife {
             samples.sort_by_key(|&sample| &study.samples[sample]);

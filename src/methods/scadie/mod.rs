@@ -13,11 +13,13 @@ mod solver;
 mod steps;
 
 pub use options::*;
+pub use panel::WIDTH;
+pub use solver::LaneSolver;
 
 use fit::{Fit, Model, penalty_weight};
 use groups::{Group, Noise};
 use inference::Inference;
-use panel::{Panel, WIDTH};
+use panel::Panel;
 use resample::Series;
 use steps::Side;
 

@@ -76,7 +76,7 @@ pub struct Options {
     /// The most rounds of penalised fitting. The package in effect makes 1; the paper iterates, up to 50.
     #[schemars(range(min = 1, max = 200))]
     pub joint_rounds: u32,
-    /// # Proportions
+    /// # Proportion step
     /// Whether and how the given proportions are refined.
     pub proportions: ProportionUpdate,
     /// # Refine on signature genes only

@@ -123,35 +123,3 @@ impl LaneSolver {
 fn subtract_products(from: Lanes, a: &[Lanes], b: &[Lanes]) -> Lanes {
     a.iter().zip(b).fold(from, |rest, (&a, &b)| rest - a * b)
 }
-
-#[cfg(test)]
-mod tests {
-    use rand::RngExt;
-
-    use super::super::panel::WIDTH;
-    use super::*;
-    use crate::linalg::Matrix;
-    use crate::linalg::simd::dot;
-    use crate::stats::random::stream;
-
-    #[test]
-    fn reaches_the_minimum_of_the_plain_solver_even_when_singular() {
-        for case in 0..300 {
-            let stream = &mut stream(1, "solver", case);
-            let (n, samples) = (stream.random_range(1..12), stream.random_range(1..20));
-            let design = Matrix::from_fn(n, samples, |_, _| stream.random_range(-0.3..1.0_f64).max(0.0));
-            let data = Matrix::from_fn(WIDTH, samples, |_, _| stream.random_range(-0.2..1.0));
-            let (a, b) = (design.times_transposed(&design), design.times_transposed(&data));
-            let mut out = Matrix::zeros(n, WIDTH);
-            LaneSolver::new(a.values(), n).solve([b.values()].into_iter(), None, (0, 0), out.values_mut());
-            for lane in 0..LANES {
-                let (b, x): (Vec<f64>, Vec<f64>) = (b.column(lane).collect(), out.column(lane).collect());
-                let mut expected = vec![0.0; n];
-                Nnls::new(n).solve(a.values(), &b, &mut expected);
-                let loss = |x: &[f64]| (0..n).map(|i| x[i] * (dot(a.row(i), x) / 2.0 - b[i])).sum::<f64>();
-                assert!(x.iter().all(|&value| value >= 0.0));
-                assert!((loss(&x) - loss(&expected)).abs() < 1e-9, "case {case}");
-            }
-        }
-    }
-}
