@@ -27,7 +27,7 @@ pub fn fill_blocks<T: Send, S>(
         while let Some((index, out)) = next() {
             let range = index * block..index * block + out.len() / width;
             let fraction = range.len() as f64 / items as f64;
-            work(space.get_or_insert_with(&scratch), range, out);
+            in_its_own_call(|| work(space.get_or_insert_with(&scratch), range, out));
             progress.advance(fraction)?;
         }
         Ok(())
@@ -47,6 +47,12 @@ pub fn map_blocks<T: Send, S>(
         result[0] = Some(work(space, index.start * block..items.min(index.end * block)));
     })?;
     Ok(results.into_iter().flatten().collect())
+}
+
+/// A browser swaps in optimised code only between calls, so a loop that never returned would stay slow.
+#[inline(never)]
+fn in_its_own_call(work: impl FnOnce()) {
+    work();
 }
 
 /// Not generic, so that rayon's machinery is compiled, and sent to the page, once rather than for every loop.
