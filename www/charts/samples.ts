@@ -113,7 +113,7 @@ export function correlationChart(overview: SampleOverview, groupOf: GroupOf): Ch
   canvas.getContext("2d")?.putImageData(pixels, 0, 0);
   const image = stretched(canvas);
   return {
-    title: "Correlation between samples",
+    title: "Sample correlations",
     description: "A pale row and column is a sample unlike the others.",
     legend: [
       { label: low.toFixed(2), colour: `rgb(${pale})` },

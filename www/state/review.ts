@@ -14,9 +14,9 @@ export const interruption = signal<string | null>(null);
 const wanted = signal(0);
 const answered = signal(0);
 
-export const settled = computed(
-  () => changing.value === 0 && wanted.value === answered.value && !interruption.value,
-);
+/** Whether what is shown is about to change. */
+export const busy = computed(() => changing.value > 0 || wanted.value !== answered.value);
+export const settled = computed(() => !busy.value && !interruption.value);
 
 export const reviewAgain = () => {
   wanted.value = wanted.peek() + 1;

@@ -3,6 +3,7 @@ import { Message } from "../components/Message";
 import { threads } from "../engine/client";
 import { count } from "../format";
 import { catalogue } from "../state/recipe";
+import { busy } from "../state/review";
 import { SECTIONS, section } from "../state/route";
 import { Analyse } from "./Analyse";
 import { Lab } from "./lab/Lab";
@@ -32,7 +33,7 @@ export function App() {
           <ThemeSwitch />
         </div>
       </header>
-      <main class="stack">
+      <main class="stack" aria-busy={busy.value}>
         <HostNotice />
         <CurrentView />
       </main>

@@ -1,4 +1,3 @@
-import { useEffect } from "preact/hooks";
 import { Disclosure } from "../../components/Disclosure";
 import { FileDrop } from "../../components/FileDrop";
 import { Message, Notices } from "../../components/Message";
@@ -14,6 +13,7 @@ import { FileList } from "./FileList";
 import { RefusedFile } from "./RefusedFile";
 import { SampleQuality } from "./SampleQuality";
 import { SampleTable } from "./SampleTable";
+import { useDropsAnywhere } from "./useDropsAnywhere";
 
 const SLOTS: { role: Role; label: string; help: string }[] = [
   {
@@ -58,8 +58,8 @@ export function DataStep() {
         ))}
       </div>
       <p class="help">
-        Or drop all your files at once, anywhere on the page. Text, gzip and Excel all work, as does the
-        output of featureCounts, HTSeq, STAR, salmon, GEO and CIBERSORTx.
+        Or drop all your files or folders at once, anywhere on the page. Text, gzip and Excel all work, as
+        does the output of featureCounts, HTSeq, STAR, salmon, GEO and CIBERSORTx.
       </p>
       {refused.value.map((failure) => (
         <RefusedFile key={failure.file} {...failure} />
@@ -100,23 +100,4 @@ function WhatWasRead({ data }: { data: DatasetSummary }) {
       </div>
     </>
   );
-}
-
-function useDropsAnywhere() {
-  useEffect(() => {
-    const isOurs = (event: DragEvent) =>
-      event.dataTransfer?.types.includes("Files") &&
-      !(event.target instanceof HTMLInputElement && event.target.type === "file");
-    const allow = (event: DragEvent) => isOurs(event) && event.preventDefault();
-    const take = (event: DragEvent) => {
-      if (!isOurs(event)) return;
-      event.preventDefault();
-      const dropped = [...(event.dataTransfer?.files ?? [])];
-      void attempt(() => addFiles(dropped));
-    };
-    const listening = new AbortController();
-    document.addEventListener("dragover", allow, { signal: listening.signal });
-    document.addEventListener("drop", take, { signal: listening.signal });
-    return () => listening.abort();
-  }, []);
 }

@@ -7,7 +7,7 @@ import type { Method } from "../../generated/Method";
 import type { MethodEntry } from "../../generated/MethodEntry";
 import type { StudyReview } from "../../generated/StudyReview";
 import { attempt } from "../../state/problem";
-import { catalogue, edit, recipe } from "../../state/recipe";
+import { catalogue, edit, methodEntry, recipe } from "../../state/recipe";
 
 async function applyPreset(as_published: boolean) {
   edit(() => ({ as_published }));
@@ -27,24 +27,30 @@ export function MethodsForm({ study }: { study: StudyReview | null }) {
       methods: entries.map(({ id }) => id).filter((id) => (id === method ? on : chosen.includes(id))),
     }));
 
+  const describe = (method: Method) =>
+    obstacles.get(method) ??
+    `${method === recommended ? "Recommended for this study. " : ""}${methodEntry(method)?.summary}`;
+
   return (
     <>
-      <fieldset>
+      <fieldset class="stack-s">
         <legend>Methods</legend>
-        <div class="columns methods">
-          {entries.map(({ id, name, summary }) => (
-            <div key={id} class={chosen.includes(id) ? "method chosen" : "method"}>
+        <div class="row methods">
+          {entries.map(({ id, name }) => (
+            <div key={id} class="method" title={describe(id)}>
               <CheckField
                 label={name}
-                help={obstacles.get(id) ?? summary}
                 value={chosen.includes(id)}
                 disabled={obstacles.has(id) && !chosen.includes(id)}
                 onChange={(on) => choose(id, on)}
               />
-              {id === recommended && <span class="badge">Recommended</span>}
             </div>
           ))}
         </div>
+        <Descriptions entries={entries.filter(({ id }) => chosen.includes(id))} describe={describe} />
+        <Disclosure summary="The other methods, and why some cannot be used">
+          <Descriptions entries={entries.filter(({ id }) => !chosen.includes(id))} describe={describe} />
+        </Disclosure>
       </fieldset>
       <CheckField
         label="As published"
@@ -60,6 +66,25 @@ export function MethodsForm({ study }: { study: StudyReview | null }) {
           ))}
       </div>
     </>
+  );
+}
+
+function Descriptions({
+  entries,
+  describe,
+}: {
+  entries: MethodEntry[];
+  describe: (method: Method) => string;
+}) {
+  return (
+    <dl class="method-descriptions help">
+      {entries.map(({ id, name }) => (
+        <div key={id}>
+          <dt>{name}</dt>
+          <dd>{describe(id)}</dd>
+        </div>
+      ))}
+    </dl>
   );
 }
 
