@@ -1,6 +1,17 @@
 /** The main path, from files to downloaded results. */
 import { expect, test } from "vitest";
-import { chooseMethods, commandLineResults, expectSameRows, loadStudy, readTsv, realStudy, run, save, simulatedStudy, visit } from "./harness";
+import {
+  chooseMethods,
+  commandLineResults,
+  expectSameRows,
+  loadStudy,
+  readTsv,
+  realStudy,
+  run,
+  save,
+  simulatedStudy,
+  visit,
+} from "./harness";
 
 const counts = simulatedStudy("sim-counts");
 
@@ -30,7 +41,10 @@ test("every method that takes covariates runs with them from the form, and the r
   const methods = ["Sift", "TOAST", "CellDMC", "CeDAR", "TCA", "CARseq", "DESeq2", "csSAM", "Unico"];
   await chooseMethods(page, [...methods, "LRCDE"]);
   for (const name of ["age", "batch"]) await page.getByRole("checkbox", { name, exact: true }).check();
-  await page.locator("#results").getByText(/LRCDE cannot adjust for covariates.*TOAST.* can serve/).waitFor();
+  await page
+    .locator("#results")
+    .getByText(/LRCDE cannot adjust for covariates.*TOAST.* can serve/)
+    .waitFor();
 
   await chooseMethods(page, methods);
   await run(page);
@@ -47,7 +61,14 @@ test("the as-published switch and an option from the form reach the methods", as
   await page.getByLabel("Warm-up rounds").fill("3");
   await page.getByLabel("Warm-up rounds").blur();
   await run(page);
-  const expected = commandLineResults(counts, "--method", "lrcde,scadie", "--as-published", "--set", "scadie.warm_up_rounds=3");
+  const expected = commandLineResults(
+    counts,
+    "--method",
+    "lrcde,scadie",
+    "--as-published",
+    "--set",
+    "scadie.warm_up_rounds=3",
+  );
   expectSameRows(readTsv(await save(page, "Download results")), expected);
 });
 
@@ -55,11 +76,18 @@ test("repeated measures run with ISLET and Sift, and the study check offers the 
   const study = simulatedStudy("sim-repeated");
   const { page } = await visit();
   await loadStudy(page, study);
-  await page.locator("#design").getByRole("button", { name: /subject/ }).click();
+  await page
+    .locator("#design")
+    .getByRole("button", { name: /subject/ })
+    .click();
   await page.getByText("with samples grouped by subject").waitFor();
   await chooseMethods(page, ["Sift", "ISLET"]);
   await run(page);
-  expectSameRows(readTsv(await save(page, "Download results")), commandLineResults(study, "--subject", "subject", "--method", "sift,islet"), 1e-3);
+  expectSameRows(
+    readTsv(await save(page, "Download results")),
+    commandLineResults(study, "--subject", "subject", "--method", "sift,islet"),
+    1e-3,
+  );
 });
 
 test("methylation without proportions runs with HIRE", async () => {
@@ -67,7 +95,11 @@ test("methylation without proportions runs with HIRE", async () => {
   const { page } = await visit();
   await loadStudy(page, { bulk, samples });
   await run(page);
-  expectSameRows(readTsv(await save(page, "Download results")), commandLineResults({ bulk, samples }, "--method", "hire"), 1e-3);
+  expectSameRows(
+    readTsv(await save(page, "Download results")),
+    commandLineResults({ bulk, samples }, "--method", "hire"),
+    1e-3,
+  );
 });
 
 test("SCADIE tests three groups, overall and in pairs", async () => {
@@ -88,7 +120,9 @@ test("the example runs in one click", async () => {
   const { page } = await visit();
   await page.getByRole("button", { name: "Try an example" }).click();
   await page.getByText(/^Finished in/).waitFor();
-  expect(readTsv(await save(page, "Download results")).filter((row) => Number(row.fdr) < 0.05).length).toBeGreaterThan(50);
+  expect(
+    readTsv(await save(page, "Download results")).filter((row) => Number(row.fdr) < 0.05).length,
+  ).toBeGreaterThan(50);
 });
 
 test("on a plain static host the page runs on one thread, and says so", async () => {
@@ -97,5 +131,8 @@ test("on a plain static host the page runs on one thread, and says so", async ()
   await loadStudy(page, counts);
   await chooseMethods(page, ["TOAST"]);
   await run(page);
-  expectSameRows(readTsv(await save(page, "Download results")), commandLineResults(counts, "--method", "toast"));
+  expectSameRows(
+    readTsv(await save(page, "Download results")),
+    commandLineResults(counts, "--method", "toast"),
+  );
 });

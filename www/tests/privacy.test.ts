@@ -7,13 +7,19 @@ async function otherOrigin() {
   const arrived: string[] = [];
   const server = await listen((request, response) => {
     arrived.push(request.url ?? "");
-    response.writeHead(200, { "Access-Control-Allow-Origin": "*", "Cross-Origin-Resource-Policy": "cross-origin" }).end();
+    response
+      .writeHead(200, { "Access-Control-Allow-Origin": "*", "Cross-Origin-Resource-Policy": "cross-origin" })
+      .end();
   });
   onTestFinished(server.stop);
   return { arrived, url: server.url };
 }
 
-const request = (url: string) => fetch(url, { method: "POST", body: "data" }).then(() => "sent", () => "blocked");
+const request = (url: string) =>
+  fetch(url, { method: "POST", body: "data" }).then(
+    () => "sent",
+    () => "blocked",
+  );
 
 test("no request from the page or from a worker reaches another origin", async () => {
   const other = await otherOrigin();
@@ -21,7 +27,10 @@ test("no request from the page or from a worker reaches another origin", async (
   await page.getByText("on 2 threads").waitFor();
 
   expect(await page.evaluate(request, `${other.url}/page`)).toBe("blocked");
-  await page.evaluate((url) => new Promise((done) => Object.assign(new Image(), { onload: done, onerror: done, src: url })), `${other.url}/image`);
+  await page.evaluate(
+    (url) => new Promise((done) => Object.assign(new Image(), { onload: done, onerror: done, src: url })),
+    `${other.url}/image`,
+  );
   // The pool's threads never return to their event loop; like the engine, they inherit the policy through a blob.
   const workers = page.workers();
   expect(workers.map((worker) => new URL(worker.url()).protocol)).toEqual(["blob:", "blob:", "blob:"]);
@@ -41,5 +50,13 @@ test("an analysis asks its own host for nothing, and stores nothing", async () =
   await loadStudy(page, simulatedStudy("sim-counts"));
   await run(page);
   expect(requests.filter((url) => !/\/app\/[\w-]+\.(js|css)$/.test(url))).toEqual([]);
-  expect(await page.evaluate(async () => localStorage.length + sessionStorage.length + document.cookie.length + (await indexedDB.databases()).length)).toBe(0);
+  expect(
+    await page.evaluate(
+      async () =>
+        localStorage.length +
+        sessionStorage.length +
+        document.cookie.length +
+        (await indexedDB.databases()).length,
+    ),
+  ).toBe(0);
 });

@@ -1,7 +1,18 @@
 /** Cancel, crashes and new files leave the data loaded and the page working. */
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { cellsift, chooseMethods, loadStudy, readTsv, run, save, scratchFolder, simulatedStudy, studyIn, visit } from "./harness";
+import {
+  cellsift,
+  chooseMethods,
+  loadStudy,
+  readTsv,
+  run,
+  save,
+  scratchFolder,
+  simulatedStudy,
+  studyIn,
+  visit,
+} from "./harness";
 
 const counts = simulatedStudy("sim-counts");
 
@@ -66,7 +77,10 @@ test("running out of memory gets a message, and the page still works", async () 
 
 test("fifty rounds of loading, running and cancelling do not grow memory", async () => {
   const { page } = await visit();
-  const memory = () => page.evaluate(() => (performance.getEntriesByName("cellsift:memory").at(-1) as PerformanceMark).detail as number);
+  const memory = () =>
+    page.evaluate(
+      () => (performance.getEntriesByName("cellsift:memory").at(-1) as PerformanceMark).detail as number,
+    );
   const sizes = [];
   for (let round = 0; round < 50; round++) {
     await loadStudy(page, counts);

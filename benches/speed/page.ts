@@ -1,0 +1,47 @@
+/** Timings in Chromium, made through the page's own controls. */
+import type { Browser, Page } from "playwright-core";
+import { chooseMethods, loadStudy, run } from "../../www/tests/site";
+import type { Case } from "./cases";
+import type { Measure } from "./native";
+
+const PATIENCE_MS = 1_800_000;
+
+export async function openPage(browser: Browser, url: string, threads: number): Promise<Page> {
+  const page = await browser.newPage({ serviceWorkers: "block", viewport: { width: 1280, height: 900 } });
+  page.setDefaultTimeout(PATIENCE_MS);
+  await page.goto(`${url}?threads=${threads}`);
+  await page.getByText("running in this tab").waitFor();
+  return page;
+}
+
+/** The seconds of the page's latest measure of `step`. */
+export const measured = (page: Page, step: string) =>
+  page.evaluate(
+    (name) => (performance.getEntriesByName(name).at(-1)?.duration ?? Number.NaN) / 1000,
+    `cellsift:${step}`,
+  );
+
+/** Loads the case's files, which drops everything cached, and runs it. */
+export async function timePage(
+  page: Page,
+  { study, method, step, published, covariates = [], subject, estimator }: Case,
+): Promise<Measure> {
+  const files = study();
+  await loadStudy(page, files);
+  if (files.signature) await page.getByLabel("Signature", { exact: true }).setInputFiles(files.signature);
+  if (files.cells) await page.getByLabel("Single cells", { exact: true }).setInputFiles(files.cells);
+  if (files.labels) await page.getByLabel("Cell labels", { exact: true }).setInputFiles(files.labels);
+  await page.locator("main[aria-busy=false]").waitFor();
+  if (estimator === "deconf")
+    await page.getByRole("button", { name: "Estimate without a reference" }).click();
+  else if (estimator) await page.getByLabel("Estimator", { exact: true }).selectOption(estimator);
+  if (subject) await page.getByLabel("Same person or pair").selectOption(subject);
+  for (const name of covariates) await page.getByRole("checkbox", { name, exact: true }).check();
+  if (published) await page.getByLabel("As published").check();
+  await chooseMethods(page, [method]);
+  await run(page, PATIENCE_MS);
+  const bytes = await page.evaluate(
+    () => (performance.getEntriesByName("cellsift:memory").at(-1) as PerformanceMark).detail as number,
+  );
+  return { seconds: await measured(page, step ?? method.toLowerCase()), bytes };
+}
