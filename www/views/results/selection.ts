@@ -1,10 +1,10 @@
 /** What every view of the results is showing. */
 import { effect, signal } from "@preact/signals";
 import type { Method } from "../../generated/Method";
+import type { Thresholds } from "../../generated/Thresholds";
 import { results } from "../../state/results";
 
-/** `explore::Thresholds` in Rust. `foldChange` is the least absolute log2 fold change. */
-export type Thresholds = { fdr: number; foldChange: number };
+export type { Thresholds };
 
 /** A position among the run's comparisons. */
 export const comparison = signal(0);

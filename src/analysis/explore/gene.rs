@@ -1,0 +1,130 @@
+//! Everything about one gene.
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::{ResultRow, Thresholds, View};
+use crate::analysis::Fit;
+use crate::linalg::Matrix;
+use crate::methods::Method;
+use crate::results::Profile;
+use crate::stats::{correlation, mean, median, variance};
+use crate::study::Study;
+
+#[derive(Clone, Debug, Serialize, TS)]
+pub struct GeneDetail {
+    /// Every method's row for each of its cell types.
+    pub methods: Vec<(Method, Vec<ResultRow>)>,
+    pub bulk: Option<ResultRow>,
+    /// The compared groups, the reference first; for a numeric phenotype, its lower and upper half.
+    /// Empty for a gene that was set aside.
+    pub groups: Vec<GeneInGroup>,
+    pub profiles: Vec<GeneProfile>,
+}
+
+#[derive(Clone, Debug, Serialize, TS)]
+pub struct GeneInGroup {
+    pub name: String,
+    pub samples: Vec<String>,
+    /// Each sample's value, divided by its depth.
+    pub values: Vec<f64>,
+    /// A row for each cell type, a column for each sample.
+    pub shares: Matrix,
+    /// For each cell type, the intercept and slope of the values on its share; NaN if that is constant.
+    pub lines: Vec<[f64; 2]>,
+}
+
+#[derive(Clone, Debug, Serialize, TS)]
+pub struct GeneProfile {
+    pub method: Method,
+    pub profile: Profile,
+    /// Each unit's position in the groups, if it is in one.
+    pub groups: Vec<Option<usize>>,
+}
+
+impl View<'_> {
+    pub fn gene(&self, gene: usize, thresholds: &Thresholds) -> GeneDetail {
+        let (outcome, comparison) = (self.outcome, self.comparison);
+        let rows = |fit: &Fit| {
+            let block = outcome.block(comparison, fit);
+            let row = |k| ResultRow::new(&block, gene, k, thresholds);
+            (fit.method, (0..fit.effects.cell_types.len()).map(row).collect())
+        };
+        let mut detail = GeneDetail {
+            methods: comparison.fits.iter().map(rows).collect(),
+            bulk: outcome.bulk_block(comparison).map(|block| ResultRow::new(&block, gene, 0, thresholds)),
+            groups: Vec::new(),
+            profiles: Vec::new(),
+        };
+        if let Ok(tested) = outcome.genes.tested[gene] {
+            let (study, groups) = (&comparison.study, shown_groups(&comparison.study));
+            let mut values = vec![0.0; study.samples.len()];
+            study.expression.read(tested, &mut values);
+            detail.groups =
+                groups.iter().map(|(name, samples)| self.in_group(name, samples, &values)).collect();
+            detail.profiles =
+                comparison.fits.iter().filter_map(|fit| profile(study, fit, tested, &groups)).collect();
+        }
+        detail
+    }
+
+    fn in_group(&self, name: &str, samples: &[usize], values: &[f64]) -> GeneInGroup {
+        let study = &self.comparison.study;
+        let proportions = self.fit.effects.proportions.as_ref().unwrap_or(&study.proportions);
+        let shares = proportions.select_rows(samples).transposed();
+        let values = Vec::from_iter(samples.iter().map(|&sample| values[sample]));
+        let line = |shares: &[f64]| {
+            let spread = (variance(&values) / variance(shares)).sqrt();
+            let slope = if spread == 0.0 { 0.0 } else { correlation(shares, &values) * spread };
+            [mean(&values) - slope * mean(shares), slope]
+        };
+        GeneInGroup {
+            name: name.to_owned(),
+            samples: samples.iter().map(|&sample| study.samples[sample].clone()).collect(),
+            lines: shares.iter_rows().map(line).collect(),
+            values,
+            shares,
+        }
+    }
+}
+
+fn shown_groups(study: &Study) -> Vec<(String, Vec<usize>)> {
+    let design = &study.design;
+    let inside = |&sample: &usize| design.within.as_ref().is_none_or(|(_, inside)| inside[sample]);
+    let mut groups = Vec::new();
+    if let Some(levels) = &design.groups {
+        let is_tested =
+            |&level: &usize| level != levels.reference && levels.tested.is_none_or(|t| t == level);
+        for level in [levels.reference].into_iter().chain((0..levels.factor.levels.len()).filter(is_tested)) {
+            groups.push((
+                levels.factor.levels[level].clone(),
+                levels.factor.members(level).filter(inside).collect(),
+            ));
+        }
+    } else {
+        let (values, samples) = (&design.tested[0].values, (0..study.samples.len()).filter(inside));
+        let mut compared = Vec::from_iter(samples.clone().map(|sample| values[sample]));
+        let middle = median(&mut compared);
+        // Where most samples share the top value, it is they who make the upper half.
+        let any_above = compared.iter().any(|&value| value > middle);
+        let is_high =
+            |&sample: &usize| if any_above { values[sample] > middle } else { values[sample] == middle };
+        let (high, low): (Vec<usize>, Vec<usize>) = samples.partition(is_high);
+        groups =
+            vec![(format!("lower {}", design.variable), low), (format!("higher {}", design.variable), high)];
+    }
+    groups.retain(|(_, samples)| !samples.is_empty());
+    groups
+}
+
+fn profile(study: &Study, fit: &Fit, gene: usize, groups: &[(String, Vec<usize>)]) -> Option<GeneProfile> {
+    let about = fit.method.about();
+    let profile = about.profile?(study, gene, fit.effects.parameters.as_ref()?.row(gene));
+    let unit_of = |sample: usize| match study.design.subjects.as_ref().filter(|_| about.needs_subjects) {
+        Some(subjects) => &subjects.factor.levels[subjects.factor.codes[sample]],
+        None => &study.samples[sample],
+    };
+    let group =
+        |unit| groups.iter().position(|(_, samples)| samples.iter().any(|&sample| unit_of(sample) == unit));
+    Some(GeneProfile { method: fit.method, groups: profile.units.iter().map(group).collect(), profile })
+}

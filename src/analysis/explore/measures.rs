@@ -1,0 +1,132 @@
+//! The coordinates of genes in plots.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::thresholds::direction;
+use super::view::label;
+use super::{Thresholds, View};
+use crate::parallel::fill_blocks;
+use crate::progress::Progress;
+use crate::results::Estimate;
+use crate::stats::mean;
+use crate::study::DataKind;
+
+/// What an axis shows. Each stands for the best that the method has to offer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+#[ts(rename = "GeneMeasure")]
+pub enum Measure {
+    /// The log2 fold change, or the effect. Infinite for a row that has a direction but no fold change.
+    Change,
+    /// Minus log10 of the p-value, or of the chance of no change.
+    Evidence,
+    /// The gene's mean in the tissue.
+    Level,
+}
+
+/// Names for the axes; None where the method has nothing to show.
+#[derive(Clone, Debug, PartialEq, Serialize, TS)]
+pub struct MeasureLabels {
+    pub change: Option<&'static str>,
+    pub evidence: Option<&'static str>,
+    pub level: &'static str,
+}
+
+/// Reads measures from one method's rows.
+pub struct Ruler<'a> {
+    view: View<'a>,
+    /// The mean of each tested gene.
+    levels: &'a [f64],
+    is_methylation: bool,
+    by_fold: bool,
+    posterior: Option<&'a [f64]>,
+}
+
+impl View<'_> {
+    /// The mean of each tested gene over all samples.
+    pub(super) fn levels(&self) -> Vec<f64> {
+        let expression = &self.comparison.study.expression;
+        let mut levels = vec![0.0; expression.genes()];
+        let scratch = || vec![0.0; expression.samples()];
+        let filled = fill_blocks(&mut levels, 1, 512, &Progress::silent(), scratch, |values, genes, out| {
+            for (gene, level) in genes.zip(out) {
+                expression.read(gene, values);
+                *level = mean(values);
+            }
+        });
+        filled.expect("a silent progress is never cancelled");
+        levels
+    }
+
+    /// Each gene's [`super::Verdict`] in a cell type, as its number.
+    pub fn verdicts(&self, cell_type: usize, thresholds: &Thresholds) -> Vec<u8> {
+        let verdict = |gene| self.estimates(gene).get(cell_type).map_or(0, |e| thresholds.call(e) as u8);
+        (0..self.genes()).map(verdict).collect()
+    }
+
+    /// The best hits of a cell type and their names, best first.
+    pub fn named_hits(&self, cell_type: usize, most: usize, thresholds: &Thresholds) -> Vec<(usize, String)> {
+        let genes = self.strongest(cell_type, most, &|estimate| thresholds.is_hit(estimate));
+        genes.into_iter().map(|gene| (gene, label(&self.block, gene).to_owned())).collect()
+    }
+
+    fn any(&self, field: fn(&Estimate) -> f64) -> bool {
+        self.fit.effects.estimates.iter().any(|estimate| !field(estimate).is_nan())
+    }
+}
+
+impl<'a> Ruler<'a> {
+    pub(super) fn new(view: View<'a>, levels: &'a [f64]) -> Self {
+        let is_methylation = view.comparison.study.kind == DataKind::Methylation;
+        let by_fold = !is_methylation && view.any(|estimate| estimate.log2_fold_change);
+        Self { view, levels, is_methylation, by_fold, posterior: view.fit.effects.extra("posterior") }
+    }
+
+    pub fn labels(&self) -> MeasureLabels {
+        let change = match (self.by_fold, self.is_methylation) {
+            (true, _) => "log2 fold change",
+            (false, true) => "Change in methylation",
+            (false, false) => "Effect ÷ mean expression",
+        };
+        MeasureLabels {
+            change: self.view.any(direction).then_some(change),
+            evidence: match self.posterior {
+                Some(_) => Some("−log10 (1 − posterior)"),
+                None => self.view.any(|estimate| estimate.p_value).then_some("−log10 p"),
+            },
+            level: if self.is_methylation { "Mean methylation" } else { "log10 mean expression" },
+        }
+    }
+
+    /// NaN if the row has no such value. Single precision, so that a brush selects just what the page drew.
+    pub fn read(&self, measure: Measure, gene: usize, cell_type: usize) -> f32 {
+        let (Ok(position), Ok(tested)) =
+            (self.view.block.position(gene, cell_type), self.view.outcome.genes.tested[gene])
+        else {
+            return f32::NAN;
+        };
+        let (estimate, level) = (&self.view.fit.effects.estimates[position], self.levels[tested]);
+        let value = match measure {
+            Measure::Change if self.is_methylation => estimate.effect,
+            Measure::Change if !self.by_fold => estimate.effect / level.abs(),
+            Measure::Change if !estimate.log2_fold_change.is_nan() => estimate.log2_fold_change,
+            Measure::Change if estimate.effect == 0.0 => 0.0,
+            Measure::Change => estimate.effect * f64::INFINITY,
+            // The floors are where each kind of number runs out of digits.
+            Measure::Evidence => match self.posterior {
+                Some(posterior) => -(1.0 - posterior[position]).clamp(1e-16, 1.0).log10(),
+                None => -estimate.p_value.clamp(1e-300, 1.0).log10(),
+            },
+            Measure::Level if self.is_methylation => level,
+            Measure::Level if level > 0.0 => level.log10(),
+            Measure::Level => f64::NAN,
+        };
+        value as f32
+    }
+
+    /// The measure of every gene in a cell type.
+    pub fn column(&self, measure: Measure, cell_type: usize) -> Vec<f32> {
+        (0..self.view.genes()).map(|gene| self.read(measure, gene, cell_type)).collect()
+    }
+}

@@ -1,0 +1,183 @@
+import { useMemo, useState } from "preact/hooks";
+import { CheckField, SelectField, TextField } from "../../components/fields";
+import { useQuery } from "../../engine/useQuery";
+import { count, integer } from "../../format";
+import type { RowKind } from "../../generated/RowKind";
+import type { RowOrder } from "../../generated/RowOrder";
+import { explore, selectionOf, type ViewProps } from "./api";
+import { type Column, Key, Verdict, valueColumns } from "./columns";
+import { Failure } from "./Failure";
+import { openGene, thresholds } from "./selection";
+import { filter, narrow } from "./state";
+import { isKeyExtra, KNOWN_SIGN } from "./words";
+
+const PAGE = 20;
+const BY_FDR: RowOrder = { column: "fdr", descending: false };
+
+/** Every row of one method. Only a page of them ever leaves the worker. */
+export function RowTable({ fit, known }: ViewProps) {
+  const [chosenOrder, setOrder] = useState(BY_FDR);
+  const [everyExtra, setEveryExtra] = useState(false);
+  const [onlyKnown, setOnlyKnown] = useState(false);
+  const knownGenes = useMemo(() => new Set(known?.found.map(({ gene }) => gene)), [known]);
+  const columns = [...nameColumns(knownGenes), ...valueColumns(fit, everyExtra)];
+  const order = columns.some(({ id }) => id === chosenOrder.column) ? chosenOrder : BY_FDR;
+  const wanted = useMemo(
+    () => ({ ...filter.value, genes: onlyKnown && known ? [...knownGenes] : null }),
+    [fit, order, filter.value, onlyKnown, knownGenes],
+  );
+  // Any other question starts again at the top.
+  const [paged, setPaged] = useState({ of: wanted, start: 0 });
+  const start = paged.of === wanted ? paged.start : 0;
+  const { value: page, error } = useQuery(
+    async () => ({ fit, ...(await explore.exploreRows(selectionOf(fit), order, wanted, start, PAGE)) }),
+    [wanted, start, thresholds.value],
+  );
+  const { total = 0, start: first = 0, rows = [] } = page ?? {};
+  const shown =
+    page && page.fit !== fit ? [...nameColumns(knownGenes), ...valueColumns(page.fit, everyExtra)] : columns;
+  const turn = (label: string, to: number) => (
+    <button
+      type="button"
+      class="small"
+      aria-label={`${label} page of rows`}
+      aria-disabled={to === first || to < 0 || to >= total}
+      onClick={() => to >= 0 && to < total && setPaged({ of: wanted, start: to })}
+    >
+      {label}
+    </button>
+  );
+  return (
+    <div class="stack-s">
+      <div class="row bottom">
+        <Filters fit={fit} />
+        {known && <CheckField label="Known genes only" value={onlyKnown} onChange={setOnlyKnown} />}
+        {fit.extras.some(([name]) => !isKeyExtra(name)) && (
+          <CheckField label="More columns" value={everyExtra} onChange={setEveryExtra} />
+        )}
+      </div>
+      <Failure error={error} />
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a scrolling region must be reachable by keyboard */}
+      <section class="result-rows" aria-label="Table of genes" tabIndex={0}>
+        <table>
+          <thead>
+            <tr>
+              {shown.map((column) => (
+                <Heading key={column.id} column={column} order={order} onSort={setOrder} />
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map((row) => (
+              <tr key={`${row.gene} ${row.cell_type}`}>
+                {shown.map(({ id, numeric, cell }) => (
+                  <td key={id} class={numeric ? "number" : undefined}>
+                    {cell(row)}
+                  </td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </section>
+      <div class="row spread">
+        <span class="muted" role="status">
+          {page &&
+            (total === 0
+              ? "No row matches."
+              : `${integer(first + 1)} to ${integer(first + rows.length)} of ${count(total, "row")}`)}
+        </span>
+        <div class="row">
+          {turn("First", 0)}
+          {turn("Previous", first - PAGE)}
+          {turn("Next", first + PAGE)}
+          {turn("Last", Math.floor((total - 1) / PAGE) * PAGE)}
+        </div>
+      </div>
+      <Key fit={page?.fit ?? fit} rows={rows} columns={shown} />
+    </div>
+  );
+}
+
+const nameColumns = (known: Set<number>): Column[] => [
+  {
+    id: "gene",
+    name: "Gene",
+    numeric: false,
+    cell: ({ gene, id, label }) => (
+      <>
+        <button type="button" class="gene-link" title={id} onClick={() => openGene(gene)}>
+          {label}
+        </button>
+        {known.has(gene) && (
+          <span class="known-sign" role="img" aria-label="known gene">
+            {KNOWN_SIGN}
+          </span>
+        )}
+      </>
+    ),
+  },
+  {
+    id: "cell_type",
+    name: "Cell type",
+    numeric: false,
+    cell: (row) => (
+      <>
+        {row.cell_type} <Verdict row={row} />
+      </>
+    ),
+  },
+];
+
+type HeadingProps = { column: Column; order: RowOrder; onSort: (order: RowOrder) => void };
+
+function Heading({ column: { id, name, numeric }, order, onSort }: HeadingProps) {
+  const way = order.column !== id ? undefined : order.descending ? "descending" : "ascending";
+  return (
+    <th scope="col" class={numeric ? "number" : undefined} aria-sort={way}>
+      <button type="button" onClick={() => onSort({ column: id, descending: way === "ascending" })}>
+        {name}
+        <span aria-hidden="true">{way && (order.descending ? " ↓" : " ↑")}</span>
+      </button>
+    </th>
+  );
+}
+
+const KINDS: [RowKind, string][] = [
+  ["all", "All rows"],
+  ["hits", "Hits"],
+  ["hidden", "Hits that the bulk test misses"],
+  ["bulk_only", "Genes that only the bulk test finds"],
+];
+
+function Filters({ fit }: Pick<ViewProps, "fit">) {
+  const { search, cell_type, kind, ranges } = filter.value;
+  return (
+    <>
+      <TextField
+        label="Find genes"
+        placeholder="Names or ids"
+        live
+        value={search}
+        onChange={(search) => narrow({ search })}
+      />
+      <SelectField
+        label="In cell type"
+        choices={[{ value: null, label: "Any" }, ...fit.cell_types.map((label, value) => ({ label, value }))]}
+        value={cell_type}
+        onChange={(cell_type) => narrow({ cell_type, ranges: [] })}
+      />
+      <SelectField
+        label="Rows shown"
+        choices={KINDS.slice(0, fit.has_bulk ? undefined : 2).map(([value, label]) => ({ value, label }))}
+        value={kind}
+        onChange={(kind) => narrow({ kind })}
+      />
+      {ranges.length > 0 && (
+        <button type="button" onClick={() => narrow({ cell_type: null, ranges: [] })}>
+          Clear the box
+        </button>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,89 @@
+/** The columns that the table and a gene's view share. */
+import type { ComponentChildren } from "preact";
+import { number } from "../../format";
+import type { ResultRow } from "../../generated/ResultRow";
+import { methodName } from "../../state/recipe";
+import type { Fit } from "./api";
+import { extraName, fdrName, interval, isKeyExtra, note, reason, statusName, VERDICTS } from "./words";
+
+export type Column = {
+  /** Its name in results.tsv. */
+  id: string;
+  name: string;
+  help?: string;
+  numeric: boolean;
+  cell: (row: ResultRow) => ComponentChildren;
+};
+
+export function Verdict({ row: { verdict } }: { row: ResultRow }) {
+  const { sign, word, colour } = VERDICTS[verdict];
+  return verdict === "none" ? null : (
+    <strong>
+      <span aria-hidden="true" style={{ color: colour }}>
+        {sign}
+      </span>{" "}
+      {word}
+    </strong>
+  );
+}
+
+export function valueColumns({ sides, method, extras }: Fit, everyExtra: boolean): Column[] {
+  const plain = (
+    id: "mean_reference" | "mean_tested" | "log2_fold_change" | "p_value" | "fdr",
+    name: string,
+  ) => ({
+    id,
+    name,
+    numeric: true,
+    cell: (row: ResultRow) => number(row[id]),
+  });
+  const effect = (row: ResultRow) => (
+    <>
+      {number(row.effect)} <span class="muted">{interval(row)}</span>
+    </>
+  );
+  const own = extras.map(([id, help], at) => ({
+    id,
+    name: extraName(id),
+    help,
+    numeric: true,
+    cell: (row: ResultRow) => number(row.extras[at] ?? null),
+  }));
+  return [
+    plain("mean_reference", sides ? `Mean in ${sides[0]}` : "Reference mean"),
+    plain("mean_tested", sides ? `Mean in ${sides[1]}` : "Tested mean"),
+    { id: "effect", name: "Effect (95% interval)", numeric: true, cell: effect },
+    plain("log2_fold_change", "log2 fold change"),
+    plain("p_value", "p"),
+    plain("fdr", fdrName(method)),
+    ...own.filter(({ id }) => everyExtra || isKeyExtra(id)),
+    { id: "status", name: "Note", numeric: false, cell: note },
+  ];
+}
+
+/** Says why values are missing from these rows, and what the method's own columns mean. */
+export function Key({ fit, rows, columns }: { fit: Fit; rows: ResultRow[]; columns: Column[] }) {
+  const statuses = [...new Set(rows.map(({ status }) => status))].filter((status) => status !== "ok");
+  const lacks = (row: ResultRow) =>
+    row.status === "ok" &&
+    [row.mean_tested, row.lower, row.log2_fold_change, row.p_value, row.fdr].some(Number.isNaN);
+  const entries = [
+    ...statuses.map((status) => [
+      status === "ambiguous" ? "may be … instead" : statusName(status),
+      reason(status),
+    ]),
+    ...(rows.some(lacks)
+      ? [["– with no note", `${methodName(fit.method)} does not report this value here.`]]
+      : []),
+    ...columns.flatMap(({ name, help }) => (help ? [[name, help]] : [])),
+  ];
+  return entries.length === 0 ? null : (
+    <ul class="notices help">
+      {entries.map(([name, text]) => (
+        <li key={name}>
+          <strong>{name}</strong> {text}
+        </li>
+      ))}
+    </ul>
+  );
+}
