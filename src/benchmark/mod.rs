@@ -4,6 +4,8 @@
 //! and a summary can be made of the outcomes at any time; to resume, keep the plan and the outcomes.
 
 mod claims;
+mod experiment;
+pub mod lessons;
 mod markdown;
 mod metrics;
 mod plan;
@@ -14,6 +16,7 @@ mod score;
 mod summary;
 
 pub use claims::ClaimCheck;
+pub use experiment::*;
 pub use markdown::*;
 pub use metrics::*;
 pub use plan::*;

@@ -29,6 +29,7 @@ pub struct Contender {
     pub published: bool,
     /// Fields of the method's options that differ from those.
     #[serde(default)]
+    #[ts(type = "Record<string, unknown>")]
     pub options: Map<String, Value>,
     /// Starts from this estimator's proportions, on the simulation's signature, rather than the given ones.
     #[serde(default)]
@@ -66,8 +67,8 @@ impl Contender {
 
     /// Seconds for the baseline study's number of values, in a study of `samples` samples.
     fn cost(&self, samples: f64) -> f64 {
-        let work = match self.method_options() {
-            Ok(options) if self.method == Method::Scadie => {
+        let work = match (self.method == Method::Scadie).then(|| self.method_options()) {
+            Some(Ok(options)) => {
                 scadie_rounds(&options.scadie, samples) / scadie_rounds(&scadie::Options::default(), 200.0)
             }
             _ => 1.0,

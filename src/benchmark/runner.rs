@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -35,7 +36,7 @@ pub struct BenchmarkOutcome {
 /// Runs a plan's tasks in any order. It keeps the last simulation, so the plan's own order is fastest.
 pub struct Runner {
     plan: BenchmarkPlan,
-    cells: Option<Rc<CellSummary>>,
+    cells: Option<Arc<CellSummary>>,
     last: Option<Drawn>,
 }
 
@@ -52,7 +53,7 @@ impl Runner {
     }
 
     /// Simulates pseudo-bulk samples from `cells`, whatever the scenarios' models.
-    pub fn with_cells(self, cells: Rc<CellSummary>) -> Self {
+    pub fn with_cells(self, cells: Arc<CellSummary>) -> Self {
         Self { cells: Some(cells), last: None, ..self }
     }
 
@@ -92,11 +93,7 @@ impl Runner {
     fn draw(&self, task: BenchmarkTask, progress: &Progress) -> Result<Simulation, BenchmarkError> {
         let scenario = &self.plan.settings[task.setting].scenario;
         let scenario = Scenario { seed: scenario.seed.wrapping_add(task.replicate), ..scenario.clone() };
-        match (&self.cells, &self.plan.population) {
-            (Some(cells), _) => scenario.draw_from_cells(cells, progress),
-            (None, Some(population)) => scenario.draw_from(population, progress),
-            (None, None) => scenario.draw(progress),
-        }
+        scenario.draw_with(self.plan.population.as_ref(), self.cells.as_deref(), progress)
     }
 }
 

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::genes::{Mixer, draw_changes};
 use super::samples::Cohort;
 use super::{Population, Scenario, SimulationError, SimulationModel};
+use crate::io::cells::CellSummary;
 use crate::io::{Labelled, MemoryFile, TsvLines};
 use crate::linalg::Matrix;
 use crate::progress::{Cancelled, Progress};
@@ -43,6 +44,20 @@ impl Scenario {
     pub fn draw(&self, progress: &Progress) -> Result<Simulation, SimulationError> {
         self.check()?;
         self.draw_from(&self.population(), progress)
+    }
+
+    /// Draws from `cells` or from `population` if either is given, and else from the scenario's tissue.
+    pub fn draw_with(
+        &self,
+        population: Option<&Population>,
+        cells: Option<&CellSummary>,
+        progress: &Progress,
+    ) -> Result<Simulation, SimulationError> {
+        match (cells, population) {
+            (Some(cells), _) => self.draw_from_cells(cells, progress),
+            (None, Some(population)) => self.draw_from(population, progress),
+            (None, None) => self.draw(progress),
+        }
     }
 
     /// Draws from `population` in place of the scenario's tissue.
