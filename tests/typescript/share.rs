@@ -1,3 +1,6 @@
 //! The types of `src/wasm/share.rs`.
 
-pub const ROOTS: &[crate::Export] = &[];
+use cellsift::analysis::share::EquivalentCommand;
+use ts_rs::TS;
+
+pub const ROOTS: &[crate::Export] = &[EquivalentCommand::export_all];

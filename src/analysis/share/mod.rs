@@ -1,1 +1,98 @@
 //! An outcome as files for other people and programs.
+
+mod archive;
+mod command;
+mod excel;
+mod profiles;
+mod project;
+mod report;
+mod workbook;
+
+use std::io::{self, Write};
+
+pub use archive::write_zip;
+pub use command::EquivalentCommand;
+pub use excel::write_excel;
+pub use profiles::{check_profiles, profiles};
+pub use project::{FORMAT_VERSION, Unpack};
+pub use report::{Figure, Report};
+pub use workbook::Workbook;
+
+use super::explore::{Answer, Thresholds, answer};
+use super::{AnalysisError, Outcome};
+use crate::study::dataset::{Inputs, Role};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+type Content<'a> = dyn Fn(&mut dyn Write) -> io::Result<()> + 'a;
+
+/// A file that is made only as it is written.
+pub struct Export<'a> {
+    /// A relative path with `/` between its parts, safe on any system.
+    pub name: String,
+    content: Box<Content<'a>>,
+}
+
+impl<'a> Export<'a> {
+    pub fn new(name: &str, content: impl Fn(&mut dyn Write) -> io::Result<()> + 'a) -> Self {
+        Self { name: name.to_owned(), content: Box::new(content) }
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        (self.content)(out)
+    }
+}
+
+/// The files of every run: the results, the bulk test, the proportions and the record.
+pub const TABLES: [&str; 4] = ["results.tsv", "bulk_test.tsv", "proportions.tsv", "run.json"];
+
+/// The [`TABLES`], and the proportions of each method that has its own.
+pub fn tables(outcome: &Outcome) -> Vec<Export<'_>> {
+    let [results, bulk, proportions, record] = TABLES;
+    let mut files = vec![
+        Export::new(results, |out| outcome.results().write_tsv(out)),
+        Export::new(bulk, |out| outcome.bulk_results().write_tsv(out)),
+        Export::new(proportions, |out| outcome.proportions().write_tsv("sample", out)),
+        Export::new(record, |out| outcome.write_record(out)),
+    ];
+    let comparison = &outcome.comparisons[0];
+    for fit in &comparison.fits {
+        if let Some(table) = fit.proportions(&comparison.study) {
+            let name = format!("proportions.{}.tsv", fit.method.id());
+            files.push(Export::new(&name, move |out| table.write_tsv("sample", out)));
+        }
+    }
+    files
+}
+
+/// Each method's answer for the comparison at `position`, of which only the first speaks of the cell mix.
+pub fn answers(
+    outcome: &Outcome,
+    position: usize,
+    thresholds: &Thresholds,
+) -> Result<Vec<Answer>, AnalysisError> {
+    let mut answers: Vec<Answer> = Vec::new();
+    for fit in &outcome.comparisons[position].fits {
+        let mut answer = answer(outcome, position, fit.method, thresholds)?;
+        answer.points.retain(|point| answers.is_empty() || point.topic != "Cell mix");
+        answers.push(answer);
+    }
+    Ok(answers)
+}
+
+fn has(inputs: &Inputs, role: Role) -> bool {
+    !inputs.sources(role).is_empty()
+}
+
+/// The user's label as one part of a path. Labels may come out alike, so put a number beside it.
+fn safe_name(label: &str) -> String {
+    const LONGEST: usize = 60;
+    let safe = |c: char| if c.is_alphanumeric() || "+-.".contains(c) { c } else { '_' };
+    // The end is kept, for a file's extension.
+    label.chars().skip(label.chars().count().saturating_sub(LONGEST)).map(safe).collect()
+}
+
+/// Text for HTML or XML, between tags or inside double quotes.
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}

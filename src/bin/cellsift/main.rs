@@ -3,8 +3,10 @@
 mod bar;
 mod benchmark;
 mod enrich;
+mod export;
 mod file_flags;
 mod methods;
+mod open;
 mod output;
 mod proportions;
 mod recipe_flags;
@@ -30,6 +32,8 @@ struct Cli {
 enum Command {
     /// Test which genes change inside each cell type
     Run(Box<run::Args>),
+    /// Write out the results of a saved project
+    Open(open::Args),
     /// List the methods, or one method's options
     Methods(methods::Args),
     /// Estimate each sample's cell type proportions
@@ -58,6 +62,7 @@ fn execute(cli: Cli) -> anyhow::Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(cli.threads.unwrap_or(0).into()).build_global()?;
     match cli.command {
         Command::Run(args) => run::run(*args),
+        Command::Open(args) => open::run(args),
         Command::Methods(args) => methods::run(args),
         Command::Proportions(args) => proportions::run(*args),
         Command::Signature(args) => signature::run(*args),

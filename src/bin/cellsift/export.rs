@@ -1,0 +1,92 @@
+//! What `run` and `open` both write and print.
+
+use std::path::{Path, PathBuf, absolute};
+
+use anyhow::{Context, anyhow, ensure};
+use cellsift::analysis::explore::Thresholds;
+use cellsift::analysis::share::{self, Report};
+use cellsift::analysis::{Outcome, Session};
+use cellsift::methods::Method;
+
+use crate::bar::with_progress;
+use crate::output::Outputs;
+
+const EXCEL: &str = "results.xlsx";
+const REPORT: &str = "report.html";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct ExportFlags {
+    /// The folder for results.tsv, bulk_test.tsv, proportions.tsv and run.json
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Also write results.xlsx, a workbook with a sheet for each method
+    #[arg(long)]
+    excel: bool,
+    /// Also write report.html: the answer, top genes, repairs, settings, methods and citations
+    #[arg(long)]
+    report: bool,
+    /// Also write profiles/, each sample's estimated levels by cell type (tca, unico, islet); they are not fit for a t test
+    #[arg(long)]
+    profiles: bool,
+}
+
+impl ExportFlags {
+    /// Refuses, before any work is done, what could not be written after it.
+    pub fn check(&self, outputs: &Outputs, project: Option<&Path>) -> anyhow::Result<()> {
+        let optional = [self.excel.then_some(EXCEL), self.report.then_some(REPORT)];
+        for path in
+            share::TABLES.into_iter().chain(optional.into_iter().flatten()).map(|name| self.out.join(name))
+        {
+            outputs.check(&path)?;
+            let is_project = project.is_some_and(|project| absolute(project).ok() == absolute(&path).ok());
+            ensure!(!is_project, "{} is for the results; give the project another name", path.display());
+        }
+        project.map_or(Ok(()), |project| outputs.check(project))
+    }
+
+    pub fn check_methods(&self, methods: &[Method]) -> anyhow::Result<()> {
+        if self.profiles {
+            share::check_profiles(methods).map_err(|problem| anyhow!("--profiles: {problem}"))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn write(&self, session: &Session, outputs: &mut Outputs) -> anyhow::Result<()> {
+        let outcome = session.outcome().context("there are no results to write")?;
+        for file in share::tables(outcome) {
+            outputs.write(&self.out.join(&file.name), |out| file.write(out))?;
+        }
+        if self.excel {
+            let path = self.out.join(EXCEL);
+            with_progress(|progress| outputs.write(&path, |out| share::write_excel(outcome, progress, out)))?;
+        }
+        if self.report {
+            let report =
+                Report { outcome, inputs: session.inputs(), thresholds: Thresholds::default(), figures: &[] };
+            let html = report.html()?;
+            outputs.write(&self.out.join(REPORT), |out| out.write_all(html.as_bytes()))?;
+        }
+        if self.profiles {
+            with_progress(|progress| {
+                let files = share::profiles(outcome, progress).map_err(|problem| anyhow!(problem))?;
+                files
+                    .iter()
+                    .try_for_each(|file| outputs.write(&self.out.join(&file.name), |out| file.write(out)))
+            })?;
+        }
+        Ok(())
+    }
+}
+
+pub fn print_answer(outcome: &Outcome) -> anyhow::Result<()> {
+    for (position, comparison) in outcome.comparisons.iter().enumerate() {
+        println!("{}", comparison.study.design.sentence());
+        for answer in share::answers(outcome, position, &Thresholds::default())? {
+            println!("{}", answer.headline);
+            answer.points.iter().for_each(|point| println!("  {}", point.text));
+        }
+    }
+    Ok(())
+}
