@@ -189,17 +189,19 @@ fn known_genes_are_read_in_any_layout_and_tallied() {
     let k = (0..tallies.len()).max_by_key(|&k| tallies[k].hits).unwrap();
     let hits = table(&RowFilter { cell_type: Some(k), kind: RowKind::Hits, ..RowFilter::default() });
     let [a, b, c] = [0, 1, 2].map(|rank| &hits[rank]);
-    let wrong_way = if b.effect > 0.0 { "DOWN" } else { "up" };
+    let way = if (a.effect > 0.0) == (b.effect > 0.0) { "UP" } else { "down" };
+    // The first is expected down, whatever its p-value; the second is chosen so that just one of them agrees.
     let text = format!(
-        "{}\t{:+}\n{} {wrong_way}, {}; NOSUCH\n{}\n",
+        "{}\t{}\t0.001\n{} {way}, {}; NOSUCH\n{}\n",
         a.id,
-        a.effect,
+        -a.effect.abs(),
         b.id,
         c.id.to_uppercase(),
         a.id
     );
     let known = view(Method::Toast).known_genes(&text, None, &USUAL).unwrap();
     assert_eq!(Vec::from_iter(known.found.iter().map(|known| known.gene)), [a.gene, b.gene, c.gene]);
+    assert_eq!((known.found[0].expected, known.found[2].expected), (-1.0, 0.0));
     assert_eq!(known.missing, ["NOSUCH"]);
     let tally = &known.cell_types[k];
     assert_eq!((tally.hits, tally.directed, tally.agreeing, tally.agreeing_at_start), (3, 2, 1, None));

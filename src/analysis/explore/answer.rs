@@ -1,5 +1,7 @@
 //! What a run found, in sentences.
 
+use std::cmp::Reverse;
+
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -8,6 +10,7 @@ use crate::analysis::{AnalysisError, Outcome};
 use crate::methods::Method;
 use crate::notice::{count, list};
 use crate::proportions::composition::{CompositionTest, ShareTest};
+use crate::stats::running_mean_fdr;
 use crate::study::{DataKind, Groups};
 
 /// The level at which the mix of cells is said to differ. The user's thresholds are about genes.
@@ -95,7 +98,7 @@ impl View<'_> {
         let has_rates = cell_types.iter().any(|tally| tally.tested > 0);
         let bulk = (has_rates && self.comparison.bulk.is_some()).then_some(bulk);
         let points = [
-            ("Changes", self.changes(&cell_types)),
+            ("Changes", self.changes(&cell_types, genes)),
             ("Cell mix", self.comparison.composition.as_ref().map(|test| self.mix(test))),
             ("Power", self.power(&cell_types, detectable).filter(|_| has_rates)),
             ("Joint test", self.joint_test(thresholds)),
@@ -123,11 +126,14 @@ impl View<'_> {
             least if least > 0.0 => format!("; at least {}-fold", rounded(least.exp2(), 2)),
             _ => String::new(),
         };
+        let tested = count(self.comparison.study.genes(), self.noun());
+        let found = match genes {
+            0 => format!("no change within a cell type among {tested}"),
+            _ => format!("{} of {tested} changed within a cell type", digits(genes)),
+        };
         format!(
-            "{} finds {} of {} changed within a cell type ({}; FDR below {}%{optimistic}{size}).",
+            "{} finds {found} ({}; FDR below {}%{optimistic}{size}).",
             self.fit.method.about().name,
-            if genes == 0 { "none".to_owned() } else { digits(genes) },
-            count(self.comparison.study.genes(), self.noun()),
             self.comparison.label,
             rounded(100.0 * thresholds.fdr, 10),
         )
@@ -143,11 +149,13 @@ impl View<'_> {
         }
     }
 
-    fn changes(&self, cell_types: &[CellTypeHits]) -> Option<String> {
+    fn changes(&self, cell_types: &[CellTypeHits], genes: usize) -> Option<String> {
         let mut changed: Vec<&CellTypeHits> = cell_types.iter().filter(|tally| tally.hits > 0).collect();
-        changed.sort_by_key(|tally| (usize::MAX - tally.hits, &tally.cell_type));
+        changed.sort_by_key(|tally| (Reverse(tally.hits), &tally.cell_type));
         let phrase = |tally: &&CellTypeHits| match (tally.up, tally.down) {
             (0, 0) => format!("{} has {} changed", tally.cell_type, digits(tally.hits)),
+            (up, 0) => format!("{} has {} up", tally.cell_type, digits(up)),
+            (0, down) => format!("{} has {} down", tally.cell_type, digits(down)),
             (up, down) => format!("{} has {} up and {} down", tally.cell_type, digits(up), digits(down)),
         };
         let mut text = Vec::from_iter(changed.iter().map(phrase)).join("; ");
@@ -155,6 +163,9 @@ impl View<'_> {
             return None;
         }
         text = format!("{}, {text}.", capitalised(&self.side()));
+        if changed.iter().map(|tally| tally.hits).sum::<usize>() > genes {
+            text += &format!(" A {} can count in several.", self.noun());
+        }
         let quiet = cell_types.iter().filter(|tally| tally.hits == 0 && tally.tested > 0);
         let quiet = list(quiet.map(|tally| &tally.cell_type));
         Some(if quiet.is_empty() { text } else { format!("{text} None was found in {quiet}.") })
@@ -189,23 +200,23 @@ impl View<'_> {
         let is_methylation = self.comparison.study.kind == DataKind::Methylation;
         // A doubling, or as much as methylation commonly moves.
         let large = if is_methylation { 0.2 } else { 1.0 };
-        let phrase = |(tally, &change): (&CellTypeHits, &f64)| {
-            let size = match change {
-                _ if is_methylation => format!("by {:.1}", change.min(1.0)),
-                ..9.0 => format!("{}-fold", rounded(1.0 + change, 1)),
-                _ => format!("{:.0}-fold", 1.0 + change),
-            };
-            (tally.tested > 0 && tally.hits < FEW_HITS && change > large)
-                .then(|| format!("{size} in {}", tally.cell_type))
+        let is_weak = |&(tally, &change): &(&CellTypeHits, &f64)| {
+            tally.tested > 0 && tally.hits < FEW_HITS && change > large
         };
-        let weak = list(cell_types.iter().zip(detectable).filter_map(phrase));
+        let weak = Vec::from_iter(cell_types.iter().zip(detectable).filter(is_weak));
+        let least = weak.iter().map(|(_, change)| **change).fold(f64::INFINITY, f64::min);
         let untested = cell_types.iter().filter(|tally| tally.tested == 0).map(|tally| &tally.cell_type);
         let untested = list(untested.chain(self.block.absent_cell_types));
         let mut sentences = Vec::new();
         if !weak.is_empty() {
+            let size = match least {
+                _ if is_methylation => format!("by roughly {:.0} percentage points", 100.0 * least.min(1.0)),
+                _ => format!("roughly {:.0}-fold", 1.0 + least),
+            };
             sentences.push(format!(
-                "The study has too little power to rule out changes everywhere: to be found, a typical {} would \
-                 have to change roughly {weak}.",
+                "The study has too little power in {}, so a lack of hits there says little: a typical {} would \
+                 have to change {size} or more to be found.",
+                list(weak.iter().map(|(tally, _)| &tally.cell_type)),
                 self.noun()
             ));
         }
@@ -216,26 +227,38 @@ impl View<'_> {
     }
 
     fn joint_test(&self, thresholds: &Thresholds) -> Option<String> {
-        let found = self.fit.effects.extra("joint_fdr")?.iter().filter(|&&fdr| fdr < thresholds.fdr).count();
+        let (effects, limit) = (&self.fit.effects, thresholds.fdr);
+        let found = match effects.extra("joint_fdr") {
+            Some(rates) => rates.iter().filter(|&&fdr| fdr < limit).count(),
+            None => {
+                let chances = effects.extra("any_change")?.iter().map(|chance| 1.0 - chance);
+                running_mean_fdr(&Vec::from_iter(chances)).into_iter().filter(|&fdr| fdr < limit).count()
+            }
+        };
         Some(format!(
             "A test of all cell types at once, which does not say where, finds {}.",
-            count(found, self.noun())
+            self.some(found)
         ))
     }
 
     fn against_bulk(&self, BulkContrast { hits, hidden, bulk_only }: BulkContrast, genes: usize) -> String {
-        let mut text = format!("An ordinary test of the whole tissue finds {}.", count(hits, self.noun()));
-        if hidden > 0 {
-            text += &format!(" It misses {} of the {} found here.", digits(hidden), digits(genes));
+        let mut text = format!("An ordinary test of the whole tissue finds {}", self.some(hits));
+        if hidden > 0 && hits > 0 {
+            text += &format!(", and misses {} of the {} found here", digits(hidden), digits(genes));
         }
+        text += ".";
         if bulk_only > 0 {
             text += &format!(
-                " No cell type accounts for {} of its hits, which may come from the mix of cells, or be too \
-                 small to place.",
+                " Its hits include {} placed in no cell type: the mix of cells may be the cause, or the change \
+                 may be too small to place.",
                 digits(bulk_only)
             );
         }
         text
+    }
+
+    fn some(&self, genes: usize) -> String {
+        if genes == 0 { "nothing".to_owned() } else { count(genes, self.noun()) }
     }
 }
 

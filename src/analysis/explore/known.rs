@@ -47,7 +47,7 @@ pub struct KnownInCellType {
 
 impl View<'_> {
     /// Reads names separated by lines, spaces or commas. A name may be followed by `up`, `down`, `+`, `-` or a
-    /// signed number.
+    /// number.
     pub fn known_genes(
         &self,
         text: &str,
@@ -59,6 +59,7 @@ impl View<'_> {
         for (name, gene, expected) in read_list(text, &self.outcome.genes, map) {
             match gene {
                 Some(gene) if seen.insert(gene) => {
+                    let expected = expected.unwrap_or(0.0);
                     known.found.push(KnownGene {
                         gene,
                         label: label(&self.block, gene).to_owned(),
@@ -127,14 +128,16 @@ fn read_list<'a>(
     text: &'a str,
     genes: &GeneList,
     map: Option<&GeneMap>,
-) -> Vec<(&'a str, Option<usize>, f64)> {
+) -> Vec<(&'a str, Option<usize>, Option<f64>)> {
     if text.trim().is_empty() {
         return Vec::new();
     }
     let lists = [Some(&genes.ids), genes.symbols.as_ref()].into_iter().flatten();
     let indexes = Vec::from_iter(lists.map(|names| GeneIndex::new(names.iter().map(String::as_str), map)));
     let find = |name: &str| indexes.iter().find_map(|index| index.find(name));
-    let mut entries: Vec<(&str, Option<usize>, f64)> = Vec::new();
+    // Whole numbers in a row are Entrez ids.
+    let is_whole = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
+    let mut entries: Vec<(&str, Option<usize>, Option<f64>)> = Vec::new();
     for line in text.lines() {
         let before = entries.len();
         for field in line.split('\t').map(str::trim).filter(|field| !field.is_empty()) {
@@ -142,8 +145,11 @@ fn read_list<'a>(
             let is_id = find(field).is_some();
             for word in field.split(|c: char| !is_id && " ,;".contains(c)).filter(|word| !word.is_empty()) {
                 match (expected_sign(word), entries[before..].last_mut()) {
-                    (Some(sign), Some((_, _, expected))) => *expected = sign,
-                    _ => entries.push((word, find(word), 0.0)),
+                    // A pasted table may go on with p-values, so only the first counts.
+                    (Some(sign), Some((name, _, expected))) if !(is_whole(name) && is_whole(word)) => {
+                        _ = expected.get_or_insert(sign);
+                    }
+                    _ => entries.push((word, find(word), None)),
                 }
             }
         }
@@ -153,10 +159,10 @@ fn read_list<'a>(
 
 fn expected_sign(word: &str) -> Option<f64> {
     match &word.to_lowercase().replace('−', "-")[..] {
-        "up" | "+" | "↑" | "1" => Some(1.0),
+        "up" | "+" | "↑" => Some(1.0),
         "down" | "-" | "↓" => Some(-1.0),
-        // Other bare whole numbers are Entrez ids.
-        number if number.contains(['+', '-', '.']) => {
+        // Words such as INF and NAN would parse too.
+        number if number.contains(|c: char| c.is_ascii_digit()) => {
             number.parse::<f64>().ok().map(|value| f64::from(i8::from(value > 0.0) - i8::from(value < 0.0)))
         }
         _ => None,

@@ -18,7 +18,7 @@ export function Diagnostics({ fit, known }: ViewProps) {
       ))}
       <p class="help prose">
         {histograms.length > 0
-          ? "A healthy histogram is flat, at or under the dashed line, with a peak on the left if genes changed. A slope, a hump or a peak on the right means that the model fits poorly: look for a missing covariate or an outlying sample."
+          ? "A healthy histogram is flat, at or under the dashed line, with a peak on the left if genes changed. Bars that rise to the right mean that the test is overcautious here. A hump or a steady fall suggests a missing covariate or an outlying sample."
           : `${methodName(fit.method)} gave no p-values, so there are no histograms of them.`}
       </p>
       <div class="plot-grid">

@@ -3,7 +3,7 @@ import type { Drawn } from "../../charts/chart";
 import { Figure } from "../../charts/Figure";
 import { useQuery } from "../../engine/useQuery";
 import type { ViewProps } from "./api";
-import { heatMap, loadTopGenes } from "./charts/summary";
+import { heatMap, loadTopGenes } from "./charts/heatMap";
 import { Failure } from "./Failure";
 import { openGene, thresholds } from "./selection";
 

@@ -11,7 +11,6 @@ export function Plots({ fit, known }: ViewProps) {
   const kinds = scatterKinds(fit);
   const kind = kinds.find(({ name }) => name === chosen.value) ?? kinds[0];
   if (!kind) return null;
-  const hasStrips = fit.labels.change === "log2 fold change";
   return (
     <>
       <div class="row">
@@ -33,8 +32,6 @@ export function Plots({ fit, known }: ViewProps) {
         </fieldset>
         <p class="help plots-help">
           {kind.help} Click a gene to open it; drag a box to list its genes below, or to zoom.
-          {hasStrips &&
-            " Genes in a shaded strip have no fold change, as one of their means is estimated at or below zero."}
         </p>
       </div>
       <div class="plot-grid">

@@ -137,7 +137,7 @@ function Heading({ column: { id, name, numeric }, order, onSort }: HeadingProps)
     <th scope="col" class={numeric ? "number" : undefined} aria-sort={way}>
       <button type="button" onClick={() => onSort({ column: id, descending: way === "ascending" })}>
         {name}
-        <span aria-hidden="true">{way && (order.descending ? " ↓" : " ↑")}</span>
+        <span aria-hidden="true">{way && (order.descending ? "\u00a0↓" : "\u00a0↑")}</span>
       </button>
     </th>
   );

@@ -48,7 +48,12 @@ export function Scatter({ fit, known, cellType, kind }: Props) {
       zoom,
     });
   }, [loaded.value, called.value, known, zoom]);
-  if (!last.current || !loaded.value) return <Failure error={loaded.error ?? called.error} />;
+  if (!last.current || !loaded.value)
+    return (
+      <div class="plot-waiting">
+        <Failure error={loaded.error ?? called.error} />
+      </div>
+    );
 
   const { cloud } = loaded.value;
   const [x, y] = filter.value.cell_type === cellType ? filter.value.ranges : [];

@@ -45,6 +45,8 @@ export const selectionOf = ({ comparison, method }: Pick<Fit, "comparison" | "me
   thresholds: thresholds.peek(),
 });
 
+export const showsFolds = ({ labels }: Fit) => labels.change === "log2 fold change";
+
 export async function chosenFit(): Promise<Fit> {
   const chosen = { comparison: comparison.peek(), method: method.peek() };
   return { ...(await explore.exploreOverview(selectionOf(chosen))), ...chosen };

@@ -81,7 +81,7 @@ export function Key({ fit, rows, columns }: { fit: Fit; rows: ResultRow[]; colum
     <ul class="notices help">
       {entries.map(([name, text]) => (
         <li key={name}>
-          <strong>{name}</strong> {text}
+          <strong>{name}:</strong> {text}
         </li>
       ))}
     </ul>

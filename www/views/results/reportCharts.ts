@@ -1,15 +1,9 @@
 import type { Chart } from "../../charts/chart";
 import { chosenFit, explore, selectionOf } from "./api";
+import { heatMap, loadTopGenes } from "./charts/heatMap";
 import { EVERYTHING } from "./charts/placement";
 import { loadCloud, loadHits, scatterChart, scatterKinds } from "./charts/scatter";
-import {
-  countsChart,
-  heatMap,
-  histogramCharts,
-  knownChart,
-  loadTopGenes,
-  methodCharts,
-} from "./charts/summary";
+import { countsChart, histogramCharts, knownChart, methodCharts } from "./charts/summary";
 import { knownText } from "./state";
 
 /** The main figures for the comparison, method and thresholds that are on screen. */

@@ -3,7 +3,8 @@ import { NEUTRAL } from "../../../charts/palette";
 
 export type Span = [low: number, high: number];
 export type Box = { x: Span; y: Span };
-export type Column = { label: string; values: Float32Array; centred: boolean };
+/** `least` is what the axis shows however little the values spread; a `centred` one is even about zero. */
+export type Column = { label: string; values: Float32Array; centred: boolean; least: Span | null };
 export type Cloud = { x: Column; y: Column };
 
 export const HEIGHT = 280;
@@ -22,8 +23,9 @@ export type Axis = {
   valueAt: (pixel: number) => number;
 };
 
-function extent({ values, centred }: Column): { span: Span; infinite: boolean } {
-  let [low, high, infinite] = [Infinity, -Infinity, false];
+function extent({ values, centred, least }: Column): { span: Span; infinite: boolean } {
+  let [low, high] = least ?? [Infinity, -Infinity];
+  let infinite = false;
   for (let gene = 0; gene < values.length; gene++) {
     const value = values[gene] as number;
     if (Math.abs(value) === Infinity) infinite = true;

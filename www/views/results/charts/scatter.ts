@@ -5,10 +5,10 @@ import { MARKED, NEUTRAL } from "../../../charts/palette";
 import { integer } from "../../../format";
 import type { GeneMeasure } from "../../../generated/GeneMeasure";
 import type { KnownGene } from "../../../generated/KnownGene";
-import { explore, type Fit, selectionOf } from "../api";
+import { explore, type Fit, selectionOf, showsFolds } from "../api";
 import { VERDICTS } from "../words";
 import { CENTRED } from "./axes";
-import { type Box, type Cloud, HEIGHT, MARGIN, ordered, type Placement, place } from "./placement";
+import { type Box, type Cloud, HEIGHT, MARGIN, ordered, type Placement, place, type Span } from "./placement";
 
 export type ScatterKind = { name: string; x: GeneMeasure; y: GeneMeasure; help: string };
 export type Hits = { verdicts: Uint8Array; named: [gene: number, label: string][] };
@@ -25,11 +25,19 @@ export const scatterKinds = ({ labels }: Fit) =>
   KINDS.filter(({ x, y }) => labels[x] && labels[y]).slice(0, 2);
 
 export async function loadCloud(fit: Fit, cellType: number, kind: ScatterKind): Promise<Cloud> {
-  const column = async (measure: GeneMeasure) => ({
-    label: fit.labels[measure] ?? "",
-    values: await explore.exploreMeasure(selectionOf(fit), cellType, measure),
-    centred: measure === "change",
-  });
+  // Shrunken fold changes can all be tiny, and must then look so.
+  const twofold: Span | null = fit.sides && showsFolds(fit) ? [-1, 1] : null;
+  const least: Record<GeneMeasure, Span | null> = { change: twofold, evidence: [0, 3], level: null };
+  async function column(measure: GeneMeasure) {
+    const values = await explore.exploreMeasure(selectionOf(fit), cellType, measure);
+    const strips = values.includes(Infinity) || values.includes(-Infinity) ? " (strips: mean ≤ 0)" : "";
+    return {
+      label: fit.labels[measure] + strips,
+      values,
+      centred: measure === "change",
+      least: least[measure],
+    };
+  }
   const [x, y] = await Promise.all([column(kind.x), column(kind.y)]);
   return { x, y };
 }
@@ -137,7 +145,7 @@ export function scatterChart({ cellType, kind, cloud, hits, known, zoom }: Scatt
       return {
         height: HEIGHT,
         ...MARGIN,
-        x: { ...CENTRED, label: cloud.x.label, domain: x.domain, range: x.range, ticks: 5 },
+        x: { ...CENTRED, label: cloud.x.label, domain: x.domain, range: x.range, ticks: 4 },
         y: { ...CENTRED, label: cloud.y.label, domain: y.domain, range: y.range, ticks: 5, grid: true },
         marks: [
           strips(placement),

@@ -3,15 +3,13 @@ import * as Plot from "@observablehq/plot";
 import { type Chart, labelMargin, shorten } from "../../../charts/chart";
 import { category, MARKED, NEUTRAL } from "../../../charts/palette";
 import { proportionsCompared } from "../../../charts/proportions";
-import { integer, number, percent } from "../../../format";
+import { integer, percent } from "../../../format";
 import type { Answer } from "../../../generated/Answer";
-import type { HeatCell } from "../../../generated/HeatCell";
-import type { KnownGene } from "../../../generated/KnownGene";
 import type { KnownGenes } from "../../../generated/KnownGenes";
 import type { Tree } from "../../../generated/Tree";
 import { methodName } from "../../../state/recipe";
-import { explore, type Fit, selectionOf } from "../api";
-import { fdrName, KNOWN_SIGN, VERDICTS } from "../words";
+import type { Fit } from "../api";
+import { VERDICTS } from "../words";
 import { CENTRED, namedRows } from "./axes";
 
 export function countsChart({ cell_types }: Answer): Chart {
@@ -58,83 +56,6 @@ export function countsChart({ cell_types }: Answer): Chart {
   };
 }
 
-const TOP_GENES = 36;
-
-export const loadTopGenes = (fit: Fit) =>
-  explore.exploreTopGenes(selectionOf(fit), Math.ceil(TOP_GENES / fit.cell_types.length));
-
-/** Its y scale holds the genes' positions in the file. */
-export function heatMap(fit: Fit, rows: HeatCell[][], known: KnownGene[]): Chart {
-  /** Evidence beyond this is as dark as can be. */
-  const CERTAIN = 8;
-  const isKnown = new Set(known.map(({ gene }) => gene));
-  const cells = rows.flat().map(({ row, evidence }) => {
-    const way = row.effect > 0 ? "up" : row.effect < 0 ? "down" : "changed";
-    return { ...row, way, depth: Math.min(1, (evidence || 0) / CERTAIN) } as const;
-  });
-  const labels = new Map(
-    cells.map(({ gene, label }) => [gene, (isKnown.has(gene) ? `${KNOWN_SIGN} ` : "") + label]),
-  );
-  const hits = cells.filter(({ verdict }) => verdict !== "none");
-  const byFold = fit.labels.change === "log2 fold change";
-  const place = { x: "cell_type", y: "gene" };
-  const left = labelMargin([...labels.values()]);
-  return {
-    title: hits.length > 0 ? "Top hits of each cell type" : "No hits: the genes that come closest",
-    description: `Deeper colour is stronger evidence. Hits are outlined, and show their ${byFold ? "log2 fold change" : "effect"}.`,
-    legend: (["up", "down", "changed"] as const)
-      .filter((way) => cells.some((cell) => cell.way === way && cell.depth > 0))
-      .map((way) => ({ label: VERDICTS[way].word, colour: VERDICTS[way].colour })),
-    plot: (available) => {
-      const width = Math.min(available, left + 110 * fit.cell_types.length);
-      const room = (width - left) / fit.cell_types.length;
-      const upright = labelMargin(fit.cell_types) - 12 > room;
-      const marginTop = upright ? labelMargin(fit.cell_types) : 24;
-      const size = ({ log2_fold_change, effect, verdict }: (typeof hits)[number]) => {
-        const value = byFold ? log2_fold_change : effect;
-        return Number.isNaN(value) || room < 40
-          ? VERDICTS[verdict].sign
-          : number(Number(value.toPrecision(2)));
-      };
-      return {
-        width,
-        height: marginTop + 4 + 19 * labels.size,
-        marginLeft: left,
-        marginTop,
-        marginBottom: 4,
-        marginRight: 2,
-        x: {
-          domain: fit.cell_types,
-          axis: "top",
-          label: null,
-          tickSize: 0,
-          padding: 0.04,
-          tickFormat: shorten,
-          tickRotate: upright ? -90 : 0,
-        },
-        y: {
-          domain: [...labels.keys()],
-          label: null,
-          tickSize: 0,
-          tickFormat: (gene) => shorten(labels.get(gene) ?? ""),
-        },
-        opacity: { domain: [0, 1] },
-        marks: [
-          Plot.cell(cells, {
-            ...place,
-            fill: ({ way }: (typeof cells)[number]) => VERDICTS[way].colour,
-            fillOpacity: ({ depth }) => 0.02 + 0.68 * depth,
-            title: ({ label, cell_type, fdr }) =>
-              `${label} in ${cell_type}: ${fdrName(fit.method)} ${number(fdr)}`,
-          }),
-          Plot.cell(hits, { ...place, stroke: "currentColor", strokeOpacity: 0.6, pointerEvents: "none" }),
-          Plot.text(hits, { ...place, text: size, fontSize: 11, pointerEvents: "none" }),
-        ],
-      };
-    },
-  };
-}
-
 export function histogramCharts({ cell_types, histograms }: Fit, known: KnownGenes | undefined): Chart[] {
   return histograms.flatMap((counts, k) => {
     const [total, bins] = [counts.reduce((a, b) => a + b, 0), counts.length];
@@ -150,7 +71,7 @@ export function histogramCharts({ cell_types, histograms }: Fit, known: KnownGen
         marginLeft: 46,
         marginTop: 8,
         x: { ...CENTRED, label: "p-value", domain: [0, 1], ticks: 5 },
-        y: { label: null, grid: true, ticks: 4, tickFormat: "~s" },
+        y: { label: null, grid: true, ticks: 4, tickFormat: integer },
         marks: [
           Plot.rectY(counts, {
             x1: (_, bin) => bin / bins,
