@@ -2,6 +2,7 @@
 
 use super::link::Link;
 use crate::linalg::Matrix;
+use crate::linalg::simd::{add_scaled, dot};
 use crate::methods::MethodError;
 use crate::stats::{mean, variance};
 use crate::study::{CovariateRole, DataKind, Expression, Factor, Study};
@@ -103,7 +104,7 @@ impl Layout {
 ///
 /// A prior that treats them alike then does not depend on which level was left out.
 fn standardised(terms: impl Iterator<Item = Vec<f64>>) -> Vec<Vec<f64>> {
-    use crate::linalg::simd::{add_scaled, dot};
+    
     let mut columns: Vec<Vec<f64>> = Vec::new();
     for mut column in terms {
         let (centre, whole) = (mean(&column), variance(&column));

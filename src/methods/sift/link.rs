@@ -12,11 +12,20 @@ pub enum Link {
 
 impl Link {
     #[inline(always)]
-    pub fn apply<T: Real>(self, level: T) -> T {
-        match self {
-            Self::Log => level.ln(),
-            Self::Logit => (level / (T::from(1.0) - level)).ln(),
-        }
+    pub fn apply(self, level: f64) -> f64 {
+        self.odds(level).ln()
+    }
+
+    /// The link is the logarithm of this.
+    #[inline(always)]
+    pub fn odds<T: Real>(self, level: T) -> T {
+        match self { Self::Log => level, Self::Logit => level / (T::from(1.0) - level), }
+    }
+
+    /// The level midway between two on the link's scale.
+    pub fn halfway(self, low: f64, high: f64) -> f64 {
+        let odds = (self.odds(low) * self.odds(high)).sqrt();
+        if self == Self::Log { odds } else { odds / (1.0 + odds) }
     }
 
     pub fn invert(self, value: f64) -> f64 {

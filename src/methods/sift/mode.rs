@@ -7,7 +7,7 @@ use std::array::from_fn;
 use super::link::Link;
 use super::patterns::Pattern;
 use super::priors::{Priors,  Slab};
-use crate::linalg::simd::{LANES, Lanes};
+use crate::linalg::simd::{LANES, Lanes, ln_positive};
 use crate::linalg::{Matrix, cholesky};
 
 const MOST_STEPS: usize = 25;
@@ -171,7 +171,7 @@ self.centres[place] = self.signs[place] * problem.slab.centre;
         let (link, anchor) = (problem.link, problem.priors.anchor);
         for i in 0..size {
             self.slopes[i] = link.slope(self.levels[i]);
-            self.linked[i] = link.apply(self.levels[i]);
+            self.linked[i] = ln_positive(link.odds(self.levels[i]));
         }
         for k in 0..types {
             let shift = if k < changed { self.change(k) * anchor } else { Lanes::ZERO };
@@ -253,6 +253,21 @@ fn laplace(&self, problem: Problem) -> Lanes {
             out[order[lane]] = self.levels[place].as_array()[lane];
             out[self.types + order[lane]] = self.levels[tested].as_array()[lane];
         }
+    }
+
+    /// The log posterior that a Newton step would gain if each lane's row of `gradients`, which is in the
+    /// levels on both sides, were added at the mode.
+    pub fn gain_from(&mut self, gradients: &Matrix) -> Lanes {
+        let (types, work) = (self.types, &mut self.work[..self.types + self.changed]);
+        for ((work, columns), &slope) in work.iter_mut().zip(&self.columns).zip(&self.slopes) {
+            let gradient = |lane: usize| match columns[lane].checked_sub(2 * types) {
+                Some(k) => gradients[(lane, k)] + gradients[(lane, types + k)],
+                None => gradients[(lane, columns[lane])],
+            };
+            *work = Lanes::from(from_fn(gradient)) * slope;
+        }
+        cholesky::solve_lower(&self.factor, work);
+        inner(work, work) * 0.5
     }
 
     /// Writes the first lane's Cholesky factor.

@@ -5,6 +5,9 @@ use super::priors::Priors;
 use crate::linalg::simd::{dot, sum};
 use crate::linalg::{Matrix, cholesky, combine_rows, row_products};
 
+/// A residual beyond this many standard deviations loses weight.
+const OUTLIER: f64 = 3.0;
+
 pub struct Noise {
     /// Each component's variance in each sample, for a size of 1.
     pub shapes: Matrix,
@@ -21,8 +24,10 @@ pub struct Noise {
     pub weights: Vec<f64>,
     /// The Cholesky factor of the posterior precision of the log sizes.
     pub factor: Vec<f64>,
-    scaled: Matrix,
-    work: Vec<f64>,
+    /// Where the last scoring step aimed, before it was eased.
+pub target: Vec<f64>,
+scaled: Matrix,
+    scores: Vec<f64>, work: Vec<f64>,
     step: Vec<f64>,
 }
 
@@ -39,7 +44,7 @@ impl Noise {
             weights: by_sample.clone(),
             factor: vec![0.0; components * components],
             scaled: Matrix::zeros(components, layout.samples()),
-            work: by_sample,
+            scores: by_sample.clone(), work: by_sample, target: vec![0.0; components],
             step: vec![0.0; components],
         }
     }
@@ -52,18 +57,18 @@ impl Noise {
         }
     }
 
-    /// Sets `ratios` and `weights`. `skew` is each sample's skewness per standard deviation.
+    /// Sets `ratios` and `weights`. `skew` times the standard deviation is the coefficient of variation, or 0 for
+/// noise that is not skewed.
     pub fn weigh(&mut self, residuals: &[f64], skew: &[f64]) {
         let n = residuals.len();
         let (variance, skew, leverage) = (&self.variance[..n], &skew[..n], &self.leverage[..n]);
         let (ratios, weights) = (&mut self.ratios[..n], &mut self.weights[..n]);
-        let outlier = 3.0;
-        let reach = 2.0;
+        
         for i in 0..n {
             let weight = 1.0 / variance[i];
             let ratio = residuals[i] * residuals[i] * weight;
             // Skewed noise reaches further before it is an outlier.
-            let limit = outlier + reach * skew[i] * variance[i].sqrt();
+            let limit = OUTLIER + 2.0 * skew[i] * variance[i].sqrt();
             let kept = if ratio < limit * limit { ratio } else { limit * limit };
             ratios[i] = kept + leverage[i];
             weights[i] = weight * (kept + 1e-300) / (ratio + 1e-300);
@@ -78,7 +83,7 @@ impl Noise {
             excess += residual * residual * weight + self.leverage[i] - 1.0;
             unknown += (1.0 - self.known[i] * weight).max(0.0) * (1.0 - self.leverage[i]);
         }
-        let shift = (1.0 + excess / (unknown + 0.5 * (residuals.len() as f64).sqrt())).max(0.02).ln();
+        let shift = (1.0 + excess / (unknown + 0.5 * (residuals.len() as f64).sqrt())).max(0.3).ln();
         log_sizes.iter_mut().for_each(|log| *log += shift);
     }
 
@@ -86,7 +91,7 @@ impl Noise {
     /// step in posterior standard deviations.
     pub fn improve(&mut self, log_sizes: &mut [f64], level: f64, skew: &[f64], worth: f64, priors: &Priors) -> f64 {
         let (n, components) = (skew.len(), log_sizes.len());
-        let (variance, leverage, ratios) = (&self.variance[..n], &self.leverage[..n], &mut self.weights[..n]);
+        let (variance, leverage, scores) = (&self.variance[..n], &self.leverage[..n], &mut self.scores[..n]);
         let (work, relative) = (&mut self.work[..n], &priors.sample_noise[..n]);
         for i in 0..n {
             // A squared residual of Gamma noise varies more than one of normal noise.
@@ -94,14 +99,14 @@ impl Noise {
             let free = 1.0 - leverage[i];
             let root = (worth * free / kurtosis).sqrt();
             work[i] = root * relative[i] / variance[i];
-            ratios[i] = root * (self.ratios[i] - 1.0) / free;
+            scores[i] = root * (self.ratios[i] - 1.0) / free;
         }
         for (j, size) in self.sizes.iter().enumerate() {
             let shapes = self.shapes.row(j).iter().zip(&*work);
             self.scaled.row_mut(j).iter_mut().zip(shapes).for_each(|(to, (shape, by))| *to = size * shape * by);
         }
         lower_gram(self.scaled.values(), n, &mut self.factor);
-        row_products(ratios, self.scaled.values(), n, &mut self.step);
+        row_products(scores, self.scaled.values(), n, &mut self.step);
         for (j, precision) in priors.noise.precision.iter_rows().enumerate() {
             for (l, precision) in precision.iter().enumerate() {
                 self.factor[j * components + l] += precision;
@@ -112,7 +117,8 @@ impl Noise {
         cholesky::solve_lower(&self.factor, &mut self.step);
         let length = dot(&self.step, &self.step);
         cholesky::solve_upper(&self.factor, &mut self.step);
-        // A step on a logarithm overshoots upwards.
+        (0..components).for_each(|j| self.target[j] = log_sizes[j] + self.step[j]);
+// A step on a logarithm overshoots upwards.
         let ease = |step: f64| if step > 0.0 { step.ln_1p() } else { step.max(-2.0) };
         log_sizes.iter_mut().zip(&self.step).for_each(|(log, &step)| *log += ease(step));
         length

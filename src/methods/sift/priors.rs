@@ -2,7 +2,7 @@
 
 use super::layout::Layout;
 use super::patterns::PatternPrior;
-use crate::linalg::simd::{Lanes, Real};
+use crate::linalg::simd::{Lanes, Real, exp_bounded, ln_positive};
 use crate::linalg::{Matrix, cholesky};
 
 #[derive(Clone, Debug)]
@@ -95,7 +95,7 @@ impl Slab {
         let [mut total, mut mean, mut square, mut by_centre, mut by_scale] = [Lanes::ZERO; 5];
         for (j, (weight, scaled, fixed)) in parts.into_iter().enumerate() {
             let (prior, centre) = (scaled + fixed, pull * variances[j]);
-            let ratio = if j == 2 { Lanes::ONE } else { (exponents[j] - exponents[2]).max(Lanes::splat(-600.0)).exp() };
+            let ratio = if j == 2 { Lanes::ONE } else { exp_bounded(exponents[j] - exponents[2]) };
             let (weight, moment) = (ratio * weight * (variances[j] / prior).sqrt(), centre * centre + variances[j]);
             total += weight;
             mean += weight * centre;
@@ -104,7 +104,7 @@ impl Slab {
             by_scale += weight * (moment * (1.0 / prior) - 1.0) * (scaled / prior);
         }
         let [mean, square, by_centre, by_scale] = [mean, square, by_centre, by_scale].map(|sum| sum / total);
-        Tilted { log_evidence: total.ln() + exponents[2], mean, variance: square - mean * mean, scores: [by_centre, by_scale] }
+        Tilted { log_evidence: ln_positive(total) + exponents[2], mean, variance: square - mean * mean, scores: [by_centre, by_scale] }
     }
 }
 

@@ -17,13 +17,13 @@ pub struct Posterior {
     /// The chances that this type rises and that it falls.
     rises: f32,
     falls: f32,
-    /// The chance that it does neither, kept apart so that it keeps its digits near zero.
+    /// The chance that it does not move the likelier way, kept apart so that it keeps its digits near zero.
     still: f64,
-    /// The mean of its level halfway between the sides on the link's scale, and that level if nothing changes.
+    /// Its level halfway between the sides, and its level if nothing changes.
     middle: f64,
     unchanged: f64,
-    change: f64,
-    squared_effect: f64,
+    /// The means of the change and of the squared difference in level.
+change: f64, squared_effect: f64,
     /// 95% intervals of the change and of the difference in level, given that this type changes.
     change_interval: [f64; 2],
     effect_interval: [f64; 2],
@@ -87,7 +87,7 @@ pub fn summarise(search: &Search, layout: &Layout, changed_share: f64, weights: 
         let rescale = (best - best_changed).min(600.0).exp();
         for (index, &weight) in weights.iter().enumerate().skip(1).filter(|&(_, &weight)| weight > 0.0) {
             let (low, high) = (search.levels(index)[k], search.levels(index)[types + k]);
-            middle += weight * (low * high).sqrt();
+            middle += weight * link.halfway(low, high);
             match search.changes(index)[k] {
                 Change::Fitted { size, variance, effect_variance } if weight * rescale * total > 1e-6 => {
                     let wrong = normal_upper(size.abs() / variance.sqrt());
@@ -120,7 +120,7 @@ pub fn summarise(search: &Search, layout: &Layout, changed_share: f64, weights: 
             rival: (rival as u8, rivals[rival] as f32),
         };
     }
-    let _ = link;
+    
     best + (total / changed_share).ln() - candidates[0].log_evidence
 }
 

@@ -7,11 +7,15 @@ use super::layout::Layout;
 use super::link::Link;
 use super::mode::{Change, Modes};
 use super::patterns::Pattern;
-use crate::linalg::combine_rows;
+use crate::linalg::{Matrix, combine_rows, row_products};
 use crate::linalg::simd::{LANES, sum};
 
 /// Larger patterns are not searched for, but for those in which every cell type changes the same way.
 const LARGEST: usize = 8;
+/// The most patterns of one size that are fitted, unless there are more single changes.
+const WIDTH: usize = 32;
+/// A pattern that promises this much less log posterior than the best is left out.
+const MARGIN: f64 = 6.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate {
@@ -50,7 +54,7 @@ pub struct Search {
     pub df: Vec<f64>,
     leading_df: f64,
     moves: Vec<f64>,
-    work: Vec<f64>,
+    work: Vec<f64>, slopes: Vec<f64>, gradients: Matrix,
     /// The shares of each sample's variance that are constant and that grow as the level, not its square.
     constant_share: Vec<f64>,
     shot_share: Vec<f64>,
@@ -70,7 +74,7 @@ let (types, samples) = (layout.types(), layout.samples());
             df: vec![0.0; types],
             leading_df: 0.0,
             moves: vec![0.0; 2 * types],
-            work: vec![0.0; samples],
+            work: vec![0.0; samples], slopes: vec![0.0; samples], gradients: Matrix::zeros(LANES, 2 * types),
             constant_share: vec![0.0; samples],
             shot_share: vec![0.0; samples],
         }
@@ -87,28 +91,30 @@ let (types, samples) = (layout.types(), layout.samples());
 
     pub fn run(&mut self, gene: &mut Gene) {
         self.prepare(gene);
-        let (types, testable) = (self.types, &gene.layout.testable);
+        let testable = &gene.layout.testable;
         self.fit(gene, &[Proposal::NONE]);
         let mut parents = 0..1;
-        for size in 1..=testable.len().min(LARGEST) {
+        for _ in 0..testable.len().min(LARGEST) {
             let mut proposals = std::mem::take(&mut self.proposals);
             self.propose(gene, parents.clone(), &mut proposals);
-            let width = if size <= 3 || types <= LARGEST { 32 } else { 8 };
-            proposals.truncate(width.max(2 * testable.len()));
+            
+            proposals.truncate(WIDTH.max(2 * testable.len()));
             proposals.chunks(LANES).for_each(|batch| self.fit(gene, batch));
             self.proposals = proposals;
             parents = parents.end..self.candidates.len();
         }
-        // A change of the whole tissue need not be reachable through likely smaller patterns.
-        let null = self.candidates[0].log_evidence;
-        if self.candidates.iter().any(|candidate| candidate.log_evidence > null + 2.0) {
-            for sign in [1.0, -1.0] {
-                let pattern = Pattern::all(testable.iter().copied(), sign);
-                let hinted = |c: &Candidate| c.pattern.types().all(|k| c.pattern.sign(k) == sign) && c.log_evidence > null + 2.0;
-                if self.candidates.iter().any(hinted) && self.candidates.iter().all(|c| c.pattern != pattern) {
-                    self.fit(gene, &[Proposal { pattern, parent: 0, size: 0.5 * sign * gene.priors.slab.centre, promise: 0.0 }]);
-                }
-            }
+        [1.0, -1.0].into_iter().for_each(|sign| self.try_whole_tissue(gene, sign));
+    }
+
+    /// A change in every cell type need not be reachable through likely smaller patterns.
+    fn try_whole_tissue(&mut self, gene: &Gene, sign: f64) {
+        let (pattern, null) = (Pattern::all(gene.layout.testable.iter().copied(), sign), self.candidates[0]);
+        let hints = |candidate: &Candidate| {
+            let agrees = candidate.pattern.types().all(|k| candidate.pattern.sign(k) == sign);
+            agrees && candidate.log_evidence > null.log_evidence + 2.0
+        };
+        if self.candidates.iter().any(hints) && self.candidates.iter().all(|known| known.pattern != pattern) {
+            self.fit(gene, &[Proposal { pattern, size: 0.5 * sign * gene.priors.slab.centre, ..Proposal::NONE }]);
         }
     }
 
@@ -149,7 +155,7 @@ let (types, samples) = (layout.types(), layout.samples());
         let (slab, prior) = (gene.priors.slab, &gene.priors.patterns);
         // Wider than the slab, as the score test is only a linear guess.
         let variance = 2.0 * slab.scale.powi(2) + 0.1 * slab.centre.powi(2);
-        let margin = 7.0;
+        
         proposals.clear();
         for parent in parents {
             let Candidate { pattern, log_evidence, log_posterior, .. } = self.candidates[parent];
@@ -163,12 +169,12 @@ let (types, samples) = (layout.types(), layout.samples());
                     let gain = 0.5 * (size * size * widening - centre * centre) / variance;
                     // Every child of the best pattern is fitted, so that each cell type has an interval.
                     let leads = log_posterior == self.best;
-                    if leads || base + gain > self.best - margin {
-                        let promise = base + gain + prior.chance(pattern).ln();
-                        if leads || promise > self.best - margin {
-                            let promise = promise + if leads { 1e3 } else { 0.0 };
-                            proposals.push(Proposal { pattern, parent, size: size.clamp(-3.0, 3.0), promise });
-                        }
+                    if !leads && base + gain < self.best - MARGIN {
+                        continue;
+                    }
+                    let promise = base + gain + prior.chance(pattern).ln() + if leads { 1e3 } else { 0.0 };
+                    if leads || promise > self.best - MARGIN {
+                        proposals.push(Proposal { pattern, parent, size: size.clamp(-3.0, 3.0), promise });
                     }
                 }
             }
@@ -207,17 +213,24 @@ let (types, samples) = (layout.types(), layout.samples());
             self.leading_df = self.df[self.leading_type()];
         }
         
-        for (lane, &Proposal { pattern, .. }) in batch.iter().enumerate() {
+        let (likelihoods, occam) = (self.modes.likelihood.to_array(), weight.occam.to_array());
+        let log_priors = lanes.map(|proposal| gene.priors.patterns.chance(proposal.pattern).ln());
+        let mut corrections = [0.0; LANES];
+        self.gradients.values_mut().fill(0.0);
+        for lane in 0..batch.len() {
             self.modes.read_levels(lane, &mut self.levels[(first + lane) * 2 * types..][..2 * types]);
-            let (mut likelihood, occam) = (self.modes.likelihood.as_array()[lane], weight.occam.as_array()[lane]);
-            let log_prior = gene.priors.patterns.chance(pattern).ln();
-            let matters = self.temper(gene, 0.6 * likelihood) + occam + log_prior > self.best - 10.0;
-            if matters && link == Link::Log && gene.layout.subjects.is_empty() {
-                likelihood += self.skew_correction(gene, first + lane);
+            let hope = self.temper(gene, 0.6 * likelihoods[lane]) + occam[lane] + log_priors[lane];
+            if hope > self.best - MARGIN && link == Link::Log && gene.layout.subjects.is_empty() {
+                corrections[lane] = self.skew_correction(gene, first + lane, lane);
             }
-            let log_evidence = self.temper(gene, likelihood) + occam;
+        }
+        let regained = self.modes.gain_from(&self.gradients).to_array();
+        for (lane, &Proposal { pattern, .. }) in batch.iter().enumerate() {
+            // The correction moves the mode, and one Newton step cannot be trusted far.
+            let correction = corrections[lane] + regained[lane].min(corrections[lane].abs() + 1.0);
+            let log_evidence = self.temper(gene, likelihoods[lane] + correction) + occam[lane];
             let log_evidence = if log_evidence.is_nan() { f64::NEG_INFINITY } else { log_evidence };
-            let log_posterior = log_evidence + log_prior;
+            let log_posterior = log_evidence + log_priors[lane];
             self.best = self.best.max(log_posterior);
             let scores = weight.scores.map(|score| score.as_array()[lane]);
             self.candidates.push(Candidate { pattern, log_evidence, log_posterior, scores });
@@ -240,19 +253,24 @@ let (types, samples) = (layout.types(), layout.samples());
     }
 
     /// What the quasi-likelihood adds to the quadratic, because the variance moves with the mean: the
-    /// midpoint rule on the way from the working fit to the candidate's.
-    fn skew_correction(&mut self, gene: &Gene, candidate: usize) -> f64 {
+    /// midpoint rule on the way from the working fit to the candidate's. Its gradient goes in a row of `gradients`.
+    fn skew_correction(&mut self, gene: &Gene, candidate: usize, row: usize) -> f64 {
         self.move_to(gene, candidate);
         let n = self.work.len();
-        let (work, residuals, weights) = (&mut self.work[..n], &gene.residuals[..n], &gene.noise.weights[..n]);
-        let (skew, constant, shot) = (&gene.skew[..n], &self.constant_share[..n], &self.shot_share[..n]);
+        let (work, slopes) = (&mut self.work[..n], &mut self.slopes[..n]);
+        let (residuals, weights, skew) = (&gene.residuals[..n], &gene.noise.weights[..n], &gene.skew[..n]);
+        let (constant, shot) = (&self.constant_share[..n], &self.shot_share[..n]);
         for i in 0..n {
-            let half = 0.5 * work[i];
-            let ratio = 1.0 + half * skew[i];
+            let (moved, square) = (work[i], 1.0 - constant[i] - shot[i]);
+            let ratio = 1.0 + 0.5 * moved * skew[i];
             let ratio = if ratio > 0.5 { ratio } else { 0.5 };
-            let growth = constant[i] + ratio * (shot[i] + ratio * (1.0 - constant[i] - shot[i]));
-            work[i] *= (residuals[i] - half) * weights[i] * (1.0 / growth - 1.0);
+            let inverse = 1.0 / (constant[i] + ratio * (shot[i] + ratio * square));
+            let quadratic = moved * (residuals[i] - 0.5 * moved);
+            let growth = (0.5 * shot[i] + ratio * square) * skew[i] * inverse * inverse;
+            work[i] = weights[i] * quadratic * (inverse - 1.0);
+            slopes[i] = weights[i] * ((residuals[i] - moved) * (inverse - 1.0) - quadratic * growth);
         }
+        row_products(slopes, &gene.columns.values()[gene.shifts() * n..], n, self.gradients.row_mut(row));
         sum(work)
     }
 }

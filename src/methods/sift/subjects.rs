@@ -73,7 +73,8 @@ impl Subjects {
         subjects: &[Vec<usize>],
         noise: &Noise,
         relative: &[f64],
-        errors: impl Iterator<Item = &'a [f64]>,
+        typical: f64,
+errors: impl Iterator<Item = &'a [f64]>,
     ) -> Share {
         let (mut products, mut squares) = (0.0, 0.0);
         for row in errors {
@@ -95,7 +96,8 @@ impl Subjects {
             pairs += (members.len() * (members.len() - 1)) as f64;
         }
         let (correlation, most) = (products / squares.max(1e-300), (expected / pairs).max(1e-3));
-        let (samples, positive) = (noise.weights.len() as f64, correlation.clamp(0.0, 0.9));
+        // Weighing a gene by its own correlation would favour the high ones.
+let (samples, positive) = (noise.weights.len() as f64, (typical * most).min(0.9));
         let others = pairs / subjects.iter().map(Vec::len).sum::<usize>() as f64;
         Share {
             value: correlation / most,

@@ -13,6 +13,8 @@ use crate::methods::sift::search::Search;
 use crate::progress::{Cancelled, Progress};
 
 const EM_STEPS: usize = 12;
+/// Real changes are never all of one size.
+const LEAST_RELATIVE_SCALE: f64 = 0.15;
 /// The slab's centre, its log scale, the anchor, and two tilts of the patterns: to any change and to many.
 const PARAMETERS: usize = 5;
 
@@ -94,7 +96,7 @@ impl Learner<'_> {
         let step = step.map(|step| step / excess);
 
         let centre = (centre + step[0]).max(0.0);
-        priors.slab = Slab { centre, scale: (scale * step[1].exp()).max(0.15 * centre).max(0.05) };
+        priors.slab = Slab { centre, scale: (scale * step[1].exp()).max(LEAST_RELATIVE_SCALE * centre).max(0.05) };
         priors.anchor = (priors.anchor + step[2]).clamp(0.0, 1.0);
         priors.patterns.tilt(step[3], step[4]);
     }

@@ -16,6 +16,8 @@ use crate::stats::{median, mean};
 
 const MOST: usize = 20;
 const POWER_STEPS: usize = 5;
+/// How far a factor's eigenvalue must exceed the largest of pure noise.
+const MARGIN: f64 = 1.15;
 
 /// Genes' standardised residuals, and what their fitted changes add to the fitted values on that scale.
 struct Residuals {
@@ -68,8 +70,8 @@ fn find(residuals: &Residuals, progress: &Progress) -> Result<(Matrix, Vec<f64>)
     }
     let (directions, eigenvalues) = leading_directions(left, most + 4, progress)?;
 
-    // A factor must stand clear of the largest eigenvalue of pure noise (Marchenko and Pastur).
-    let edge = 1.15 * design_effect * (1.0 + (df / genes as f64).sqrt()).powi(2);
+    // The edge of the Marchenko-Pastur law.
+    let edge = MARGIN * design_effect * (1.0 + (df / genes as f64).sqrt()).powi(2);
     let (mut rest, mut count) = (dot(left.values(), left.values()) / genes as f64, 0);
     while count < most.min(eigenvalues.len()) && eigenvalues[count] > edge * rest / (df - count as f64) {
         rest -= eigenvalues[count];

@@ -11,6 +11,10 @@ use crate::stats::median;
 
 /// The starting priors count as this many genes, which matters only in a study of few genes.
 const IMAGINED_GENES: f64 = 5.0;
+/// Precisions per gene: of the damping of the noise prior's step, and of the ties between cell types.
+const DAMPING: f64 = 0.01;
+const MEAN_TIE: f64 = 0.03;
+const TREND_TIE: f64 = 0.3;
 
 /// Sums over genes of a weight, and of that weight times a vector, its outer product and its covariance.
 #[derive(Clone)]
@@ -73,7 +77,7 @@ impl Lessons {
     fn add(&mut self, gene: &Gene, scratch: &mut [f64]) {
         let (Gene { fit, priors, noise, spread, .. }, level) = (gene, gene.level());
         let (offsets, covariance) = scratch.split_at_mut(fit.log_noise.len());
-        (0..offsets.len()).for_each(|j| offsets[j] = fit.log_noise[j] - priors.noise_mean(j, level));
+        (0..offsets.len()).for_each(|j| offsets[j] = noise.target[j] - priors.noise_mean(j, level));
         cholesky::inverse(&noise.factor, offsets.len(), covariance);
         if !(fit.tightness + sum(covariance) + sum(&noise.ratios)).is_finite() {
             return;
@@ -111,6 +115,7 @@ impl Learner<'_> {
             self.priors.baseline = Normal::new(centre, baseline.spread(count, &self.start.baseline));
             self.priors.factor_variance = squared_loadings.iter().map(|total| total / count).collect();
             self.learn_components(&noise);
+
             self.learn_sample_noise(ratios, count);
             self.learn_subject_share(genes);
         }
@@ -126,16 +131,27 @@ impl Learner<'_> {
             let lost = precision.times_transposed(&precision.times_transposed(&moments.covariance));
             Matrix::from_fn(size, size, |i, j| moments.weight * precision[(i, j)] - lost[(i, j)])
         });
-        let damping = [0, 2].map(|power| IMAGINED_GENES + 0.005 * moments[power].weight);
+        let damping = [0, 2].map(|power| IMAGINED_GENES + DAMPING * moments[power].weight);
         let mut system = Matrix::from_fn(2 * size, 2 * size, |i, j| {
             information[i / size + j / size][(i % size, j % size)] + if i == j { damping[i / size] } else { 0.0 }
         });
         let offsets = Matrix::from_rows(size, [&moments[0].first, &moments[1].first]);
         let mut step = offsets.times_transposed(precision).into_values();
+        // Where the data say little, one cell type could take all the noise, so the types are tied together.
+        let types = self.layout.types();
+        let ties = [(0, &priors.noise.mean, MEAN_TIE * moments[0].weight), (size, &priors.noise_trend, TREND_TIE * moments[2].weight)];
+        for (first, values, strength) in ties {
+            for (k, j) in (0..types).flat_map(|k| (0..types).map(move |j| (k, j))) {
+                let tie = strength * (f64::from(k == j) - 1.0 / types as f64);
+                system[(first + k, first + j)] += tie;
+                step[first + k] -= tie * values[j];
+            }
+        }
+        (0..size).for_each(|j| step[size + j] -= damping[1] * priors.noise_trend[j]);
         cholesky::factor(system.values_mut(), 2 * size);
         cholesky::solve(system.values(), &mut step);
 
-        // A step on a logarithm overshoots upwards, so it is eased at a low and at a high level.
+        // A long step on a logarithm overshoots, most of all upwards, so it is eased at a low and a high level.
         let reach = 1.5 * (moments[2].weight / moments[0].weight).sqrt().max(0.1);
         let ease = |step: f64| step.abs().ln_1p().copysign(step) * if step < 0.0 { 1.3 } else { 1.0 };
         let mut mean = priors.noise.mean.clone();
@@ -149,7 +165,7 @@ impl Learner<'_> {
 
     fn learn_sample_noise(&mut self, mut ratios: Vec<f64>, genes: f64) {
         const LEAST: f64 = 0.3;
-        let (noise, trust) = (&mut self.priors.sample_noise, genes / (genes + 100.0) * 1.0);
+        let (noise, trust) = (&mut self.priors.sample_noise, genes / (genes + 100.0) );
         ratios.iter_mut().zip(&*noise).for_each(|(ratio, noise)| *ratio *= noise);
         let typical = median(&mut ratios.clone());
         *noise = ratios.iter().map(|ratio| (ratio / typical).powf(trust).max(LEAST)).collect();

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::gene::{Fit, Gene};
 use super::layout::Layout;
 use super::priors::Priors;
-use super::{Options};
+use super::Options;
 use crate::linalg::simd::dot;
 use crate::parallel::fill_blocks;
 use crate::progress::{Cancelled, Progress};
@@ -33,14 +33,14 @@ pub fn learn(layout: &mut Layout, options: &Options, progress: &Progress) -> Res
     let (few, all) = (genes.len().min(FIRST_GENES), genes.len());
     let mut learner = Learner { layout, priors: start.clone(), start, fits };
 
-    learner.learn_levels(few, 6, &progress.part(0.1))?;
-    learner.learn_levels(all, 2, &progress.part(0.2))?;
+    learner.learn_levels(few, 5, &progress.part(0.1))?;
+    learner.learn_levels(all, 1, &progress.part(0.2))?;
     if options.hidden_factors {
         learner.learn_hidden_factors(options.refine_proportions, progress)?;
     }
     progress.advance(0.1)?;
     learner.learn_changes(few, 3, &progress.part(0.2))?;
-    learner.learn_changes(all, 2, &progress.part(0.4))?;
+    learner.learn_changes(all, 1, &progress.part(0.4))?;
     Ok(learner.priors)
 }
 
@@ -104,7 +104,7 @@ impl Learner<'_> {
         let (all, progress) = (self.fits.len(), &progress.part(0.0));
         let adjust = |learner: &mut Self| {
             learner.find_factors(progress)?;
-            let rounds = if learner.priors.factors.rows() > 0 { 3 } else { 0 };
+            let rounds = if learner.priors.factors.rows() > 0 { 2 } else { 0 };
             learner.learn_levels(all, rounds, progress)
         };
         adjust(self)?;

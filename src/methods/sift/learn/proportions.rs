@@ -49,12 +49,11 @@ impl Learner<'_> {
         (self.layout.proportions, self.layout.refined) = (refined.transposed(), true);
         (self.priors.factors, self.priors.factor_variance) = (Matrix::zeros(0, given.rows()), Vec::new());
         self.learn_levels(all, 2, progress)?;
-        for _ in 0..1 {
-            if let Some((refined, _)) = reconcile(&given, &self.regress_samples(progress)?) {
-                self.layout.proportions = refined.transposed();
-            }
-            self.learn_levels(all, 2, progress)?;
+        // Levels fitted to the given proportions were flattened by their errors, so the step is taken again.
+        if let Some((refined, _)) = reconcile(&given, &self.regress_samples(progress)?) {
+            self.layout.proportions = refined.transposed();
         }
+        self.learn_levels(all, 1, progress)?;
         Ok(true)
     }
 
