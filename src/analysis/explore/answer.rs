@@ -164,7 +164,7 @@ impl View<'_> {
         }
         text = format!("{}, {text}.", capitalised(&self.side()));
         if changed.iter().map(|tally| tally.hits).sum::<usize>() > genes {
-            text += &format!(" A {} can count in several.", self.noun());
+            text += &format!(" A {} can count in several cell types.", self.noun());
         }
         let quiet = cell_types.iter().filter(|tally| tally.hits == 0 && tally.tested > 0);
         let quiet = list(quiet.map(|tally| &tally.cell_type));

@@ -4,7 +4,7 @@ import { useQuery } from "../../engine/useQuery";
 import { count, integer } from "../../format";
 import type { RowKind } from "../../generated/RowKind";
 import type { RowOrder } from "../../generated/RowOrder";
-import { explore, selectionOf, type ViewProps } from "./api";
+import { explore, type Fit, selectionOf, type ViewProps } from "./api";
 import { type Column, Key, Verdict, valueColumns } from "./columns";
 import { Failure } from "./Failure";
 import { openGene, thresholds } from "./selection";
@@ -20,8 +20,8 @@ export function RowTable({ fit, known }: ViewProps) {
   const [everyExtra, setEveryExtra] = useState(false);
   const [onlyKnown, setOnlyKnown] = useState(false);
   const knownGenes = useMemo(() => new Set(known?.found.map(({ gene }) => gene)), [known]);
-  const columns = [...nameColumns(knownGenes), ...valueColumns(fit, everyExtra)];
-  const order = columns.some(({ id }) => id === chosenOrder.column) ? chosenOrder : BY_FDR;
+  const columnsOf = (fit: Fit) => [...nameColumns(knownGenes), ...valueColumns(fit, everyExtra)];
+  const order = columnsOf(fit).some(({ id }) => id === chosenOrder.column) ? chosenOrder : BY_FDR;
   const wanted = useMemo(
     () => ({ ...filter.value, genes: onlyKnown && known ? [...knownGenes] : null }),
     [fit, order, filter.value, onlyKnown, knownGenes],
@@ -34,8 +34,23 @@ export function RowTable({ fit, known }: ViewProps) {
     [wanted, start, thresholds.value],
   );
   const { total = 0, start: first = 0, rows = [] } = page ?? {};
-  const shown =
-    page && page.fit !== fit ? [...nameColumns(knownGenes), ...valueColumns(page.fit, everyExtra)] : columns;
+  const shown = columnsOf(page?.fit ?? fit);
+  const body = useMemo(
+    () => (
+      <tbody>
+        {rows.map((row) => (
+          <tr key={`${row.gene} ${row.cell_type}`}>
+            {shown.map(({ id, numeric, cell }) => (
+              <td key={id} class={numeric ? "number" : undefined}>
+                {cell(row)}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    ),
+    [page, everyExtra, knownGenes],
+  );
   const turn = (label: string, to: number) => (
     <button
       type="button"
@@ -67,17 +82,7 @@ export function RowTable({ fit, known }: ViewProps) {
               ))}
             </tr>
           </thead>
-          <tbody>
-            {rows.map((row) => (
-              <tr key={`${row.gene} ${row.cell_type}`}>
-                {shown.map(({ id, numeric, cell }) => (
-                  <td key={id} class={numeric ? "number" : undefined}>
-                    {cell(row)}
-                  </td>
-                ))}
-              </tr>
-            ))}
-          </tbody>
+          {body}
         </table>
       </section>
       <div class="row spread">
