@@ -1,3 +1,87 @@
+import { signal } from "@preact/signals";
+import { NumberField } from "../../components/fields";
+import { engine } from "../../engine/client";
+import { duration } from "../../format";
+import { attempt } from "../../state/problem";
+import { methodName } from "../../state/recipe";
+import { results } from "../../state/results";
+import { comparison, method, thresholds } from "../results/selection";
+import type { CompareApi } from "./api";
+import { CheckResults } from "./CheckResults";
+import { Failure } from "./parts";
+import { checks, useFits } from "./state";
+
+const repeats = signal(10);
+const errorPercent = signal(10);
+const busy = signal(false);
+const failure = signal<string | null>(null);
+
+const options = () => ({
+  runs: repeats.value,
+  fdr: thresholds.value.fdr,
+  proportion_error: errorPercent.value / 100,
+});
+
+async function check() {
+  const run = results.value;
+  busy.value = true;
+  await attempt(async () => {
+    const slowly = engine<CompareApi>(`Checking ${methodName(method.value)}`);
+    const made = await slowly.checkMethod(comparison.value, method.value, options());
+    if (results.value === run) checks.value = made;
+  }, failure);
+  busy.value = false;
+}
+
 export function Checks() {
-  return null;
+  const fit = useFits()?.find((fit) => fit.method === method.value);
+  if (!fit) return null;
+  const seconds = fit.seconds * repeats.value * (fit.perturbable ? 2 : 1);
+  const made = checks.value;
+  const stale =
+    made &&
+    (made.method !== fit.method ||
+      made.comparison !== results.value?.comparisons[comparison.value] ||
+      JSON.stringify(made.options) !== JSON.stringify({ ...made.options, ...options() }));
+  return (
+    <div class="compare stack-l">
+      <div class="stack">
+        <p class="prose">
+          How far can you trust {methodName(fit.method)} on your own data? Repeat the analysis with the group
+          labels shuffled, where every hit is false, and with error added to the proportions, which are never
+          exact.
+        </p>
+        <div class="columns">
+          <NumberField
+            label="Repeats of each check"
+            whole
+            min={1}
+            max={1000}
+            value={repeats.value}
+            onChange={(value) => (repeats.value = value ?? repeats.value)}
+          />
+          <NumberField
+            label="Error in the proportions (%)"
+            help="At 10, a share of 0.30 becomes about 0.27 to 0.33."
+            min={0}
+            max={100}
+            disabled={!fit.perturbable}
+            value={errorPercent.value}
+            onChange={(value) => (errorPercent.value = value ?? errorPercent.value)}
+          />
+        </div>
+        <div class="row">
+          <button type="button" class="primary" disabled={busy.value} onClick={check}>
+            Check {methodName(fit.method)}
+          </button>
+          <span class="muted" role="status">
+            {seconds < 1 ? "Takes about a second at most." : `Takes about ${duration(seconds)}.`}
+            {stale && !busy.value && " The settings have changed since the results below."}
+          </span>
+        </div>
+        <Failure error={failure.value} />
+      </div>
+      {made && <CheckResults made={made} />}
+    </div>
+  );
 }

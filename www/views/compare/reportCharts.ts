@@ -1,5 +1,36 @@
 import type { Chart } from "../../charts/chart";
+import { results } from "../../state/results";
+import { callsAlone, overlap, pairScatter, upset } from "./agreementCharts";
+import { shuffleChart, survivalChart } from "./checkCharts";
+import { curveOf } from "./PathwayResults";
+import { dotPlot } from "./pathwayCharts";
+import { checks, chosenPair, compare, openedSet, pathways, ruleText, scope } from "./state";
 
+/** Agreement if several methods ran, and the pathways and checks last made from these results. */
 export async function reportCharts(): Promise<Chart[]> {
-  return [];
+  if (!results.value) return [];
+  const [tested, opened, made] = [pathways.value, openedSet.value, checks.value];
+  const charts = [
+    ...(await agreementCharts()),
+    tested?.summary.plotted.length ? dotPlot(tested) : null,
+    opened && (await curveOf(opened)),
+    made?.shuffles.length ? shuffleChart(made) : null,
+    made?.survival.length ? survivalChart(made) : null,
+  ];
+  return charts.filter((chart) => chart !== null);
+}
+
+async function agreementCharts(): Promise<Chart[]> {
+  const asked = { ...scope.value, cellType: null };
+  const [first, second] = (await compare.fitFacts(asked.comparison)).filter(({ comparable }) => comparable);
+  if (!first || !second) return [];
+  const pair = chosenPair.value ?? [first.method, second.method];
+  const agreement = await compare.methodAgreement(asked);
+  const charts = [
+    ...(agreement.called > 0 ? [upset, callsAlone, overlap].map((chart) => chart(agreement, asked.top)) : []),
+    pairScatter(await compare.pairScatter(asked, ...pair, "evidence"), pair, "evidence"),
+  ];
+  // The page says this once, above the figures; in the report each stands alone.
+  const context = `A call is one gene in one cell type, for ${results.value?.comparisons[asked.comparison]}, ${ruleText(asked)}.`;
+  return charts.map((chart) => ({ ...chart, description: `${chart.description} ${context}` }));
 }

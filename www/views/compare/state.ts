@@ -1,0 +1,71 @@
+/** What the three tabs keep while another is shown. */
+import { computed, effect, signal } from "@preact/signals";
+import { engine } from "../../engine/client";
+import { useQuery } from "../../engine/useQuery";
+import { number, percent } from "../../format";
+import type { Method } from "../../generated/Method";
+import type { MethodChecks } from "../../generated/MethodChecks";
+import type { PathwayRow } from "../../generated/PathwayRow";
+import type { PathwaySummary } from "../../generated/PathwaySummary";
+import { methodName } from "../../state/recipe";
+import { results } from "../../state/results";
+import { comparison, thresholds } from "../results/selection";
+import type { CompareApi, PathwayQuestion, Scope } from "./api";
+
+export const compare = engine<CompareApi>();
+
+/** The cell type in which methods are compared; null for all. */
+export const cellType = signal<number | null>(null);
+export const byTopLists = signal(false);
+/** How many methods make a consensus; null for more than half. */
+export const chosenLeast = signal<number | null>(null);
+export const chosenPair = signal<[Method, Method] | null>(null);
+
+export const scope = computed<Scope>(() => ({
+  comparison: comparison.value,
+  cellType: cellType.value,
+  thresholds: thresholds.value,
+  top: byTopLists.value,
+}));
+
+export const leastOf = (methods: number) => chosenLeast.value ?? Math.floor(methods / 2) + 1;
+
+export type TestedPathways = {
+  summary: PathwaySummary;
+  question: PathwayQuestion;
+  collection: File | string;
+  /** What was tested, for headings. */
+  subject: string;
+};
+
+export const pathways = signal<TestedPathways | null>(null);
+export const openedSet = signal<PathwayRow | null>(null);
+export const checks = signal<MethodChecks | null>(null);
+
+effect(() => {
+  void results.value;
+  for (const aboutOneRun of [cellType, chosenLeast, chosenPair, pathways, openedSet, checks])
+    aboutOneRun.value = null;
+});
+
+/** The methods of the chosen comparison; undefined until they are known. */
+export function useFits() {
+  const [run, position] = [results.value, comparison.value];
+  const { value } = useQuery(
+    async () => ({ run, fits: run ? await compare.fitFacts(position) : undefined }),
+    [run, position],
+  );
+  return value?.run === run ? value.fits : undefined;
+}
+
+/** A method's name wherever its FDR decides the calls. */
+export const callerName = (method: Method, top = false) =>
+  method === "cedar" && !top ? `${methodName(method)} (optimistic)` : methodName(method);
+
+export const fdrText = (fdr: number) => `an FDR of ${number(100 * fdr)}%`;
+
+/** What counts as a call, to end a sentence. */
+export function ruleText({ top, thresholds: { fdr, foldChange } }: Scope): string {
+  if (top) return `among each method's top ${percent(0.05)}`;
+  return `at ${fdrText(fdr)}${foldChange > 0 ? ` and a log2 fold change of at least ${number(foldChange)}` : ""}`;
+}
