@@ -1,7 +1,7 @@
 //! Agreement, pathways and checks: hand-made results with known answers, and a small simulated study.
 
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use cellsift::analysis::compare::*;
 use cellsift::analysis::explore::Thresholds;
@@ -64,7 +64,9 @@ fn fit(method: Method, rows: &[(usize, usize, f64, f64)]) -> Fit {
 
 /// The genes are g0 to g39, after one that was not tested.
 fn outcome_of(fits: Vec<Fit>) -> Outcome {
-    let mut outcome = Outcome::clone(analysed(&simulation()).outcome().unwrap());
+    static ANY: LazyLock<Outcome> =
+        LazyLock::new(|| Outcome::clone(analysed(&simulation()).outcome().unwrap()));
+    let mut outcome = ANY.clone();
     let ids = ["skipped".to_owned()].into_iter().chain((0..40).map(|gene| format!("g{gene}"))).collect();
     let tested = [Err(Status::Constant)].into_iter().chain((0..40).map(Ok)).collect();
     outcome.genes = GeneList { ids, symbols: None, tested };
@@ -159,6 +161,14 @@ fn a_posterior_ranks_like_a_p_value() {
     assert_eq!(scatter.squares[0], [0, 0, 1, 3], "the strongest fall is in the corner, called by both");
     assert_eq!(scatter.squares.iter().map(|square| square[2]).sum::<usize>(), 80);
     assert_eq!(calls.scatter([Toast, Cedar], PairMeasure::FoldChange).unwrap().rows, 79);
+}
+
+#[test]
+fn a_fold_change_gives_the_direction_where_there_is_no_effect() {
+    let mut fits = vec![fit(Toast, &[(0, 0, -1.0, 0.01)]), fit(Celldmc, &[(0, 0, -1.0, 0.01)])];
+    Arc::make_mut(&mut fits[1].effects).estimates[0].effect = f64::NAN;
+    let agreement = Calls::of_all(&outcome_of(fits), &Scope::default()).unwrap().agreement();
+    assert_eq!((agreement.opposed, agreement.at_least), (0, vec![1, 1]));
 }
 
 #[test]

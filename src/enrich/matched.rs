@@ -100,7 +100,7 @@ impl<'a> MatchedSets<'a> {
         })?;
         if kept.len() < self.sets.sets.len() {
             notices.push(Notice::info(format!(
-                "Left out {} without {limits}.",
+                "Left out {}; a set needs {limits}.",
                 count(self.sets.sets.len() - kept.len(), "set")
             )));
         }

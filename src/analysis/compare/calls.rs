@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use super::evidence::Evidence;
+use super::evidence::{Evidence, is_fall};
 use super::{Gene, comparison_at, is_comparable, missing};
 use crate::analysis::explore::Thresholds;
 use crate::analysis::{AnalysisError, Fit, Outcome};
@@ -110,7 +110,7 @@ impl<'a> Calls<'a> {
             };
             for row in called {
                 let Votes { rise, fall } = &mut calls.votes[row];
-                *(if effects.estimates[row].effect < 0.0 { fall } else { rise }) |= 1 << method;
+                *(if is_fall(&effects.estimates[row]) { fall } else { rise }) |= 1 << method;
             }
         }
         Ok(calls)

@@ -1,6 +1,6 @@
 //! One scale for the evidence of every method, whatever its own statistic.
 
-use crate::results::Effects;
+use crate::results::{Effects, Estimate};
 use crate::stats::median;
 
 /// Smaller p-values count as this.
@@ -30,8 +30,13 @@ impl<'a> Evidence<'a> {
         let size = estimate.statistic.abs();
         let tie_break = if size.is_nan() { 0.0 } else { TIE_BREAK * (1.0 - 1.0 / (1.0 + size)) };
         let strength = tie_break - chance.log10();
-        if estimate.effect < 0.0 { -strength } else { strength }
+        if is_fall(estimate) { -strength } else { strength }
     }
+}
+
+/// A row may have a fold change without an effect.
+pub fn is_fall(estimate: &Estimate) -> bool {
+    estimate.effect < 0.0 || estimate.effect.is_nan() && estimate.log2_fold_change < 0.0
 }
 
 /// The median of the values that are not NaN. `space` saves an allocation a row.

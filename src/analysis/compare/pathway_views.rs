@@ -9,7 +9,7 @@ use ts_rs::TS;
 use super::missing;
 use super::pathways::{PathwayTest, Pathways, texts};
 use crate::analysis::AnalysisError;
-use crate::enrich::{MatchedSets, RunningScore, SetOverlap, SetScore, running_score};
+use crate::enrich::{MatchedSets, RankingEnds, RunningScore, SetOverlap, SetScore, running_score};
 use crate::io::TsvLines;
 use crate::notice::Notice;
 
@@ -40,6 +40,8 @@ pub struct PathwayRow {
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 pub struct PathwaySummary {
     pub fdr: f64,
+    /// False for a test of all groups at once, where a score says nothing of direction.
+    pub signed: bool,
     /// Each tested cell type, and how many sets stand out in it.
     pub cell_types: Vec<(String, usize)>,
     /// The leading sets in every cell type; the row with the smallest p-value is first.
@@ -84,6 +86,7 @@ impl Pathways {
             self.rows.iter().filter(|row| sets.contains(&&row.set)).take(PLOTTED_SETS * found.len());
         PathwaySummary {
             fdr: SET_FDR,
+            signed: self.options.ends == RankingEnds::Both,
             cell_types: counts.collect(),
             plotted: plotted.cloned().collect(),
             notices: self.notices.clone(),

@@ -22,6 +22,7 @@ use crate::study::dataset::DataError;
 
 /// The root of `-log p` grows like a z-score, so no single gene outweighs the rest of its set.
 const EVIDENCE_WEIGHT: f64 = 0.5;
+const NO_HITS: &str = "there are no such hits; loosen the threshold, or look among all genes, ranked";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
@@ -135,7 +136,11 @@ impl Pathways {
             } else {
                 progress.advance(1.0)?;
                 let chosen = calls.chosen_genes(cell_type, &scores, least, self.test);
-                over_representation(&matched, &chosen, &self.options).map(|found| {
+                let found = match chosen.contains(&Some(true)) {
+                    true => over_representation(&matched, &chosen, &self.options),
+                    false => Err(EnrichError::Unsuitable(NO_HITS.to_owned())),
+                };
+                found.map(|found| {
                     self.rows.extend(found.sets.into_iter().map(|set| PathwayRow::of_overlap(name, set)));
                     found.notices
                 })

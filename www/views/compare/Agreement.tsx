@@ -8,10 +8,11 @@ import type { Method } from "../../generated/Method";
 import type { MethodAgreement } from "../../generated/MethodAgreement";
 import type { PairMeasure } from "../../generated/PairMeasure";
 import { methodEntry, methodName } from "../../state/recipe";
+import { Failure } from "../results/Failure";
 import { callsAlone, overlap, pairScatter, upset } from "./agreementCharts";
 import type { Scope } from "./api";
 import { Consensus } from "./Consensus";
-import { CellTypeField, Failure } from "./parts";
+import { CellTypeField } from "./parts";
 import { byTopLists, cellType, chosenPair, compare, ruleText, scope, useFits } from "./state";
 
 export function Agreement() {
@@ -26,8 +27,7 @@ export function Agreement() {
         <Comparison cellTypes={first.cell_types} firstPair={[first.method, second.method]} />
       ) : (
         <p class="prose">
-          Methods often disagree, and a gene that several of them find is a safer lead. To compare them, tick
-          two or more in the Design step and press Run.
+          To compare methods, tick two or more in the Design step that use the same cell types.
         </p>
       )}
       {apart.length > 0 && fits.length > 1 && (
@@ -81,13 +81,15 @@ function Comparison({ cellTypes, firstPair }: { cellTypes: string[]; firstPair: 
       )}
       <div class="columns-wide">
         {charts && (
-          <>
+          <div class="stack-l">
             <Figure chart={charts.upset} />
             <Figure chart={charts.alone} />
-            <Figure chart={charts.overlap} />
-          </>
+          </div>
         )}
-        <Pair asked={asked} methods={methods} pair={chosenPair.value ?? firstPair} />
+        <div class="stack-l">
+          <Pair asked={asked} methods={methods} pair={chosenPair.value ?? firstPair} />
+          {charts && <Figure chart={charts.overlap} />}
+        </div>
       </div>
       {charts && <Consensus asked={asked} agreement={agreement} />}
     </>
@@ -103,10 +105,11 @@ function answer(
   if (called === 0) return `No method calls a gene${where} ${ruleText(asked)}.`;
   const everyone = at_least.at(-1) ?? 0;
   const alone = methods.reduce((sum, method) => sum + method.alone, 0);
+  const part = (calls: number) => (calls === 0 ? "none" : `${integer(calls)} (${percent(calls / called)})`);
   return [
-    `${methods.length === 2 ? "Both" : `All ${methods.length}`} methods agree on ${integer(everyone)}`,
-    `(${percent(everyone / called)}) of the ${count(called, "call")} made${where} ${ruleText(asked)};`,
-    `one method alone makes ${integer(alone)} (${percent(alone / called)}).`,
+    `Of the ${count(called, "call")} made${where} ${ruleText(asked)},`,
+    `${methods.length === 2 ? "both" : `all ${methods.length}`} methods agree on ${part(everyone)},`,
+    `and ${part(alone)} ${alone > 1 ? "come" : "comes"} from one method alone.`,
     signed && opposed > 0 && `They disagree on the direction of ${integer(opposed)}.`,
     asked.cellType === null && "A call is one gene in one cell type.",
   ]

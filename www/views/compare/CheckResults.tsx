@@ -7,8 +7,9 @@ import { useQuery } from "../../engine/useQuery";
 import { count, integer, list, number, percent } from "../../format";
 import type { CheckVerdict } from "../../generated/CheckVerdict";
 import type { MethodChecks } from "../../generated/MethodChecks";
+import { Failure } from "../results/Failure";
 import { shuffleChart, survivalChart } from "./checkCharts";
-import { Failure, GeneCell, headings, Pager, SaveButton, usePaging } from "./parts";
+import { GeneCell, headings, Pager, SaveButton, usePaging } from "./parts";
 import { callerName, compare, fdrText } from "./state";
 
 /** A verdict as a table cell, and as a sentence that ends with cell types. */

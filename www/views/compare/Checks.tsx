@@ -5,16 +5,15 @@ import { duration } from "../../format";
 import { attempt } from "../../state/problem";
 import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
+import { Failure } from "../results/Failure";
 import { comparison, method, thresholds } from "../results/selection";
 import type { CompareApi } from "./api";
 import { CheckResults } from "./CheckResults";
-import { Failure } from "./parts";
-import { checks, useFits } from "./state";
+import { checkProblem, checks, useFits } from "./state";
 
 const repeats = signal(10);
 const errorPercent = signal(10);
 const busy = signal(false);
-const failure = signal<string | null>(null);
 
 const options = () => ({
   runs: repeats.value,
@@ -29,7 +28,7 @@ async function check() {
     const slowly = engine<CompareApi>(`Checking ${methodName(method.value)}`);
     const made = await slowly.checkMethod(comparison.value, method.value, options());
     if (results.value === run) checks.value = made;
-  }, failure);
+  }, checkProblem);
   busy.value = false;
 }
 
@@ -62,7 +61,7 @@ export function Checks() {
           />
           <NumberField
             label="Error in the proportions (%)"
-            help="At 10, a share of 0.30 becomes about 0.27 to 0.33."
+            help="The typical error, relative to each proportion."
             min={0}
             max={100}
             disabled={!fit.perturbable}
@@ -75,11 +74,11 @@ export function Checks() {
             Check {methodName(fit.method)}
           </button>
           <span class="muted" role="status">
-            {seconds < 1 ? "Takes about a second at most." : `Takes about ${duration(seconds)}.`}
+            Takes about {duration(Math.max(1, seconds))}.
             {stale && !busy.value && " The settings have changed since the results below."}
           </span>
         </div>
-        <Failure error={failure.value} />
+        <Failure error={checkProblem.value ?? undefined} />
       </div>
       {made && <CheckResults made={made} />}
     </div>

@@ -4,8 +4,9 @@ import { useQuery } from "../../engine/useQuery";
 import { count, list, number } from "../../format";
 import type { MethodAgreement } from "../../generated/MethodAgreement";
 import { methodName } from "../../state/recipe";
+import { Failure } from "../results/Failure";
 import type { Scope } from "./api";
-import { Failure, GeneCell, headings, Pager, SaveButton, usePaging } from "./parts";
+import { GeneCell, headings, Pager, SaveButton, usePaging } from "./parts";
 import { chosenLeast, compare, leastOf } from "./state";
 
 export function Consensus({ asked, agreement }: { asked: Scope; agreement: MethodAgreement }) {
@@ -38,6 +39,7 @@ export function Consensus({ asked, agreement }: { asked: Scope; agreement: Metho
         </SaveButton>
       </div>
       <Failure error={error} />
+      {total === 0 && <p class="muted">No call has that much support.</p>}
       {total > 0 && (
         <ScrollTable
           label="Consensus calls"

@@ -7,7 +7,8 @@ import { useQuery } from "../../engine/useQuery";
 import { count, integer, list, number } from "../../format";
 import type { PathwayRow } from "../../generated/PathwayRow";
 import type { PathwaySummary } from "../../generated/PathwaySummary";
-import { Failure, headings, Pager, SaveButton, usePaging } from "./parts";
+import { Failure } from "../results/Failure";
+import { headings, Pager, SaveButton, usePaging } from "./parts";
 import { dotPlot, runningScore, scoreName } from "./pathwayCharts";
 import { compare, fdrText, openedSet, type TestedPathways } from "./state";
 
@@ -35,11 +36,12 @@ export function PathwayResults({ tested }: { tested: TestedPathways }) {
   );
 }
 
-function answer({ cell_types, plotted: [first], fdr }: PathwaySummary): string {
+function answer({ cell_types, plotted: [first], fdr, signed }: PathwaySummary): string {
   const found = cell_types.filter(([, sets]) => sets > 0);
   if (found.length === 0 || !first) return `No gene set stands out at ${fdrText(fdr)}.`;
   const counts = list(found.map(([name, sets]) => `${integer(sets)} in ${name}`));
-  return `Gene sets that stand out at ${fdrText(fdr)}: ${counts}. The strongest is “${first.set}”, in ${first.cell_type}.`;
+  const verb = signed && first.index !== null ? `which ${first.score < 0 ? "falls" : "rises"} ` : "";
+  return `Gene sets that stand out at ${fdrText(fdr)}: ${counts}. The strongest is “${first.set}”, ${verb}in ${first.cell_type}.`;
 }
 
 function SetTable({ tested }: { tested: TestedPathways }) {

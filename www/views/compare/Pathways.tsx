@@ -11,11 +11,22 @@ import { addFiles, filesOf, refused } from "../../state/files";
 import { attempt } from "../../state/problem";
 import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
+import { Failure } from "../results/Failure";
 import { method } from "../results/selection";
 import type { CompareApi, PathwayQuestion } from "./api";
 import { PathwayResults } from "./PathwayResults";
-import { CellTypeField, Failure } from "./parts";
-import { callerName, compare, leastOf, openedSet, pathways, ruleText, scope, useFits } from "./state";
+import { CellTypeField } from "./parts";
+import {
+  callerName,
+  compare,
+  leastOf,
+  openedSet,
+  pathwayProblem,
+  pathways,
+  ruleText,
+  scope,
+  useFits,
+} from "./state";
 
 const TESTS: Choice<PathwayTest>[] = [
   { value: "ranking", label: "All genes, ranked (GSEA)" },
@@ -35,7 +46,6 @@ const USUAL = {
 const form = signal(USUAL);
 const edit = (change: Partial<typeof USUAL>) => (form.value = { ...form.value, ...change });
 const busy = signal(false);
-const failure = signal<string | null>(null);
 
 export function Pathways() {
   const fits = useFits();
@@ -71,7 +81,7 @@ function PathwayForm({ fits, bundled }: { fits: FitFacts[]; bundled: BundledSets
     <div class="compare stack-l">
       <div class="stack">
         <p class="prose">Do the changed genes belong to known pathways, or to your own sets of genes?</p>
-        <div class="columns">
+        <div class="row">
           <SelectField
             label="Gene sets"
             value={collection.name}
@@ -110,7 +120,7 @@ function PathwayForm({ fits, bundled }: { fits: FitFacts[]; bundled: BundledSets
             {tested && stale && !busy.value && "The settings have changed since the results below."}
           </span>
         </div>
-        <Failure error={failure.value} />
+        <Failure error={pathwayProblem.value ?? undefined} />
       </div>
       {tested && <PathwayResults tested={tested} />}
       {[collection.source, tested?.collection].some((source) => typeof source === "string") && <Credit />}
@@ -127,8 +137,8 @@ function essence({ scope, least, ...question }: PathwayQuestion) {
 function OwnSets() {
   async function add(files: File[]) {
     await addFiles(files, { role: "gene_sets" });
-    failure.value = refused.value[0]?.message ?? null;
-    if (!failure.value) edit({ collection: files[0]?.name ?? null });
+    pathwayProblem.value = refused.value[0]?.message ?? null;
+    if (!pathwayProblem.value) edit({ collection: files[0]?.name ?? null });
   }
   const sizeField = (label: string, key: "minSize" | "maxSize") => (
     <NumberField
@@ -190,6 +200,6 @@ async function testSets(collection: Collection, question: PathwayQuestion, metho
     if (results.value !== run) return;
     openedSet.value = summary.plotted[0] ?? null;
     pathways.value = { summary, question, collection: collection.source, subject };
-  }, failure);
+  }, pathwayProblem);
   busy.value = false;
 }

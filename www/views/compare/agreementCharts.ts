@@ -137,7 +137,7 @@ export function overlap({ methods }: MethodAgreement, top: boolean): Chart {
     ),
   );
   return {
-    title: "Share of each row's calls that the column also makes",
+    title: "Each row's calls that the column shares",
     description: "A grid of the overlap between each pair of methods.",
     plot: (width) => {
       const marginLeft = labelMargin(rowNames);
@@ -153,7 +153,7 @@ export function overlap({ methods }: MethodAgreement, top: boolean): Chart {
         padding: 0.06,
         x: { domain: columnNames, axis: "top", label: null, tickSize: 0, tickRotate: side < 60 ? -90 : 0 },
         y: { domain: rowNames, label: null, tickSize: 0 },
-        opacity: { domain: [0, 1], range: [0.06, 0.6] },
+        opacity: { type: "linear", domain: [0, 1], range: [0.06, 0.6] },
         marks: [
           Plot.cell(cells, {
             ...at,

@@ -1,11 +1,10 @@
 /** Small pieces that the three tabs share. */
 import { useState } from "preact/hooks";
 import { SelectField } from "../../components/fields";
-import { Message } from "../../components/Message";
 import { download } from "../../download";
 import { engine } from "../../engine/client";
 import { integer } from "../../format";
-import { attempt, sentence } from "../../state/problem";
+import { attempt } from "../../state/problem";
 import { openGene } from "../results/selection";
 import type { CompareApi } from "./api";
 import "./compare.css";
@@ -23,17 +22,19 @@ export function usePaging(about: unknown[]): Paging {
 
 export function Pager({ paging: { start, end, moveTo }, total }: { paging: Paging; total: number }) {
   if (total <= PAGE_ROWS) return null;
+  // A disabled button would drop the keyboard's place on reaching the last page.
+  const step = (label: string, to: number, possible: boolean) => (
+    <button type="button" class="small" aria-disabled={!possible} onClick={() => possible && moveTo(to)}>
+      {label}
+    </button>
+  );
   return (
     <div class="row">
-      <button type="button" class="small" disabled={start === 0} onClick={() => moveTo(start - PAGE_ROWS)}>
-        Previous
-      </button>
+      {step("Previous", start - PAGE_ROWS, start > 0)}
       <span class="help" role="status">
         {integer(start + 1)} to {integer(Math.min(end, total))} of {integer(total)}
       </span>
-      <button type="button" class="small" disabled={end >= total} onClick={() => moveTo(end)}>
-        Next
-      </button>
+      {step("Next", end, end < total)}
     </div>
   );
 }
@@ -74,6 +75,3 @@ export const CellTypeField = ({ names, ...field }: CellTypeProps) => (
     {...field}
   />
 );
-
-export const Failure = ({ error }: { error: string | null | undefined }) =>
-  error ? <Message tone="error">{sentence(error)}</Message> : null;

@@ -14,15 +14,17 @@ export const scoreName = ({ question }: TestedPathways) =>
 
 /** One cell type's sets are placed by their score; several cell types get a column each. */
 export function dotPlot(tested: TestedPathways): Chart {
-  const { plotted, fdr, cell_types } = tested.summary;
+  const { plotted, fdr, cell_types, signed } = tested.summary;
   const { test } = tested.question;
   const cellTypes = cell_types.map(([name]) => name);
   const sets = [...new Set(plotted.map(({ set }) => set))];
   const kinds = {
-    ranking: [
-      { label: "Higher", colour: UP },
-      { label: "Lower", colour: DOWN },
-    ],
+    ranking: signed
+      ? [
+          { label: "The set rises", colour: UP },
+          { label: "The set falls", colour: DOWN },
+        ]
+      : [{ label: "The set changes", colour: category(0) }],
     calls: [{ label: "Over-represented", colour: category(0) }],
     rises: [{ label: "Over-represented among rises", colour: UP }],
     falls: [{ label: "Over-represented among falls", colour: DOWN }],
@@ -71,6 +73,7 @@ export function dotPlot(tested: TestedPathways): Chart {
 }
 
 export function runningScore({ ranked, es, members }: RunningScore, row: PathwayRow): Chart {
+  const signed = members.some(({ score }) => score < 0);
   const walk = [
     [0, 0],
     ...members.flatMap(({ rank, before, after }) => [
@@ -94,7 +97,12 @@ export function runningScore({ ranked, es, members }: RunningScore, row: Pathway
       height: 300,
       marginLeft: 52,
       marginBottom: 42,
-      x: { label: "Rank by evidence, rises first", domain: [0, ranked], ticks: 5, ...centred },
+      x: {
+        label: `Rank by evidence${signed ? ", from rises to falls" : ""}`,
+        domain: [0, ranked],
+        ticks: 5,
+        ...centred,
+      },
       y: { label: "Enrichment score", ticks: 5, ...centred },
       marks: [
         Plot.ruleY([0], { strokeOpacity: 0.4 }),

@@ -2,7 +2,7 @@
 import { computed, effect, signal } from "@preact/signals";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
-import { number, percent } from "../../format";
+import { number } from "../../format";
 import type { Method } from "../../generated/Method";
 import type { MethodChecks } from "../../generated/MethodChecks";
 import type { PathwayRow } from "../../generated/PathwayRow";
@@ -41,11 +41,22 @@ export type TestedPathways = {
 export const pathways = signal<TestedPathways | null>(null);
 export const openedSet = signal<PathwayRow | null>(null);
 export const checks = signal<MethodChecks | null>(null);
+export const pathwayProblem = signal<string | null>(null);
+export const checkProblem = signal<string | null>(null);
 
 effect(() => {
   void results.value;
-  for (const aboutOneRun of [cellType, chosenLeast, chosenPair, pathways, openedSet, checks])
-    aboutOneRun.value = null;
+  const aboutOneRun = [
+    cellType,
+    chosenLeast,
+    chosenPair,
+    pathways,
+    openedSet,
+    checks,
+    pathwayProblem,
+    checkProblem,
+  ];
+  for (const kept of aboutOneRun) kept.value = null;
 });
 
 /** The methods of the chosen comparison; undefined until they are known. */
@@ -66,6 +77,6 @@ export const fdrText = (fdr: number) => `an FDR of ${number(100 * fdr)}%`;
 
 /** What counts as a call, to end a sentence. */
 export function ruleText({ top, thresholds: { fdr, foldChange } }: Scope): string {
-  if (top) return `among each method's top ${percent(0.05)}`;
+  if (top) return `among each method's top 5%`;
   return `at ${fdrText(fdr)}${foldChange > 0 ? ` and a log2 fold change of at least ${number(foldChange)}` : ""}`;
 }

@@ -1,0 +1,168 @@
+/** The Agreement, Pathways and Checks tabs, against the results file and a simulation's truth. */
+import { readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import type { Page } from "playwright-core";
+import { expect, test } from "vitest";
+import {
+  chooseMethods,
+  loadStudy,
+  ROOT,
+  readTsv,
+  run,
+  type StudyFiles,
+  save,
+  scratchFolder,
+  simulatedStudy,
+  visit,
+} from "./harness";
+
+const STUDY = simulatedStudy("sim-counts");
+const MARKUP = "<img src=x onerror=alert(1)>";
+
+const lines = (path: string) => gunzipSync(readFileSync(path)).toString().trimEnd().split("\n");
+
+async function openTab(name: string, methods: string[], study: StudyFiles = STUDY) {
+  const { page } = await visit();
+  await loadStudy(page, study);
+  await chooseMethods(page, methods);
+  await run(page);
+  await page.getByRole("tab", { name }).click();
+  return page;
+}
+
+const hitsOf = async (page: Page) =>
+  readTsv(await save(page, "Download results")).filter(({ fdr }) => Number(fdr) < 0.05);
+
+const answer = (page: Page) => page.locator(".compare-answer").first().innerText();
+
+async function expectAccessible(page: Page) {
+  await page.evaluate(readFileSync(createRequire(import.meta.url).resolve("axe-core"), "utf8"));
+  const faults = await page.evaluate(
+    `axe.run(".compare").then(({ violations }) => violations.map(({ id, nodes }) => id + ": " + nodes[0].html))`,
+  );
+  expect(faults).toEqual([]);
+}
+
+test("the consensus is what the results file gives, and opens its genes", async () => {
+  const page = await openTab("Agreement", ["TOAST", "CeDAR"]);
+  const calls = (await hitsOf(page)).map((hit) =>
+    [hit.gene, hit.cell_type, Number(hit.effect) < 0 ? "down" : "up"].join(),
+  );
+  const agreed = calls.filter((call, index) => calls.indexOf(call) < index);
+  const consensus = readTsv(await save(page, "Download the consensus"));
+
+  expect(agreed.length).toBeGreaterThan(0);
+  expect(consensus.map((row) => [row.gene, row.cell_type, row.direction].join()).sort()).toEqual(
+    agreed.sort(),
+  );
+  expect(await answer(page)).toContain(`both methods agree on ${agreed.length} `);
+  await page
+    .getByRole("img", { name: /^Calls by combination/ })
+    .getByText("CeDAR (optimistic)")
+    .waitFor();
+  await page.getByRole("img", { name: /^(CeDAR against TOAST|TOAST against CeDAR)/ }).waitFor();
+  await expectAccessible(page);
+
+  await page.getByLabel("Count as a call").selectOption("Each method's top 5%");
+  await expect.poll(() => answer(page)).toContain("top 5%");
+  const gene = page.getByRole("region", { name: "Consensus calls" }).getByRole("button").first();
+  await gene.click();
+  await page.getByRole("dialog", { name: await gene.innerText() }).waitFor();
+});
+
+test("a set planted from the truth comes out on top, and its name stays text", async () => {
+  const [header = [], ...truth] = lines(join(ROOT, "tests/reference/sim-counts/truth.tsv.gz")).map((line) =>
+    line.split("\t"),
+  );
+  const set = (name: string, rows: string[][]) => [name, "=1+1", ...rows.map(([gene]) => gene)].join("\t");
+  const planted = truth.filter((row) => Number(row[header.indexOf("Neutrophil")]) > 0);
+  const unrelated = Array.from({ length: 20 }, (_, k) =>
+    set(
+      `other ${k}`,
+      truth.filter((_, gene) => gene % 20 === k),
+    ),
+  );
+  const gmt = join(scratchFolder(), "mine.gmt");
+  writeFileSync(gmt, [...unrelated, set(MARKUP, planted)].join("\n"));
+
+  const page = await openTab("Pathways", ["TOAST", "CellDMC"]);
+  await page.getByText("Your own gene sets, and limits on size").click();
+  await page.getByLabel("Smallest set").fill("5");
+  await page.getByLabel("GMT file").setInputFiles(gmt);
+  await expect.poll(() => page.getByLabel("Gene sets", { exact: true }).inputValue()).toBe("mine.gmt");
+  await page.getByRole("button", { name: "Test gene sets" }).click();
+
+  expect(await answer(page)).toContain(`The strongest is “${MARKUP}”, which rises in Neutrophil.`);
+  await page.getByText("of the 400 genes in mine.gmt were found").waitFor();
+  await page.getByRole("img", { name: `${MARKUP}, in Neutrophil` }).waitFor();
+  const [top] = readTsv(await save(page, "Download the pathways"));
+  expect(top).toMatchObject({ set: MARKUP, cell_type: "Neutrophil", description: "'=1+1" });
+  expect(Number(top?.nes)).toBeGreaterThan(1.5);
+  expect(readFileSync(await save(page, /^Save Leading gene sets.* as SVG$/), "utf8")).toContain(
+    "&lt;img src=x",
+  );
+  expect(await page.locator(".compare img").count()).toBe(0);
+  await expectAccessible(page);
+
+  await page.getByLabel("Look among").selectOption("Hits that rise");
+  await page.getByLabel("According to", { exact: true }).selectOption("The consensus of 2 methods");
+  await page.getByText("The settings have changed since the results below.").waitFor();
+  await page.getByRole("button", { name: "Test gene sets" }).click();
+  await page.getByRole("columnheader", { name: "Fold enrichment" }).waitFor();
+  expect(await answer(page)).toContain(`The strongest is “${MARKUP}”, in Neutrophil.`);
+  const measured = await page.evaluate(() => performance.getEntriesByType("measure").map(({ name }) => name));
+  expect(measured).toEqual(expect.arrayContaining(["cellsift:gsea", "cellsift:ora"]));
+});
+
+test("the bundled sets refuse unknown ids, and meet Entrez ids through the gene map", async () => {
+  const page = await openTab("Pathways", ["TOAST"]);
+  const testSets = async () => {
+    await page
+      .getByLabel("Gene sets", { exact: true })
+      .selectOption("Gene Ontology: cellular component (human)");
+    await page.getByRole("button", { name: "Test gene sets" }).click();
+  };
+  await testSets();
+  expect(await page.getByRole("alert").innerText()).toContain("has none of the tested genes");
+
+  const entrez = lines(join(ROOT, "www/data/genes.tsv.gz")).map((line) => line.split("\t")[0]);
+  const bulk = join(scratchFolder(), "entrez.tsv");
+  const renamed = lines(STUDY.bulk).map((line, row) => line.replace(/^G\d+/, entrez[row] ?? ""));
+  writeFileSync(bulk, renamed.join("\n"));
+  await page.getByLabel(/^Expression/).setInputFiles(bulk);
+  await page.getByRole("tab", { name: "Pathways" }).waitFor({ state: "detached" });
+  await run(page);
+  await page.getByRole("button", { name: "Test gene sets" }).waitFor();
+  expect(await page.getByRole("alert").count()).toBe(0);
+  await testSets();
+  await page.getByRole("region", { name: "Tested gene sets" }).getByRole("button").first().waitFor();
+  await page.getByText("Gene Ontology Consortium").waitFor();
+});
+
+test("the checks count the real hits, give verdicts, and go with the results", async () => {
+  const page = await openTab("Checks", ["TOAST"]);
+  const hits = await hitsOf(page);
+  await page.getByText(/^Takes about/).waitFor();
+  await page.getByRole("button", { name: "Check TOAST" }).click();
+
+  expect(await answer(page)).toMatch(/far more hits than chance gives in [^.]*Neutrophil/);
+  const table = readTsv(await save(page, "Download the checks"));
+  expect(table.length).toBe(6);
+  for (const row of table) {
+    expect(Number(row.hits)).toBe(hits.filter(({ cell_type }) => cell_type === row.cell_type).length);
+    expect(row.shuffles).toBe("10");
+  }
+  await page.getByText("Each hit, least stable first").click();
+  const survival = readTsv(await save(page, "Download each hit's survival"));
+  expect(survival.filter((hit) => Number(hit.survival) >= 0.8).length).toBe(
+    table.reduce((sum, row) => sum + Number(row.stable_hits), 0),
+  );
+  await expectAccessible(page);
+
+  await chooseMethods(page, ["CellDMC"]);
+  await run(page);
+  await page.getByRole("button", { name: "Check CellDMC" }).waitFor();
+  expect(await page.locator(".compare-answer").count()).toBe(0);
+});
