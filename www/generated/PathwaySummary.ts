@@ -4,6 +4,10 @@ import type { PathwayRow } from "./PathwayRow";
 
 export type PathwaySummary = { fdr: number, 
 /**
+ * False for a test of all groups at once, where a score says nothing of direction.
+ */
+signed: boolean, 
+/**
  * Each tested cell type, and how many sets stand out in it.
  */
 cell_types: Array<[string, number]>, 
