@@ -14,22 +14,24 @@ export function Plots({ fit, known }: ViewProps) {
   return (
     <>
       <div class="row">
-        <fieldset class="row" aria-label="Kind of plot">
-          {kinds.map(({ name }) => (
-            <label key={name} class="check">
-              <input
-                type="radio"
-                name="scatter-kind"
-                checked={name === kind.name}
-                onChange={() => {
-                  chosen.value = name;
-                  narrow({ ranges: [] });
-                }}
-              />
-              {name}
-            </label>
-          ))}
-        </fieldset>
+        {kinds.length > 1 && (
+          <fieldset class="row" aria-label="Kind of plot">
+            {kinds.map(({ name }) => (
+              <label key={name} class="check">
+                <input
+                  type="radio"
+                  name="scatter-kind"
+                  checked={name === kind.name}
+                  onChange={() => {
+                    chosen.value = name;
+                    narrow({ ranges: [] });
+                  }}
+                />
+                {name}
+              </label>
+            ))}
+          </fieldset>
+        )}
         <p class="help plots-help">
           {kind.help} Click a gene to open it; drag a box to list its genes below, or to zoom.
         </p>

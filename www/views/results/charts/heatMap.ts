@@ -33,7 +33,7 @@ export function heatMap(fit: Fit, rows: HeatCell[][], known: KnownGene[]): Chart
   const left = labelMargin([...labels.values()]);
   return {
     title: hits.length > 0 ? "Top hits of each cell type" : "No hits: the genes that come closest",
-    description: `Deeper colour is stronger evidence. Hits are outlined, and show their ${byFold ? "log2 fold change" : "effect"}.`,
+    description: `Deeper colour is stronger evidence. Hits are outlined, and show their ${byFold ? "log2 fold change" : "effect"}, or else an arrow.`,
     legend: (["up", "down", "changed"] as const)
       .filter((way) => cells.some((cell) => cell.way === way && cell.depth > 0))
       .map((way) => ({ label: VERDICTS[way].word, colour: VERDICTS[way].colour })),

@@ -142,6 +142,8 @@ function treeChart(root: Tree): Chart {
           textAnchor: "start",
           dx: 4,
           dy: -8,
+          fill: "currentColor",
+          stroke: "var(--plot-background)",
           fontSize: 11,
         }),
       ],
