@@ -42,7 +42,7 @@ pub const ABOUT: About = About {
     overall_test: true,
     repeated: true,
     max_cell_types: 25,
-    cost: 2.0,
+    cost: 2.2,
     ..About::REGRESSION
 };
 
@@ -111,7 +111,7 @@ fn weigh_genes(layout: &Layout, priors: &Priors, progress: &Progress) -> Result<
             *verdict = if gene.start(block * BLOCK + i) {
                 gene.converge();
                 search.run(gene);
-                let factor = report::summarise(search, layout, priors.patterns.changed_share(), weights, out);
+                let factor = report::summarise(search, layout, priors, weights, out);
                 if factor.is_finite() { Ok(factor) } else { Err(Status::NotConverged) }
             } else {
                 Err(Status::Constant)
@@ -158,7 +158,8 @@ fn describe_fit(study: &Study, layout: &Layout, priors: &Priors, effects: &mut E
     const NOISY: f64 = 3.0;
     let factors = priors.factors.rows();
     effects.scalars.push(("hidden_factors".to_owned(), factors as f64));
-    if !layout.subjects.is_empty() {
+    effects.scalars.push(("largest_inflation".to_owned(), priors.inflation.iter().copied().fold(1.0, f64::max)));
+if !layout.subjects.is_empty() {
         effects.scalars.push(("subject_share".to_owned(), priors.subject_share.0));
     }
     if layout.refined {

@@ -312,7 +312,9 @@ fn laplace(&self, problem: Problem) -> Lanes {
         let (tested, centre) = (self.types + place, self.centres[place]);
         let (distance, variance) = (self.change(place) - centre, self.variance(place, [Lanes::ONE; 2]));
         let information = (1.0 / variance - slab.precision(distance)).max(Lanes::ZERO);
-        let pull = (distance + self.step[tested] - self.step[place]) / variance;
+        // The last step is short unless the search for the mode gave up, and then it means nothing.
+let last_step = (self.step[tested] - self.step[place]).fast_max(Lanes::splat(-0.2)).fast_min(Lanes::splat(0.2));
+let pull = (distance + last_step) / variance;
         let tilted = slab.tilt(pull, information);
         weight.occam += tilted.log_evidence - (pull * pull * variance + variance.ln()) * 0.5;
         weight.scores[0] += tilted.scores[0] * self.signs[place];

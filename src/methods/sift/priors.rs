@@ -24,6 +24,8 @@ pub struct Priors {
     pub factors: Matrix,
     /// The variance of each factor's loadings, relative to a gene's noise.
     pub factor_variance: Vec<f64>,
+/// For each cell type, how much more its test varies in unchanged genes than the model says.
+pub inflation: Vec<f64>,
     /// The mean and variance over genes of the share of biological variance that lies between subjects.
     pub subject_share: (f64, f64),
 }
@@ -47,7 +49,7 @@ impl Priors {
             typical_level: level,
             sample_noise: vec![1.0; layout.samples()],
             factors: Matrix::zeros(0, layout.samples()),
-            factor_variance: Vec::new(),
+            factor_variance: Vec::new(), inflation: vec![1.0; types],
             subject_share: (0.5, 0.05),
         }
     }

@@ -6,10 +6,11 @@ use super::layout::Layout;
 use super::link::Link;
 use super::mode::Change;
 use super::patterns::extra_unchanged;
+use super::priors::Priors;
 use super::search::Search;
 use crate::results::{Estimate, Status};
 use crate::stats::mean;
-use crate::stats::tails::{NORMAL_95, normal_two_sided, normal_upper};
+use crate::stats::tails::{NORMAL_95,  normal_upper};
 
 /// One cell type's posterior, given that the gene changes somewhere.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,13 +66,8 @@ fn normal_quantile(tail: f64) -> f64 {
     NORMAL_95 / 1.9635 * 4.91 * ((1.0 - tail).powf(0.14) - tail.powf(0.14))
 }
 
-/// The normal score with about the tail of Student's `t` (Wallace, 1959).
-fn normal_score(t: f64, df: f64) -> f64 {
-    ((8.0 * df + 1.0) / (8.0 * df + 3.0) * (df * (t * t / df).ln_1p()).sqrt()).copysign(t)
-}
-
 /// Fills each cell type's posterior, and returns the log Bayes factor of some change against none.
-pub fn summarise(search: &Search, layout: &Layout, changed_share: f64, weights: &mut Vec<f64>, out: &mut [Posterior]) -> f64 {
+pub fn summarise(search: &Search, layout: &Layout, priors: &Priors, weights: &mut Vec<f64>, out: &mut [Posterior]) -> f64 {
     let (candidates, types, link) = (&search.candidates, layout.types(), layout.link);
     let best = candidates[1..].iter().map(|c| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
     weights.clear();
@@ -104,7 +100,7 @@ pub fn summarise(search: &Search, layout: &Layout, changed_share: f64, weights: 
             }
         }
         let rival = (0..types).max_by(|&a, &b| rivals[a].total_cmp(&rivals[b])).unwrap_or(0);
-        let (statistic, p_value) = test(search, k);
+        let (statistic, p_value) = search.test(k, priors.inflation[k]);
         out[k] = Posterior {
             rises: rises as f32,
             falls: falls as f32,
@@ -121,22 +117,7 @@ pub fn summarise(search: &Search, layout: &Layout, changed_share: f64, weights: 
         };
     }
     
-    best + (total / changed_share).ln() - candidates[0].log_evidence
-}
-
-/// The score test of a change in one cell type, averaged over what the others may do if it has none.
-fn test(search: &Search, k: usize) -> (f64, f64) {
-    let held = || search.candidates.iter().enumerate().filter(|(_, c)| !c.pattern.has(k));
-    let best = held().map(|(_, c)| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
-    let (mut total, mut statistic, mut p_value) = (0.0, 0.0, 0.0);
-    for (index, candidate) in held().filter(|(_, c)| c.log_posterior > best - 7.0) {
-        let Change::Held { score, information } = search.changes(index)[k] else { continue };
-        let (weight, z) = ((candidate.log_posterior - best).exp(), normal_score(score / information.sqrt(), search.df[k]));
-        total += weight;
-        statistic += weight * z;
-        p_value += weight * normal_two_sided(z);
-    }
-    (statistic / total, p_value / total)
+    best + (total / priors.patterns.changed_share()).ln() - candidates[0].log_evidence
 }
 
 /// Turns all genes' log Bayes factors into their chances of no change, with the share of changed genes

@@ -7,6 +7,7 @@ use super::layout::Layout;
 use super::link::Link;
 use super::mode::{Change, Modes};
 use super::patterns::Pattern;
+use crate::stats::tails::normal_two_sided;
 use crate::linalg::{Matrix, combine_rows, row_products};
 use crate::linalg::simd::{LANES, sum};
 
@@ -52,7 +53,8 @@ pub struct Search {
     pub best: f64,
     /// For each cell type, the degrees of freedom of the variance that its test rests on.
     pub df: Vec<f64>,
-    leading_df: f64,
+    /// The cell type whose change alone would explain most.
+leading: usize,
     moves: Vec<f64>,
     work: Vec<f64>, slopes: Vec<f64>, gradients: Matrix,
     /// The shares of each sample's variance that are constant and that grow as the level, not its square.
@@ -72,7 +74,7 @@ let (types, samples) = (layout.types(), layout.samples());
             changes: Vec::new(),
             best: 0.0,
             df: vec![0.0; types],
-            leading_df: 0.0,
+            leading: 0,
             moves: vec![0.0; 2 * types],
             work: vec![0.0; samples], slopes: vec![0.0; samples], gradients: Matrix::zeros(LANES, 2 * types),
             constant_share: vec![0.0; samples],
@@ -210,7 +212,7 @@ let (types, samples) = (layout.types(), layout.samples());
             }
         });
         if first == 0 {
-            self.leading_df = self.df[self.leading_type()];
+            self.leading = self.leading_type();
         }
         
         let (likelihoods, occam) = (self.modes.likelihood.to_array(), weight.occam.to_array());
@@ -228,7 +230,9 @@ let (types, samples) = (layout.types(), layout.samples());
         for (lane, &Proposal { pattern, .. }) in batch.iter().enumerate() {
             // The correction moves the mode, and one Newton step cannot be trusted far.
             let correction = corrections[lane] + regained[lane].min(corrections[lane].abs() + 1.0);
-            let log_evidence = self.temper(gene, likelihoods[lane] + correction) + occam[lane];
+            // Nor can the midpoint rule, in a gene whose noise exceeds its mean.
+let correction = correction.max(-1.0 - 0.5 * likelihoods[lane].abs());
+let log_evidence = self.temper(gene, likelihoods[lane] + correction) + occam[lane];
             let log_evidence = if log_evidence.is_nan() { f64::NEG_INFINITY } else { log_evidence };
             let log_posterior = log_evidence + log_priors[lane];
             self.best = self.best.max(log_posterior);
@@ -237,7 +241,6 @@ let (types, samples) = (layout.types(), layout.samples());
         }
     }
 
-    /// The cell type whose change alone would explain most.
     fn leading_type(&self) -> usize {
         let gain = |&k: &usize| match self.changes(0)[k] {
             Change::Held { score, information } => score * score / (information + 1.0),
@@ -248,8 +251,30 @@ let (types, samples) = (layout.types(), layout.samples());
 
     /// Integrates over the uncertain variance, which gives a log likelihood Student tails.
     fn temper(&self, gene: &Gene, likelihood: f64) -> f64 {
-        let (df, loss) = (self.leading_df, -2.0 * likelihood / self.leading_df);
-        -0.5 * (df + gene.fit.fitted_changes.max(1.0)) * if loss > 0.0 { loss.ln_1p() } else { loss }
+        // In a gene whose noise exceeds its mean the fit may never settle, and its weights are that much in doubt.
+let scale = gene.priors.inflation[self.leading] * gene.peak.abs().max(1.0);
+let (df, deviance) = (self.df[self.leading], 2.0 * (gene.peak - likelihood) / scale);
+        // The other cell types' noise accounts for this much of the deviance.
+        let others = (gene.fit.fitted_changes - 1.0).max(0.0);
+        let excess = (deviance - others) / df;
+        if excess > 0.0 { -0.5 * (df + 1.0) * excess.ln_1p() } else { -0.5 * (deviance.max(-2.0) - others) }
+    }
+
+    /// The score test of a change in one cell type, averaged over what the others may do if it has none:
+    /// the mean normal score, and the mean p-value.
+    pub fn test(&self, k: usize, inflation: f64) -> (f64, f64) {
+        let held = || self.candidates.iter().enumerate().filter(|(_, c)| !c.pattern.has(k));
+        let best = held().map(|(_, c)| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
+        let (mut total, mut statistic, mut p_value) = (0.0, 0.0, 0.0);
+        for (index, candidate) in held().filter(|(_, c)| c.log_posterior > best - MARGIN) {
+            let Change::Held { score, information } = self.changes(index)[k] else { continue };
+            let weight = (candidate.log_posterior - best).exp();
+            let z = normal_score(score / (information * inflation).sqrt(), self.df[k]);
+            total += weight;
+            statistic += weight * z;
+            p_value += weight * normal_two_sided(z);
+        }
+        (statistic / total, p_value / total)
     }
 
     /// What the quasi-likelihood adds to the quadratic, because the variance moves with the mean: the
@@ -273,4 +298,9 @@ let (types, samples) = (layout.types(), layout.samples());
         row_products(slopes, &gene.columns.values()[gene.shifts() * n..], n, self.gradients.row_mut(row));
         sum(work)
     }
+}
+
+/// The normal score with about the tail of Student's `t` (Wallace, 1959).
+fn normal_score(t: f64, df: f64) -> f64 {
+    ((8.0 * df + 1.0) / (8.0 * df + 3.0) * (df * (t * t / df).ln_1p()).sqrt()).copysign(t)
 }

@@ -70,7 +70,9 @@ pub struct Gene<'a> {
     /// The posterior covariance of the levels on the link's scale.
     level_covariance: Vec<f64>,
     pub spread: Spread,
-    /// The last solve's largest change in a shift.
+    /// The quadratic's log likelihood at its mode: near zero once the fit has settled.
+pub peak: f64,
+/// The last solve's largest change in a shift.
 stride: f64,
 /// The gene's typical variance on the link's scale.
 relative_noise: f64,
@@ -106,7 +108,7 @@ impl<'a> Gene<'a> {
             spread: Spread { baseline: vec![0.0; types],
             baseline_covariance: Matrix::zeros(types, types),
             squared_loadings: vec![0.0; priors.factors.rows()] },
-            stride: 0.0, relative_noise: 0.0,
+            peak: 0.0, stride: 0.0, relative_noise: 0.0,
             work: by_sample,
             moves: vec![1.0; 2 * types + 1], shift_step: vec![0.0; shifts],
         }
@@ -190,7 +192,7 @@ fit.leverage.resize(self.values.len(), 0.0);
         for round in 0..MOST_ROUNDS {
             let moved = self.reweigh();
             self.linearise();
-            if (round > 0 && moved < 1.5 && self.stride < 0.1) || round + 1 == MOST_ROUNDS {
+            if (round > 0 && moved < 1.5 && self.peak.abs() < 1.0 && self.stride < 0.1) || round + 1 == MOST_ROUNDS {
                 break;
             }
             self.solve();

@@ -24,7 +24,7 @@ impl Gene<'_> {
         (typical + (own.value - typical) * variance / (variance + own.variance)).clamp(0.0, MOST_SHARED)
     }
 
-    /// Forms the quadratic at the present fit and weights.
+    /// Forms the quadratic at the present fit and weights, and finds its mode.
     pub(super) fn linearise(&mut self) {
         let (layout, shifts, share) = (self.layout, self.shifts(), self.subject_share());
         let (n, types, rows) = (layout.samples(), layout.types(), self.whitened.rows());
@@ -73,16 +73,24 @@ impl Gene<'_> {
             linear[j] += moved;
         }
         self.quadratic.extend(self.priors.anchor);
+self.find_mode();
     }
 
-    /// Moves the levels and shifts to the quadratic's posterior mode, and measures their uncertainty.
-    pub(super) fn solve(&mut self) {
+    /// Finds the quadratic's posterior mode with every cell type changing.
+    fn find_mode(&mut self) {
         let (types, link) = (self.layout.types(), self.layout.link);
-let Self { fit, quadratic, priors, moves, shift_step, .. } = self;
+        let Self { fit, quadratic, priors, .. } = self;
         let problem = Problem { quadratic, priors, tightness: fit.tightness, slab: WORKING_SLAB, link };
         let start = |_, k: usize| [fit.levels[k], fit.levels[types + k]];
         self.modes.find(problem, [Pattern::all(0..types, 1.0); LANES], start);
 
+        self.peak = self.modes.likelihood.as_array()[0];
+    }
+
+    /// Moves the levels and shifts to that mode, and measures their uncertainty.
+    pub(super) fn solve(&mut self) {
+        let (types, link) = (self.layout.types(), self.layout.link);
+        let Self { fit, moves, shift_step, .. } = self;
         // The shifts follow the levels' moves, and their own score, which is the last row of the overlaps.
         moves[..2 * types].copy_from_slice(&fit.levels);
         self.modes.read_levels(0, &mut fit.levels);

@@ -11,6 +11,7 @@ use crate::methods::sift::patterns::{Pattern, extra_unchanged};
 use crate::methods::sift::priors::Slab;
 use crate::methods::sift::search::Search;
 use crate::progress::{Cancelled, Progress};
+use crate::stats::quantile;
 
 const EM_STEPS: usize = 12;
 /// Real changes are never all of one size.
@@ -25,6 +26,8 @@ struct Evidence {
     likelihoods: Vec<(Pattern, f64)>,
     /// The slopes of each log likelihood in the first three parameters.
     scores: Vec<[f64; 3]>,
+/// Each gene's test statistic in each cell type.
+statistics: Vec<f64>,
 }
 
 impl Evidence {
@@ -54,11 +57,29 @@ impl Learner<'_> {
                 gene.settle();
                 search.run(gene);
                 evidence.add(search);
+if gene.priors.factors.rows() > 0 {
+evidence.statistics.extend((0..gene.layout.types()).map(|k| search.test(k, 1.0).0));
+}
             })?;
             self.priors.patterns.learn(blocks.iter().flat_map(Evidence::genes).map(|gene| gene.0), EM_STEPS);
             self.learn_sizes(&blocks);
+self.learn_inflation(&blocks);
         }
         Ok(())
+    }
+
+    /// Genomic control. Where there are hidden factors there are also weaker ones, which widen the bulk of a
+    /// cell type's statistics and would pass for many small changes.
+    fn learn_inflation(&mut self, blocks: &[Evidence]) {
+        /// A probability, and that quantile of a squared standard normal variable.
+        const QUANTILE: (f64, f64) = (0.85, 2.072);
+        const CLEARLY_CHANGED: f64 = 3.5;
+        let types = self.layout.types();
+        for (k, inflation) in self.priors.inflation.iter_mut().enumerate() {
+            let statistics = blocks.iter().flat_map(|block| block.statistics.iter().skip(k).step_by(types));
+            let mut squares: Vec<f64> = statistics.filter(|z| z.abs() < CLEARLY_CHANGED).map(|z| z * z).collect();
+            *inflation = (quantile(&mut squares, QUANTILE.0) / QUANTILE.1).max(1.0);
+        }
     }
 
     /// A Newton step whose information is the sum of the genes' squared scores. Smaller changes trade off
