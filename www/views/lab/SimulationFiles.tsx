@@ -1,0 +1,92 @@
+import { useSignal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { Message } from "../../components/Message";
+import { download } from "../../download";
+import { engine } from "../../engine/client";
+import { bytes } from "../../format";
+import type { Role } from "../../generated/Role";
+import type { Scenario } from "../../generated/Scenario";
+import { files, replaceFiles } from "../../state/files";
+import { attempt } from "../../state/problem";
+import { editDesign } from "../../state/recipe";
+import { run, truth } from "../../state/results";
+import type { LabApi } from "./api";
+import type { Source } from "./source";
+
+const FILES: Record<string, { content: string; role?: Role }> = {
+  "bulk.tsv": { content: "Expression of each gene in each sample", role: "expression" },
+  "samples.tsv": { content: "Each sample’s group", role: "samples" },
+  "proportions.tsv": { content: "Each sample’s cell mix", role: "proportions" },
+  "signature.tsv": { content: "Marker genes, for estimating the mix" },
+  "truth.tsv": { content: "The true log2 fold changes" },
+  "truth.other.tsv": { content: "The same for the third group" },
+};
+
+async function analyse(simulated: File[]) {
+  const additions = simulated.flatMap((file) => {
+    const role = FILES[file.name]?.role;
+    return role ? [{ file: new File([file], `simulated-${file.name}`), choices: { role } }] : [];
+  });
+  location.hash = "analyse";
+  await replaceFiles(additions);
+  truth.value = simulated.find(({ name }) => name === "truth.tsv") ?? null;
+}
+
+type Props = { scenario: Scenario; source: Source; children: ComponentChildren };
+
+/** The ways to take a simulation away. `children` are further buttons. */
+export function SimulationFiles({ scenario, source: { population, cells }, children }: Props) {
+  const [made, setMade] = useState<File[] | null>(null);
+  const [busy, setBusy] = useState(false);
+  const problem = useSignal<string | null>(null);
+
+  async function make() {
+    setBusy(true);
+    const simulate = () => engine<LabApi>("Simulating a study").simulateFrom(scenario, population, cells);
+    const simulated = made ?? (await attempt(simulate, problem)) ?? null;
+    setMade(simulated);
+    setBusy(false);
+    return simulated;
+  }
+
+  async function open() {
+    const own = files.value.some(({ name }) => !truth.value || !name.startsWith("simulated-"));
+    if (own && !confirm("Replace your files and results with this simulated study?")) return;
+    const simulated = await make();
+    if (!simulated) return;
+    await analyse(simulated);
+    if (scenario.model === "repeated") editDesign({ subject: "subject" });
+    await run();
+    document.getElementById("results")?.scrollIntoView();
+  }
+
+  return (
+    <>
+      <div class="row">
+        <button type="button" class="primary" disabled={busy} onClick={() => attempt(open)}>
+          Open in Analyse
+        </button>
+        <button type="button" disabled={busy} onClick={make}>
+          Make the files
+        </button>
+        {children}
+      </div>
+      {problem.value && <Message tone="error">{problem.value}</Message>}
+      {made && (
+        <ul class="columns simulated-files" aria-label="Simulated files">
+          {made.map((file) => (
+            <li key={file.name} class="field">
+              <button type="button" onClick={() => download(file.name, file)}>
+                Save {file.name}
+              </button>
+              <span class="help">
+                {FILES[file.name]?.content} ({bytes(file.size)})
+              </span>
+            </li>
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}
