@@ -14,9 +14,8 @@ const ROLES: Record<string, Role> = {
   "proportions.tsv": "proportions",
 };
 
-/** Replaces the loaded study with a simulated one, read like any other, and runs it. */
-export async function openSimulation(scenario: Partial<Scenario>) {
-  const simulated = await engine<SessionApi>("Simulating a study").simulate(scenario);
+/** Replaces the loaded study with a simulation's files, read like any others, and keeps their truth. */
+export async function openSimulatedFiles(simulated: File[]) {
   const renamed = (file: File) => new File([file], `simulated-${file.name}`);
   await replaceFiles(
     simulated.flatMap((file) =>
@@ -24,5 +23,10 @@ export async function openSimulation(scenario: Partial<Scenario>) {
     ),
   );
   truth.value = simulated.find(({ name }) => name === "truth.tsv") ?? null;
+}
+
+/** Simulates a study, opens it and runs it. */
+export async function openSimulation(scenario: Partial<Scenario>) {
+  await openSimulatedFiles(await engine<SessionApi>("Simulating a study").simulate(scenario));
   await run();
 }

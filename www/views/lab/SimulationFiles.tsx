@@ -5,33 +5,23 @@ import { Message } from "../../components/Message";
 import { download } from "../../download";
 import { engine } from "../../engine/client";
 import { bytes } from "../../format";
-import type { Role } from "../../generated/Role";
 import type { Scenario } from "../../generated/Scenario";
-import { files, replaceFiles } from "../../state/files";
+import { openSimulatedFiles } from "../../state/example";
+import { files } from "../../state/files";
 import { attempt } from "../../state/problem";
 import { editDesign } from "../../state/recipe";
 import { run, truth } from "../../state/results";
 import type { LabApi } from "./api";
 import type { Source } from "./source";
 
-const FILES: Record<string, { content: string; role?: Role }> = {
-  "bulk.tsv": { content: "Expression of each gene in each sample", role: "expression" },
-  "samples.tsv": { content: "Each sample’s group", role: "samples" },
-  "proportions.tsv": { content: "Each sample’s cell mix", role: "proportions" },
-  "signature.tsv": { content: "Marker genes, for estimating the mix" },
-  "truth.tsv": { content: "The true log2 fold changes" },
-  "truth.other.tsv": { content: "The same for the third group" },
+const CONTENTS: Record<string, string> = {
+  "bulk.tsv": "Expression of each gene in each sample",
+  "samples.tsv": "Each sample’s group",
+  "proportions.tsv": "Each sample’s cell mix",
+  "signature.tsv": "Marker genes, for estimating the mix",
+  "truth.tsv": "The true log2 fold changes",
+  "truth.other.tsv": "The same for the third group",
 };
-
-async function analyse(simulated: File[]) {
-  const additions = simulated.flatMap((file) => {
-    const role = FILES[file.name]?.role;
-    return role ? [{ file: new File([file], `simulated-${file.name}`), choices: { role } }] : [];
-  });
-  location.hash = "analyse";
-  await replaceFiles(additions);
-  truth.value = simulated.find(({ name }) => name === "truth.tsv") ?? null;
-}
 
 type Props = { scenario: Scenario; source: Source; children: ComponentChildren };
 
@@ -55,7 +45,8 @@ export function SimulationFiles({ scenario, source: { population, cells }, child
     if (own && !confirm("Replace your files and results with this simulated study?")) return;
     const simulated = await make();
     if (!simulated) return;
-    await analyse(simulated);
+    location.hash = "analyse";
+    await openSimulatedFiles(simulated);
     if (scenario.model === "repeated") editDesign({ subject: "subject" });
     await run();
     document.getElementById("results")?.scrollIntoView();
@@ -81,7 +72,7 @@ export function SimulationFiles({ scenario, source: { population, cells }, child
                 Save {file.name}
               </button>
               <span class="help">
-                {FILES[file.name]?.content} ({bytes(file.size)})
+                {CONTENTS[file.name]} ({bytes(file.size)})
               </span>
             </li>
           ))}
