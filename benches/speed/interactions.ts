@@ -1,1 +1,136 @@
-export async function timeInteractions() {}
+/** How quickly the page answers, on the baseline study's 180,000 rows. */
+import { readFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import type { Browser, Page } from "playwright-core";
+import { chooseMethods, loadStudy, run, save } from "../../www/tests/site";
+import { baseline } from "./cases";
+import { measured, openPage } from "./page";
+
+/** A number is seconds. */
+type Report = (name: string, value: number | string) => void;
+type Watched = { input: number; change: number; longest: number };
+
+const QUIET_MS = 700;
+
+/** Notes the times of the user's latest input and of the page's latest change, and the longest main-thread task. */
+function watch() {
+  const watched: Watched = { input: 0, change: 0, longest: 0 };
+  for (const type of ["pointerup", "pointermove", "input"])
+    addEventListener(type, () => Object.assign(watched, { input: performance.now() }), true);
+  new MutationObserver(() => Object.assign(watched, { change: performance.now() })).observe(document.body, {
+    childList: true,
+    subtree: true,
+    characterData: true,
+  });
+  new PerformanceObserver((tasks) =>
+    Object.assign(watched, {
+      longest: Math.max(watched.longest, ...tasks.getEntries().map(({ duration }) => duration)),
+    }),
+  ).observe({ type: "longtask" });
+  Object.assign(window, { watched });
+}
+
+const watched = (page: Page) => page.evaluate<Watched>("watched");
+
+/** Seconds from an action's last input to the last change that it causes. */
+async function response(page: Page, action: () => Promise<unknown>): Promise<number> {
+  await action();
+  await page.waitForTimeout(QUIET_MS);
+  await page.waitForFunction(`performance.now() - watched.change > ${QUIET_MS}`);
+  const { input, change } = await watched(page);
+  return (change - input) / 1000;
+}
+
+async function timeExample(browser: Browser, url: string, report: Report) {
+  const page = await browser.newPage({ serviceWorkers: "block" });
+  const fetched = new Set(["index.html"]);
+  page
+    .context()
+    .on(
+      "request",
+      (request) =>
+        request.url().startsWith(url) && fetched.add(request.url().slice(url.length) || "index.html"),
+    );
+  await page.goto(url);
+  await page.getByText("running in this tab").waitFor();
+  await page.evaluate(watch);
+  const seconds = await response(page, async () => {
+    await page.getByRole("button", { name: "Try an example" }).click();
+    await page.locator("#results svg.plot").first().waitFor();
+  });
+  const bytes = [...fetched].reduce(
+    (sum, file) => sum + gzipSync(readFileSync(`dist/${file}`), { level: 9 }).length,
+    0,
+  );
+  report("Fetched before the first result, gzipped", `${(bytes / 1e6).toFixed(2)} MB`);
+  report("The example, from its click to its plots", seconds);
+  await page.context().close();
+}
+
+async function timeViews(page: Page, report: Report) {
+  const time = async (name: string, action: () => Promise<unknown>) =>
+    report(name, await response(page, action));
+  await time("Sort", () => page.getByRole("button", { name: /^Effect/ }).click());
+  await time("Search", () => page.getByLabel("Find genes").fill("123"));
+  await time("Change the FDR threshold", () => page.getByLabel("FDR below", { exact: true }).fill("0.2"));
+
+  const volcano = page.locator("#results svg.plot").first();
+  await volcano.scrollIntoViewIfNeeded();
+  const { x = 0, y = 0, width = 0, height = 0 } = (await volcano.boundingBox()) ?? {};
+  await time("Hover", () => page.mouse.move(x + 0.55 * width, y + height - 48));
+  await time("Brush", async () => {
+    await page.mouse.down();
+    await page.mouse.move(x + 0.9 * width, y + 0.2 * height);
+    await page.mouse.up();
+  });
+  await time("Zoom", () => page.getByRole("button", { name: "Zoom to box" }).click());
+  report(
+    "The longest main-thread task so far",
+    (await watched(page)).longest ? (await watched(page)).longest / 1000 : "under 50 ms",
+  );
+}
+
+async function timeExports(page: Page, report: Report) {
+  await page.getByRole("tab", { name: "Pathways" }).click();
+  await page
+    .getByLabel("GMT file")
+    .setInputFiles({ name: "sets.gmt", mimeType: "text/plain", buffer: geneSets() });
+  await page.getByLabel("Gene sets", { exact: true }).selectOption({ label: "sets.gmt" });
+  for (const [index, step] of ["gsea", "ora"].entries()) {
+    await page.getByLabel("Look among").selectOption({ index });
+    await page.getByRole("button", { name: "Test gene sets" }).click();
+    await page.waitForFunction((name) => performance.getEntriesByName(name).length > 0, `cellsift:${step}`);
+    report(
+      `${step === "ora" ? "Over-representation" : "GSEA"} of 5,000 gene sets`,
+      await measured(page, step),
+    );
+  }
+  for (const button of ["Download results", "Save the workbook", "Save the report", "Save the project"]) {
+    const started = performance.now();
+    await save(page, button);
+    report(button, (performance.now() - started) / 1000);
+  }
+}
+
+function geneSets(): Buffer {
+  const member = (set: number, index: number) =>
+    `G${String(1 + ((set * 7919 + index * (set + 101)) % 30_000)).padStart(5, "0")}`;
+  const line = (set: number) =>
+    [`Set ${set}`, "", ...Array.from({ length: 15 + (set % 200) }, (_, index) => member(set, index))].join(
+      "\t",
+    );
+  return Buffer.from(Array.from({ length: 5000 }, (_, set) => line(set)).join("\n"));
+}
+
+export async function timeInteractions(browser: Browser, url: string, report: Report) {
+  await timeExample(browser, url, report);
+  const page = await openPage(browser, url, 2);
+  page.setDefaultTimeout(60_000);
+  await page.evaluate(watch);
+  await loadStudy(page, baseline());
+  await chooseMethods(page, ["TOAST"]);
+  await response(page, () => run(page));
+  await timeViews(page, report);
+  await timeExports(page, report);
+  await page.context().close();
+}

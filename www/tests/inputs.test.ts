@@ -144,7 +144,7 @@ test("groups can be assigned without a sample sheet", async () => {
   ] as const) {
     await page.getByLabel("Names that contain").fill(part);
     await page.getByLabel("Belong to the group").fill(group);
-    await page.getByRole("button", { name: "Assign 32 samples" }).click();
+    await page.getByRole("button", { name: /^Assign \d+ samples/ }).click();
   }
   expectSameRows(await toastResults(page), commandLineResults(clean, "--method", "toast"));
 });

@@ -1,0 +1,56 @@
+/** axe finds no serious fault on any step, in either theme, and nothing overflows a phone's screen. */
+import axe from "axe-core";
+import type { Page } from "playwright-core";
+import { expect, test } from "vitest";
+import { chooseMethods, loadStudy, run, simulatedStudy, visit } from "./harness";
+
+async function expectNoFaults(page: Page, view: string) {
+  await page.locator("main[aria-busy=false]").waitFor();
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() =>
+    (window as unknown as { axe: typeof axe }).axe.run({ resultTypes: ["violations"], preload: false }),
+  );
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  expect
+    .soft(
+      serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`),
+      view,
+    )
+    .toEqual([]);
+  expect
+    .soft(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), `${view} overflows`)
+    .toBeLessThanOrEqual(0);
+}
+
+async function unfold(page: Page) {
+  const folded = page.locator("details:not([open]) > summary:visible");
+  while ((await folded.count()) > 0) await folded.first().click();
+}
+
+async function checkEachTab(page: Page) {
+  for (const tab of await page.getByRole("tablist").first().getByRole("tab").all()) {
+    await tab.click();
+    await expectNoFaults(page, await tab.innerText());
+  }
+}
+
+test.for([
+  { colorScheme: "light", viewport: { width: 1280, height: 800 } },
+  { colorScheme: "dark", viewport: { width: 390, height: 800 } },
+] as const)("every view, $colorScheme, $viewport.width wide", async (screen) => {
+  const { page } = await visit(screen);
+  await expectNoFaults(page, "empty");
+  const { bulk, samples } = simulatedStudy("sim-counts");
+  await loadStudy(page, { bulk, samples });
+  await page.getByLabel("Signature", { exact: true }).setInputFiles(bulk.replace("bulk", "signature"));
+  await chooseMethods(page, ["Sift", "CeDAR", "SCADIE"]);
+  await run(page);
+  await checkEachTab(page);
+  await unfold(page);
+  await expectNoFaults(page, "unfolded");
+  for (const section of ["Lab", "Learn"]) {
+    await page.getByRole("link", { name: section, exact: true }).click();
+    await page.getByRole("tab").first().waitFor();
+    await checkEachTab(page);
+  }
+});
