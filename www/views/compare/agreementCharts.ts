@@ -109,10 +109,16 @@ export function callsAlone({ methods }: MethodAgreement, top: boolean): Chart {
     plot: () => ({
       height: 48 + 34 * rows.length,
       marginLeft: labelMargin(names),
-      marginRight: 76,
+      marginRight: 86,
       marginTop: 4,
       marginBottom: 40,
-      x: { label: "Calls", ticks: 3, grid: true, ...centred },
+      x: {
+        label: "Calls",
+        domain: [0, Math.max(3, ...rows.map(({ calls }) => calls))],
+        ticks: 3,
+        grid: true,
+        ...centred,
+      },
       y: { domain: names, label: null, padding: 0.3, tickSize: 0 },
       marks: [
         Plot.barX(parts, { y: "name", x1: "from", x2: "to", fill: "fill" }),

@@ -42,11 +42,8 @@ export function dotPlot(tested: TestedPathways): Chart {
     description: `A dot plot of the sets with the smallest p-values. ${tested.subject}.`,
     legend: [...kinds, { label: `FDR above ${percent(fdr)}`, colour: NEUTRAL }],
     plot: (width) => {
-      const letters = Math.min(
-        Math.floor((0.55 * width) / 6.4),
-        Math.max(...sets.map(({ length }) => length)),
-      );
-      const marginLeft = 16 + 6.4 * letters;
+      const letters = Math.min(Math.floor((0.5 * width) / 7), Math.max(...sets.map(({ length }) => length)));
+      const marginLeft = 16 + 7 * letters;
       const grid = cellTypes.length > 1;
       const column = Math.min(90, (width - marginLeft) / cellTypes.length);
       const slanted = labelMargin(cellTypes) - 10 > column;
