@@ -159,12 +159,11 @@ export function overlap({ methods }: MethodAgreement, top: boolean): Chart {
         padding: 0.06,
         x: { domain: columnNames, axis: "top", label: null, tickSize: 0, tickRotate: side < 60 ? -90 : 0 },
         y: { domain: rowNames, label: null, tickSize: 0 },
-        opacity: { type: "linear", domain: [0, 1], range: [0.06, 0.6] },
         marks: [
           Plot.cell(cells, {
             ...at,
             fill: SHARED,
-            fillOpacity: ({ share }) => share || 0,
+            fillOpacity: ({ share }) => 0.06 + 0.5 * (share || 0),
             title: ({ row, column, both }) => `${row} and ${column}: ${integer(both)} in common`,
           }),
           Plot.text(side < 26 ? [] : cells, { ...at, text: ({ share }) => percent(share), fontSize: 11 }),
