@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { readTsv, save, visit } from "./harness";
+import { ROOT, readTsv, save, visit } from "./harness";
 
 const open = async (link: string) => (await visit({ address: `?threads=2#${link}` })).page;
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
@@ -96,6 +97,18 @@ test("a simulation opens from its link, and a study's own figures stay out of li
   await type(page, "Cases", "30");
   expect(await page.getByLabel("Controls", { exact: true }).inputValue()).toBe("25");
   await expect.poll(() => page.url()).toMatch(/#lab\/simulate$/);
+});
+
+test("single cells are pooled into samples of their own cell types", async () => {
+  const page = await open("analyse");
+  await page
+    .getByLabel("Single cells")
+    .setInputFiles(join(ROOT, "tests/reference/sim-singlecell/cells.h5ad"));
+  await page.getByRole("link", { name: "Lab" }).click();
+  await page.getByLabel("Modelled on").selectOption("cells");
+  await button(page, "Make the files").click();
+  const [mix = {}] = readTsv(await save(page, "Save proportions.tsv"));
+  expect(Object.keys(mix).slice(1)).toEqual(["B", "CD4", "Monocyte", "NK"]);
 });
 
 test("a lesson follows its slider, and its link holds the settings", async () => {

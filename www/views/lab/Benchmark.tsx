@@ -114,6 +114,7 @@ function PresetRun({ lab, choice }: { lab: LabCatalogue; choice: Chosen }) {
   if (!experiment) return <Waiting error={error} />;
   const [{ preset, full }, { plan }] = [choice, experiment];
   const genes = plan.settings.map(({ scenario }) => scenario.genes);
+  const methods = new Set(plan.contenders.map(({ method }) => method)).size;
   const drawnOnce = plan.settings.some(({ scenario }) => scenario.profiles === "group");
   return (
     <>
@@ -122,8 +123,9 @@ function PresetRun({ lab, choice }: { lab: LabCatalogue; choice: Chosen }) {
       </h2>
       <p class="muted prose">
         {preset.source && `After ${preset.source}. `}
-        {count(plan.contenders.length, "method")} on {count(plan.settings.length, "scenario")}, with{" "}
-        {new Set(genes).size > 1 && "up to "}
+        {count(methods, "method")}
+        {plan.contenders.length > methods && ` in ${plan.contenders.length} versions`} on{" "}
+        {count(plan.settings.length, "scenario")}, with {new Set(genes).size > 1 && "up to "}
         {count(Math.max(...genes), "gene")} and {count(plan.replicates, "replicate")}.
         {drawnOnce &&
           " The paper draws profiles once a group, so even unchanged genes differ: on that form, trust the rankings and not the false discovery rates."}

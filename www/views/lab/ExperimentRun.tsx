@@ -76,8 +76,8 @@ export function ExperimentRun({ title, experiment, cells = null, children }: Pro
       )}
       {!running && seconds > LONG && (
         <Message tone="warning" heading="Long">
-          This needs {roughly(seconds)} on two cores. You can cancel and resume at any time, but closing or
-          reloading the tab loses the results.
+          This needs {roughly(seconds)} {done > 0 ? "more, at the pace so far" : "on two cores"}. You can
+          cancel and resume at any time, but closing or reloading the tab loses the results.
         </Message>
       )}
       {trial.problem.value && <Message tone="error">{trial.problem.value}</Message>}

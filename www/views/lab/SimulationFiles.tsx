@@ -4,7 +4,6 @@ import { useState } from "preact/hooks";
 import { Message } from "../../components/Message";
 import { download } from "../../download";
 import { engine } from "../../engine/client";
-import { bytes } from "../../format";
 import type { Scenario } from "../../generated/Scenario";
 import { openSimulatedFiles } from "../../state/example";
 import { files } from "../../state/files";
@@ -71,9 +70,7 @@ export function SimulationFiles({ scenario, source: { population, cells }, child
               <button type="button" onClick={() => download(file.name, file)}>
                 Save {file.name}
               </button>
-              <span class="help">
-                {CONTENTS[file.name]} ({bytes(file.size)})
-              </span>
+              <span class="help">{CONTENTS[file.name]}</span>
             </li>
           ))}
         </ul>

@@ -3,11 +3,11 @@ import { type Chart, shorten } from "../../charts/chart";
 import { integer, percent } from "../../format";
 import type { BenchmarkCurve } from "../../generated/BenchmarkCurve";
 import type { LabCatalogue } from "../../generated/LabCatalogue";
-import { axis, FRAME, GUIDE, lines, type Shown, shareAxis } from "./plotting";
+import { axis, FRAME, GUIDE, lines, type Shown, shareAxis, slanted, spelledOut } from "./plotting";
 
-const STRATA = "Mean count, from";
+const STRATA = "Mean count, at least";
 const AXES: Record<BenchmarkCurve, [string, string]> = {
-  top_tdr: ["Top genes, of 30,000", "True discovery rate"],
+  top_tdr: ["Top genes, as if of 30,000", "True discovery rate"],
   roc: ["False positive rate", "True positive rate"],
   calibration: ["Nominal FDR", "Observed FDR"],
   power_by_expression: [STRATA, "Sensitivity"],
@@ -30,14 +30,21 @@ export function curveChart(shown: Shown, about: LabCatalogue["curves"][number], 
   const diagonal = curve === "roc" || curve === "calibration";
   const named = (at: number | string) => (typeof at === "string" ? shorten(at) : integer(at));
   const steps = axis(xLabel, { type: "point", domain: positions, ticks: undefined, tickFormat: named });
+  const across = (width: number): Plot.ScaleOptions => {
+    if (diagonal) return shareAxis(xLabel, { grid: false });
+    return curve === "top_tdr"
+      ? axis(xLabel, { ticks: 3 })
+      : { ...steps, ...slanted(positions.length, width) };
+  };
   const scenario = shown.plan.settings.length > 1 ? ` Scenario: ${shown.plan.settings[setting]?.label}.` : "";
   return {
-    title,
+    title: spelledOut(title),
     description: `${meaning}${curve === "calibration" ? " Above the dotted line, a method makes more false calls than it says." : ""}${scenario}`,
     legend: shown.legend,
-    plot: () => ({
+    plot: (width) => ({
       ...FRAME,
-      x: diagonal ? shareAxis(xLabel, { grid: false }) : curve === "top_tdr" ? axis(xLabel) : steps,
+      marginBottom: across(width).tickRotate ? 72 : FRAME.marginBottom,
+      x: across(width),
       y: shareAxis(yLabel, curve === "calibration" ? { zero: true, nice: true } : { domain: [0, 1] }),
       color: { type: "identity" },
       marks: [

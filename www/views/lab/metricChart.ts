@@ -1,12 +1,12 @@
 import * as Plot from "@observablehq/plot";
 import type { Chart } from "../../charts/chart";
-import { colourScale, swatches } from "../../charts/palette";
+import { category, colourScale } from "../../charts/palette";
 import { number } from "../../format";
 import type { BenchmarkMetric } from "../../generated/BenchmarkMetric";
 import type { LabCatalogue } from "../../generated/LabCatalogue";
 import type { OptionField } from "../../generated/OptionField";
 import type { Scenario } from "../../generated/Scenario";
-import { axis, FRAME, formatOf, GUIDE, isShare, lines, type Shown, shareAxis } from "./plotting";
+import { axis, FRAME, formatOf, GUIDE, isShare, lines, type Shown, shareAxis, spelledOut } from "./plotting";
 
 /** What these should not exceed. */
 const NOMINAL: Partial<Record<BenchmarkMetric, number>> = { fdr: 0.05, false_positive_rate: 0.05 };
@@ -33,13 +33,15 @@ export function metricChart(
   about: LabCatalogue["metrics"][number],
   axes: OptionField[],
 ): Chart {
-  const [metric, title, meaning] = about;
+  const [metric, label, meaning] = about;
+  const title = spelledOut(label);
   const [data, [first, second]] = [measured(shown, metric), axes];
   if (first)
     return { title, description: meaning, ...(second ? panels(data, first, second) : trend(data, first)) };
   if (data.scenarios.length > MOST_DOTS) return { title, description: meaning, ...table(data) };
   const bars = data.points.some(({ error }) => error > 0) ? " Bars are one standard error each way." : "";
-  return { title, description: meaning + bars, ...dots(data) };
+  const guide = NOMINAL[metric] ? " The dotted line is what a method promises." : "";
+  return { title, description: meaning + guide + bars, ...dots(data) };
 }
 
 function valueAxis({ metric, points }: Measured): Plot.ScaleOptions {
@@ -47,7 +49,10 @@ function valueAxis({ metric, points }: Measured): Plot.ScaleOptions {
     return shareAxis(null, NOMINAL[metric] ? { zero: true, nice: true } : { domain: [0, 1] });
   if (metric === "seconds" && points.every(({ value }) => value > 0))
     return axis(null, { type: "log", grid: true, nice: true, ticks: 3, tickFormat: powerOfTen });
-  return axis(null, { grid: true, nice: true, zero: metric !== "auc" });
+  if (metric !== "auc") return axis(null, { grid: true, nice: true, zero: true });
+  // Fitted to the values alone, the axis would make a gulf of the third decimal.
+  const least = Math.min(0.9, ...points.map(({ value }) => value));
+  return axis(null, { grid: true, domain: [Math.floor(10 * least) / 10, 1] });
 }
 
 const powerOfTen = (value: number) => (/^1e/.test(value.toExponential(0)) ? number(value) : "");
@@ -71,7 +76,10 @@ function methodAxis(methods: string[], marginLeft: number) {
 
 function dots(data: Measured): Drawing {
   const { points, methods, metric, scenarios } = data;
-  const [legend, nominal] = [swatches(scenarios), NOMINAL[metric]];
+  // The curves nearby give the first colours to the methods.
+  const first = scenarios.length > 1 ? data.legend.length : 0;
+  const legend = scenarios.map((label, index) => ({ label, colour: category(first + index) }));
+  const nominal = NOMINAL[metric];
   return {
     legend: legend.length > 1 ? legend : undefined,
     plot: (width) => ({
@@ -79,7 +87,7 @@ function dots(data: Measured): Drawing {
       marginTop: 4,
       marginRight: 20,
       marginLeft: roomFor(methods, width),
-      x: valueAxis(data),
+      x: { ...valueAxis(data), insetLeft: 6 },
       y: { domain: methods, grid: true },
       color: colourScale(legend),
       marks: [
@@ -203,6 +211,8 @@ function panels(data: Measured, rows: OptionField, columns: OptionField): Drawin
         y: { ...band(rows), reverse: true },
         color,
         marks: [
+          Plot.frame({ strokeOpacity: 0.15 }),
+          Plot.axisX({ facetAnchor: "bottom", tickSize: 0, tickFormat: number }),
           marks,
           Plot.text(names, { ...facet, text: "method", frameAnchor: "top", dy: -15, fontWeight: 600 }),
         ],

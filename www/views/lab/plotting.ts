@@ -38,6 +38,12 @@ export const isShare = (metric: BenchmarkMetric) => !AMOUNTS.includes(metric);
 
 export const formatOf = (metric: BenchmarkMetric): typeof percent => (isShare(metric) ? percent : number);
 
+/** A figure has room for what a table's heading abbreviates. */
+export const spelledOut = (label: string) => label.replace(/^TDR/, "True discovery rate (TDR)");
+
+/** Slants the labels of a crowded axis. */
+export const slanted = (labels: number, width: number) => (width < 55 * labels ? { tickRotate: -35 } : {});
+
 export const axis = (label: string | null, options: Plot.ScaleOptions = {}): Plot.ScaleOptions => ({
   label,
   labelAnchor: "center",

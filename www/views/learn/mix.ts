@@ -7,7 +7,7 @@ import { axis, FRAME, shareAxis } from "../lab/plotting";
 import { CONTROLS, EVIDENCE, evidence, groupOf, type Lesson, lab, PATIENTS, people, scatter } from "./lesson";
 
 const CONTROL_SHARE = 0.4;
-const TOP = 20;
+const TOP = 12;
 
 function mixChart(shares: number[]): Chart {
   const group = (_: number, sample: number) => groupOf(sample, shares.length);

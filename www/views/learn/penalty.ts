@@ -45,7 +45,7 @@ function resultChart(title: string, description: string, lesson: PenaltyLesson, 
     plot: () => ({
       ...FRAME,
       x: axis(BEFORE, { domain: RANGE, clamp: true }),
-      y: axis("Difference with it", { domain: RANGE, clamp: true, grid: true }),
+      y: axis("Difference with the penalty", { domain: RANGE, clamp: true, grid: true }),
       marks: [
         Plot.line(
           RANGE.map((end) => [end, end]),
@@ -85,7 +85,7 @@ export const penalty: Lesson<"lambda" | "zeta"> = {
       charts: [
         resultChart(
           "Ridge",
-          "Every difference shrinks. A dot on the dotted line is untouched.",
+          "The real changes shrink too. A dot on the dotted line is untouched.",
           lesson,
           ridge,
         ),

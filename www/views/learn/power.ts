@@ -3,7 +3,7 @@ import type { Chart } from "../../charts/chart";
 import { MARKED, NEUTRAL } from "../../charts/palette";
 import { integer, percent } from "../../format";
 import type { PowerLesson } from "../../generated/PowerLesson";
-import { axis, FRAME, shareAxis } from "../lab/plotting";
+import { axis, FRAME, shareAxis, slanted } from "../lab/plotting";
 import { EVIDENCE, evidence, type Lesson, lab, people, scatter } from "./lesson";
 
 const TOP = 20;
@@ -41,9 +41,15 @@ function strataChart({ strata }: PowerLesson): Chart {
     title: "Changes found, from weak genes to strong",
     description: "The same genes, in bins by their mean number of reads.",
     legend: [{ label: "Found", colour: MARKED }],
-    plot: () => ({
+    plot: (width) => ({
       ...FRAME,
-      x: axis("Mean reads, from", { type: "band", domain: strata.map(([from]) => from), ticks: undefined }),
+      marginBottom: 50,
+      x: axis("Mean reads, at least", {
+        type: "band",
+        domain: strata.map(([from]) => from),
+        ticks: undefined,
+        ...slanted(strata.length, width),
+      }),
       y: shareAxis("Share found", { domain: [0, 1] }),
       marks: [Plot.barY(strata, { x: ([from]) => from, y: ([, found]) => found, fill: MARKED })],
     }),

@@ -68,7 +68,7 @@ export const unmix: Lesson<"fold" | "spread" | "people"> = {
       format: (fold) => (fold === 1 ? "none" : `× ${fold}`),
     },
     spread: {
-      label: "How much people’s mixes differ",
+      label: "Spread of people’s mixes",
       min: 0.01,
       max: 0.25,
       step: 0.01,
@@ -78,7 +78,7 @@ export const unmix: Lesson<"fold" | "spread" | "people"> = {
     people: people(20),
   },
   suggestion:
-    "Make everyone’s mix nearly the same, and press “Draw new people” a few times. Watch the ends of the lines swing away from the rings.",
+    "Lower the spread until everyone’s mix is nearly the same, and press “Draw new people” a few times. Watch the ends of the lines swing away from the rings.",
   takeaway:
     "Unmixing lives on the differences between people’s mixes. If everyone has the same mix, you can see that a gene changed, but not in which cells.",
   async demonstrate({ fold, spread, people }, seed) {
