@@ -2,6 +2,7 @@
 import { cp, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { release } from "./offline/release.mjs";
 
 const source = import.meta.dirname;
 const site = process.env.TRUNK_STAGING_DIR ?? join(source, "../dist");
@@ -22,3 +23,6 @@ await build({
 for (const file of await readdir(join(source, "data"))) {
   if (!file.endsWith(".R")) await cp(join(source, "data", file), join(site, "data", file));
 }
+
+// `./dev serve` sets this, so that a reload always shows the latest build.
+await release(site, { development: Boolean(process.env.CELLSIFT_DEVELOPMENT) });

@@ -1,0 +1,8 @@
+/** What the page asks of the service worker. */
+export type Ask =
+  /** Keep the gene sets and other files that are fetched only on demand. */
+  | "keep everything"
+  /** Start now, unless another tab is using the version before. If one is, the answer is `BLOCKED`. */
+  | "take over";
+
+export const BLOCKED = "blocked";

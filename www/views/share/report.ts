@@ -1,0 +1,24 @@
+import { svgText } from "../../charts/image";
+import { proportionsByGroup } from "../../charts/proportions";
+import { engine } from "../../engine/client";
+import { results } from "../../state/results";
+import { reportCharts as comparisonCharts } from "../compare/reportCharts";
+import { reportCharts as resultCharts } from "../results/reportCharts";
+import { thresholds } from "../results/selection";
+import type { ReportFigure, ShareApi } from "./api";
+
+/** The report, with figures of the comparison and method that are on the screen. */
+export async function reportFile(): Promise<Blob> {
+  const [run, limits] = [results.value, thresholds.value];
+  const [proportions, groups] = await engine<ShareApi>().testedMix();
+  const mix = proportions.columns.length > 1 ? [proportionsByGroup(proportions, new Map(groups))] : [];
+  const figures: ReportFigure[] = [];
+  for (const chart of [...mix, ...(await resultCharts()), ...(await comparisonCharts())]) {
+    // Each is drawn in a task of its own, so that the page stays responsive.
+    await new Promise((next) => setTimeout(next));
+    figures.push({ caption: `${chart.title}. ${chart.description}`, svg: svgText(chart, 520) });
+  }
+  if (run !== results.value || limits !== thresholds.value)
+    throw new Error("the results changed while the figures were being drawn; ask for the report again");
+  return engine<ShareApi>("Writing the report").reportFile(limits, figures);
+}
