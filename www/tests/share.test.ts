@@ -47,6 +47,7 @@ test("a project saved in the page opens with the server stopped, and on the comm
   ];
   expect(report).toMatch(/TOAST finds \d+ of/);
   expect(report).toContain("data:image/svg+xml");
+  expect(report).toContain("From TOAST, case vs control.");
   expect(await wouldAsk(page)).toBe(true);
   const project = await saveAs(page, "Save the project", "study.cellsift");
   expect(await wouldAsk(page)).toBe(false);
