@@ -15,8 +15,8 @@ pub struct Layout {
     pub counts: bool,
     /// A row for each cell type.
     pub proportions: Matrix,
-/// Whether the genes have been used to mend the proportions.
-pub refined: bool,
+    /// Whether the genes have been used to mend the proportions.
+    pub refined: bool,
     /// Each sample's place between the reference side (0) and the tested side (1).
     pub position: Vec<f64>,
     /// The units of a numeric phenotype between the two sides; None for groups.
@@ -82,7 +82,8 @@ impl Layout {
             covariates,
             subjects: design.subjects.as_ref().map_or_else(Vec::new, |subjects| repeated(&subjects.factor)),
             testable: (0..types).filter(|&k| study.is_comparable(k)).collect(),
-            members: samples, refined: false,
+            members: samples,
+            refined: false,
         })
     }
 
@@ -104,7 +105,6 @@ impl Layout {
 ///
 /// A prior that treats them alike then does not depend on which level was left out.
 fn standardised(terms: impl Iterator<Item = Vec<f64>>) -> Vec<Vec<f64>> {
-    
     let mut columns: Vec<Vec<f64>> = Vec::new();
     for mut column in terms {
         let (centre, whole) = (mean(&column), variance(&column));

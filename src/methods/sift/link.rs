@@ -19,7 +19,10 @@ impl Link {
     /// The link is the logarithm of this.
     #[inline(always)]
     pub fn odds<T: Real>(self, level: T) -> T {
-        match self { Self::Log => level, Self::Logit => level / (T::from(1.0) - level), }
+        match self {
+            Self::Log => level,
+            Self::Logit => level / (T::from(1.0) - level),
+        }
     }
 
     /// The level midway between two on the link's scale.

@@ -1,6 +1,5 @@
 //! Sift: an empirical Bayes model of which cell types each gene changes in. See `docs/methods/sift.md`.
 
-
 mod gene;
 mod layout;
 mod learn;
@@ -10,6 +9,7 @@ mod noise;
 mod overall;
 mod patterns;
 mod priors;
+mod quadratic;
 mod report;
 mod search;
 mod subjects;
@@ -73,7 +73,10 @@ impl Options {
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
     // Priors would give an answer to a design that the data cannot support, so it is refused here.
-    MixtureModel::new(&Study { design: study.design.without_subjects(), ..study.clone() }, CovariateRole::Shared)?;
+    MixtureModel::new(
+        &Study { design: study.design.without_subjects(), ..study.clone() },
+        CovariateRole::Shared,
+    )?;
     match &study.design.groups {
         Some(groups) if groups.tested.is_none() => overall::test(study, groups, options, progress),
         _ => compare(study, options, progress),
@@ -100,7 +103,11 @@ fn compare(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
 /// A gene's log Bayes factor of some change against none, or why it has none.
 type Verdict = Result<f64, Status>;
 
-fn weigh_genes(layout: &Layout, priors: &Priors, progress: &Progress) -> Result<(Vec<Posterior>, Vec<Verdict>), Cancelled> {
+fn weigh_genes(
+    layout: &Layout,
+    priors: &Priors,
+    progress: &Progress,
+) -> Result<(Vec<Posterior>, Vec<Verdict>), Cancelled> {
     const BLOCK: usize = 32;
     let (genes, types) = (layout.expression.genes(), layout.types());
     let (mut posteriors, mut verdicts) = (vec![Posterior::default(); genes * types], vec![Ok(0.0); genes]);
@@ -126,8 +133,10 @@ fn tabulate(study: &Study, layout: &Layout, posteriors: &[Posterior], verdicts: 
     let log_factors: Vec<f64> = verdicts.iter().map(|verdict| verdict.unwrap_or(f64::NAN)).collect();
     let (none, changed_share) = report::chances_of_no_change(&log_factors);
     let mut effects = Effects::empty(study.genes(), &study.cell_types);
-    let [mut lower, mut upper, mut false_sign, mut ambiguous] = [(); 4].map(|()| vec![f64::NAN; posteriors.len()]);
-    let rows = (&mut effects.estimates, &mut lower, &mut upper, &mut false_sign, &mut ambiguous).into_par_iter();
+    let [mut lower, mut upper, mut false_sign, mut ambiguous] =
+        [(); 4].map(|()| vec![f64::NAN; posteriors.len()]);
+    let rows =
+        (&mut effects.estimates, &mut lower, &mut upper, &mut false_sign, &mut ambiguous).into_par_iter();
     rows.enumerate().with_min_len(4096).for_each(|(i, (estimate, lower, upper, false_sign, ambiguous))| {
         let (gene, k) = (i / layout.types(), i % layout.types());
         match verdicts[gene] {
@@ -142,13 +151,30 @@ fn tabulate(study: &Study, layout: &Layout, posteriors: &[Posterior], verdicts: 
     });
     effects.set_fdr(&false_sign, running_mean_fdr);
     effects.extras = vec![
-        Extra::new("log2_fold_change_lower", "The lower end of the 95% interval of the log2 fold change.", lower),
-        Extra::new("log2_fold_change_upper", "The upper end of the 95% interval of the log2 fold change.", upper),
-        Extra::new("false_sign_rate", "The chance that the gene does not change this way in this cell type.", false_sign),
-        Extra::new("ambiguous_with", "The cell type that may have changed instead, counting from 0.", ambiguous),
+        Extra::new(
+            "log2_fold_change_lower",
+            "The lower end of the 95% interval of the log2 fold change.",
+            lower,
+        ),
+        Extra::new(
+            "log2_fold_change_upper",
+            "The upper end of the 95% interval of the log2 fold change.",
+            upper,
+        ),
+        Extra::new(
+            "false_sign_rate",
+            "The chance that the gene does not change this way in this cell type.",
+            false_sign,
+        ),
+        Extra::new(
+            "ambiguous_with",
+            "The cell type that may have changed instead, counting from 0.",
+            ambiguous,
+        ),
     ];
     let meaning = "The chance that the gene changes in at least one cell type.";
-    effects.gene_extras = vec![Extra::new("any_change", meaning, none.iter().map(|none| 1.0 - none).collect())];
+    effects.gene_extras =
+        vec![Extra::new("any_change", meaning, none.iter().map(|none| 1.0 - none).collect())];
     effects.scalars.push(("changed_share".to_owned(), changed_share));
     effects
 }
@@ -158,22 +184,32 @@ fn describe_fit(study: &Study, layout: &Layout, priors: &Priors, effects: &mut E
     const NOISY: f64 = 3.0;
     let factors = priors.factors.rows();
     effects.scalars.push(("hidden_factors".to_owned(), factors as f64));
-    effects.scalars.push(("largest_inflation".to_owned(), priors.inflation.iter().copied().fold(1.0, f64::max)));
-if !layout.subjects.is_empty() {
+    effects
+        .scalars
+        .push(("largest_inflation".to_owned(), priors.inflation.iter().copied().fold(1.0, f64::max)));
+    if !layout.subjects.is_empty() {
         effects.scalars.push(("subject_share".to_owned(), priors.subject_share.0));
     }
     if layout.refined {
         let mut proportions = study.proportions.clone();
         for (i, &sample) in layout.members.iter().enumerate() {
             let total: f64 = layout.proportions.column(i).sum();
-            proportions.row_mut(sample).iter_mut().zip(layout.proportions.column(i)).for_each(|(to, p)| *to = p / total);
+            proportions
+                .row_mut(sample)
+                .iter_mut()
+                .zip(layout.proportions.column(i))
+                .for_each(|(to, p)| *to = p / total);
         }
         effects.proportions = Some(proportions);
-        effects.notices.push(Notice::info("Sift found error in the proportions, and mended them from the unchanged genes."));
+        effects.notices.push(Notice::info(
+            "Sift found error in the proportions, and mended them from the unchanged genes.",
+        ));
     }
     if factors > 0 {
         let factors = count(factors, "hidden factor");
-        effects.notices.push(Notice::info(format!("Sift found and adjusted for {factors} that many genes share.")));
+        effects
+            .notices
+            .push(Notice::info(format!("Sift found and adjusted for {factors} that many genes share.")));
     }
     let noisy = layout.members.iter().zip(&priors.sample_noise).filter(|&(_, &noise)| noise > NOISY);
     let mut noisy: Vec<&String> = noisy.map(|(&sample, _)| &study.samples[sample]).collect();
@@ -186,4 +222,3 @@ if !layout.subjects.is_empty() {
         )));
     }
 }
-

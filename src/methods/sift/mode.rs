@@ -6,44 +6,14 @@ use std::array::from_fn;
 
 use super::link::Link;
 use super::patterns::Pattern;
-use super::priors::{Priors,  Slab};
+use super::priors::{Priors, Slab};
+use super::quadratic::Quadratic;
 use crate::linalg::simd::{LANES, Lanes, ln_positive};
 use crate::linalg::{Matrix, cholesky};
 
 const MOST_STEPS: usize = 25;
 /// Newton's method stops once it expects to gain less log posterior than half of this.
 const TOLERANCE: f64 = 0.05;
-
-/// The log likelihood `linear'θ - θ'Aθ/2 - constant` of the reference levels followed by the tested levels.
-///
-/// Two more blocks of columns serve the patterns: both sides moved together, and moved apart.
-pub struct Quadratic {
-    pub gram: Matrix,
-    pub linear: Vec<f64>,
-    pub constant: f64,
-}
-
-impl Quadratic {
-    pub fn new(types: usize) -> Self {
-        Self { gram: Matrix::zeros(4 * types, 4 * types), linear: vec![0.0; 4 * types], constant: 0.0 }
-    }
-
-    /// Fills the last two blocks from the first two.
-    pub fn extend(&mut self, anchor: f64) {
-        let types = self.linear.len() / 4;
-        let extend = |values: &mut [f64], width: usize| {
-            let (sides, rest) = values.split_at_mut(2 * width);
-            let ((low, high), (together, apart)) = (sides.split_at(width), rest.split_at_mut(width));
-            for i in 0..width {
-                together[i] = low[i] + high[i];
-                apart[i] = (1.0 - anchor) * high[i] - anchor * low[i];
-            }
-        };
-        extend(&mut self.linear, types);
-        (0..2 * types).for_each(|row| extend(self.gram.row_mut(row), types));
-        extend(self.gram.values_mut(), 4 * types * types);
-    }
-}
 
 /// What a gene's patterns are fitted to.
 #[derive(Clone, Copy)]
@@ -69,7 +39,7 @@ pub struct Modes {
     precision: Vec<Lanes>,
     prior_mean: Vec<Lanes>,
     signs: Vec<Lanes>,
-centres: Vec<Lanes>,
+    centres: Vec<Lanes>,
     levels: Vec<Lanes>,
     slopes: Vec<Lanes>,
     linked: Vec<Lanes>,
@@ -82,7 +52,7 @@ centres: Vec<Lanes>,
     factor: Vec<Lanes>,
     pub likelihood: Lanes,
     /// Twice the log posterior that the last step was expected to gain.
-gain: Lanes,
+    gain: Lanes,
 }
 
 impl Modes {
@@ -97,7 +67,8 @@ impl Modes {
             linear: vector.clone(),
             precision: square.clone(),
             prior_mean: vector.clone(),
-            signs: vector.clone(),centres: vector.clone(),
+            signs: vector.clone(),
+            centres: vector.clone(),
             levels: vector.clone(),
             slopes: vector.clone(),
             linked: vector.clone(),
@@ -112,7 +83,12 @@ impl Modes {
     }
 
     /// `start(lane, cell_type)` gives the levels on both sides to start from.
-    pub fn find(&mut self, problem: Problem, patterns: [Pattern; LANES], start: impl Fn(usize, usize) -> [f64; 2]) {
+    pub fn find(
+        &mut self,
+        problem: Problem,
+        patterns: [Pattern; LANES],
+        start: impl Fn(usize, usize) -> [f64; 2],
+    ) {
         self.gather(problem, patterns, start);
         let size = self.size();
         for remaining in (0..MOST_STEPS).rev() {
@@ -135,7 +111,12 @@ impl Modes {
         self.types + self.changed
     }
 
-    fn gather(&mut self, problem: Problem, patterns: [Pattern; LANES], start: impl Fn(usize, usize) -> [f64; 2]) {
+    fn gather(
+        &mut self,
+        problem: Problem,
+        patterns: [Pattern; LANES],
+        start: impl Fn(usize, usize) -> [f64; 2],
+    ) {
         let (types, changed) = (self.types, patterns[0].size());
         self.changed = changed;
         for (lane, pattern) in patterns.into_iter().enumerate() {
@@ -151,7 +132,7 @@ impl Modes {
             if place < changed {
                 self.levels[types + place] = Lanes::from(sides.map(|side| side[1]));
                 self.signs[place] = Lanes::from(from_fn(|lane| patterns[lane].sign(order[lane])));
-self.centres[place] = self.signs[place] * problem.slab.centre;
+                self.centres[place] = self.signs[place] * problem.slab.centre;
                 (self.columns[place], self.columns[types + place]) = (order, order.map(|k| types + k));
             } else {
                 self.columns[place] = order.map(|k| 2 * types + k);
@@ -194,7 +175,8 @@ self.centres[place] = self.signs[place] * problem.slab.centre;
             let (slope, score) = (self.slopes[i], score * self.slopes[i]);
             self.step[i] = score - self.pull[place] * share;
 
-            let (row, precision) = (&mut self.factor[i * size..][..=i], &self.precision[place * types..][..types]);
+            let (row, precision) =
+                (&mut self.factor[i * size..][..=i], &self.precision[place * types..][..types]);
             for ((entry, &gram), &other) in row.iter_mut().zip(gram).zip(&self.slopes) {
                 *entry = gram * other * slope;
             }
@@ -229,7 +211,8 @@ self.centres[place] = self.signs[place] * problem.slab.centre;
     fn advance(&mut self, link: Link) {
         let size = self.size();
         let rise = if link == Link::Log { 0.25 } else { 1.0 };
-        let longest = self.step[..size].iter().fold(Lanes::splat(0.75), |most, &s| most.max(-s).max(s * rise));
+        let longest =
+            self.step[..size].iter().fold(Lanes::splat(0.75), |most, &s| most.max(-s).max(s * rise));
         let length = 0.75 / longest;
         for ((level, &slope), &step) in self.levels.iter_mut().zip(&self.slopes).zip(&self.step[..size]) {
             *level += slope * step * length;
@@ -237,7 +220,7 @@ self.centres[place] = self.signs[place] * problem.slab.centre;
     }
 
     /// Under the normal priors that stand in for the slab at the mode.
-fn laplace(&self, problem: Problem) -> Lanes {
+    fn laplace(&self, problem: Problem) -> Lanes {
         let mut penalty = inner(&self.pull[..self.types], &self.offsets);
         for k in 0..self.changed {
             let distance = self.change(k) - self.centres[k];
@@ -283,9 +266,9 @@ fn laplace(&self, problem: Problem) -> Lanes {
             let order = self.order[place];
             if place < self.changed {
                 let values = self.restore_slab(problem.slab, place, &mut weight);
-                for lane in 0..LANES {
+                for (lane, k) in order.into_iter().enumerate() {
                     let [size, variance, effect_variance] = values.map(|value| value.as_array()[lane]);
-                    visit(lane, order[lane], Change::Fitted { size, variance, effect_variance });
+                    visit(lane, k, Change::Fitted { size, variance, effect_variance });
                 }
                 continue;
             }
@@ -301,9 +284,11 @@ fn laplace(&self, problem: Problem) -> Lanes {
             cholesky::solve_lower(&self.factor, work);
             let own = Lanes::from(from_fn(|lane| rows[lane][apart[lane]]));
             let (score, information) = (score * slope, (own - inner(work, work)) * slope * slope);
-            for lane in 0..LANES {
+            for (lane, k) in order.into_iter().enumerate() {
                 let (score, information) = (score.as_array()[lane], information.as_array()[lane].max(1e-12));
-                visit(lane, order[lane], Change::Held { score, information }); } }
+                visit(lane, k, Change::Held { score, information });
+            }
+        }
         weight
     }
 
@@ -313,8 +298,9 @@ fn laplace(&self, problem: Problem) -> Lanes {
         let (distance, variance) = (self.change(place) - centre, self.variance(place, [Lanes::ONE; 2]));
         let information = (1.0 / variance - slab.precision(distance)).max(Lanes::ZERO);
         // The last step is short unless the search for the mode gave up, and then it means nothing.
-let last_step = (self.step[tested] - self.step[place]).fast_max(Lanes::splat(-0.2)).fast_min(Lanes::splat(0.2));
-let pull = (distance + last_step) / variance;
+        let last_step =
+            (self.step[tested] - self.step[place]).fast_max(Lanes::splat(-0.2)).fast_min(Lanes::splat(0.2));
+        let pull = (distance + last_step) / variance;
         let tilted = slab.tilt(pull, information);
         weight.occam += tilted.log_evidence - (pull * pull * variance + variance.ln()) * 0.5;
         weight.scores[0] += tilted.scores[0] * self.signs[place];

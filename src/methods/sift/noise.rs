@@ -25,9 +25,10 @@ pub struct Noise {
     /// The Cholesky factor of the posterior precision of the log sizes.
     pub factor: Vec<f64>,
     /// Where the last scoring step aimed, before it was eased.
-pub target: Vec<f64>,
-scaled: Matrix,
-    scores: Vec<f64>, work: Vec<f64>,
+    pub target: Vec<f64>,
+    scaled: Matrix,
+    scores: Vec<f64>,
+    work: Vec<f64>,
     step: Vec<f64>,
 }
 
@@ -44,7 +45,9 @@ impl Noise {
             weights: by_sample.clone(),
             factor: vec![0.0; components * components],
             scaled: Matrix::zeros(components, layout.samples()),
-            scores: by_sample.clone(), work: by_sample, target: vec![0.0; components],
+            scores: by_sample.clone(),
+            work: by_sample,
+            target: vec![0.0; components],
             step: vec![0.0; components],
         }
     }
@@ -52,18 +55,20 @@ impl Noise {
     pub fn total(&mut self, log_sizes: &[f64], priors: &Priors) {
         self.sizes.iter_mut().zip(log_sizes).for_each(|(size, log)| *size = log.exp());
         combine_rows(&self.sizes, self.shapes.values(), &mut self.variance);
-        for ((variance, known), relative) in self.variance.iter_mut().zip(&self.known).zip(&priors.sample_noise) {
+        for ((variance, known), relative) in
+            self.variance.iter_mut().zip(&self.known).zip(&priors.sample_noise)
+        {
             *variance = (*variance + known) * relative;
         }
     }
 
     /// Sets `ratios` and `weights`. `skew` times the standard deviation is the coefficient of variation, or 0 for
-/// noise that is not skewed.
+    /// noise that is not skewed.
     pub fn weigh(&mut self, residuals: &[f64], skew: &[f64]) {
         let n = residuals.len();
         let (variance, skew, leverage) = (&self.variance[..n], &skew[..n], &self.leverage[..n]);
         let (ratios, weights) = (&mut self.ratios[..n], &mut self.weights[..n]);
-        
+
         for i in 0..n {
             let weight = 1.0 / variance[i];
             let ratio = residuals[i] * residuals[i] * weight;
@@ -89,7 +94,14 @@ impl Noise {
 
     /// One scoring step on the log sizes, each sample counting as `worth`. Returns the squared length of the
     /// step in posterior standard deviations.
-    pub fn improve(&mut self, log_sizes: &mut [f64], level: f64, skew: &[f64], worth: f64, priors: &Priors) -> f64 {
+    pub fn improve(
+        &mut self,
+        log_sizes: &mut [f64],
+        level: f64,
+        skew: &[f64],
+        worth: f64,
+        priors: &Priors,
+    ) -> f64 {
         let (n, components) = (skew.len(), log_sizes.len());
         let (variance, leverage, scores) = (&self.variance[..n], &self.leverage[..n], &mut self.scores[..n]);
         let (work, relative) = (&mut self.work[..n], &priors.sample_noise[..n]);
@@ -103,7 +115,11 @@ impl Noise {
         }
         for (j, size) in self.sizes.iter().enumerate() {
             let shapes = self.shapes.row(j).iter().zip(&*work);
-            self.scaled.row_mut(j).iter_mut().zip(shapes).for_each(|(to, (shape, by))| *to = size * shape * by);
+            self.scaled
+                .row_mut(j)
+                .iter_mut()
+                .zip(shapes)
+                .for_each(|(to, (shape, by))| *to = size * shape * by);
         }
         lower_gram(self.scaled.values(), n, &mut self.factor);
         row_products(scores, self.scaled.values(), n, &mut self.step);
@@ -118,7 +134,7 @@ impl Noise {
         let length = dot(&self.step, &self.step);
         cholesky::solve_upper(&self.factor, &mut self.step);
         (0..components).for_each(|j| self.target[j] = log_sizes[j] + self.step[j]);
-// A step on a logarithm overshoots upwards.
+        // A step on a logarithm overshoots upwards.
         let ease = |step: f64| if step > 0.0 { step.ln_1p() } else { step.max(-2.0) };
         log_sizes.iter_mut().zip(&self.step).for_each(|(log, &step)| *log += ease(step));
         length
@@ -145,7 +161,12 @@ pub fn lower_gram(rows: &[f64], length: usize, out: &mut [f64]) {
     for first in (0..size).step_by(2) {
         let end = size.min(first + 2);
         let strip = &mut out[first * size..end * size];
-        row_products(&rows[first * length..end * length], &rows[..end * length], length, &mut strip[..(end - first) * end]);
+        row_products(
+            &rows[first * length..end * length],
+            &rows[..end * length],
+            length,
+            &mut strip[..(end - first) * end],
+        );
         if end - first == 2 {
             strip.copy_within(end..2 * end, size);
         }

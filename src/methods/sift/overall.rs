@@ -9,7 +9,12 @@ use crate::study::{Groups, Study, Term};
 /// All pairs are compared, so the time grows as the square of this.
 const MOST_GROUPS: usize = 12;
 
-pub fn test(study: &Study, groups: &Groups, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+pub fn test(
+    study: &Study,
+    groups: &Groups,
+    options: &Options,
+    progress: &Progress,
+) -> Result<Effects, MethodError> {
     let levels = groups.factor.levels.len();
     if levels > MOST_GROUPS {
         return Err(MethodError::Unsuitable(format!(
@@ -22,7 +27,8 @@ pub fn test(study: &Study, groups: &Groups, options: &Options, progress: &Progre
     let mut p_values = vec![f64::NAN; effects.estimates.len() * pairs.len()];
     for (pair, &(reference, tested)) in pairs.iter().enumerate() {
         let mut study = study.clone();
-        let term = Term { values: groups.factor.indicator(tested).collect(), ..study.design.tested[0].clone() };
+        let term =
+            Term { values: groups.factor.indicator(tested).collect(), ..study.design.tested[0].clone() };
         study.design.tested = vec![term];
         study.design.groups = Some(Groups { reference, tested: Some(tested), ..groups.clone() });
         let found = compare(&study, options, &progress.part(1.0 / pairs.len() as f64))?;
@@ -31,7 +37,9 @@ pub fn test(study: &Study, groups: &Groups, options: &Options, progress: &Progre
             effects.estimates[i].status = estimate.status;
         }
     }
-    for (i, (estimate, p_values)) in effects.estimates.iter_mut().zip(p_values.chunks_exact_mut(pairs.len())).enumerate() {
+    for (i, (estimate, p_values)) in
+        effects.estimates.iter_mut().zip(p_values.chunks_exact_mut(pairs.len())).enumerate()
+    {
         if !study.is_comparable(i % study.cell_types.len()) {
             estimate.status = Status::CellTypeAbsent;
         } else if let Some(p_value) = simes(p_values) {

@@ -1,6 +1,5 @@
 //! Which cell types a gene changes in, which way, and how common each such pattern is.
 
-
 /// Sets of cell types, as bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pattern {
@@ -56,12 +55,13 @@ pub struct PatternPrior {
 
 /// Imagined unchanged genes, which settle doubt in favour of no change.
 pub fn extra_unchanged(genes: usize) -> f64 {
-5.0 + 0.01 * genes as f64
+    5.0 + 0.01 * genes as f64
 }
 
 impl PatternPrior {
     pub fn new(types: usize, testable: &[usize]) -> Self {
-        let sizes = (0..=testable.len()).map(|size| if size == 0 { 0.8 } else { 0.12 / (size * size) as f64 });
+        let sizes =
+            (0..=testable.len()).map(|size| if size == 0 { 0.8 } else { 0.12 / (size * size) as f64 });
         let rates = (0..types).map(|k| f64::from(testable.contains(&k))).collect();
         let mut prior = Self { sizes: sizes.collect(), rates, one_way: 0.5, factors: Vec::new() };
         prior.tabulate();
@@ -101,7 +101,8 @@ impl PatternPrior {
             let mut genes_of_size = vec![0.0; sizes.len()];
             for patterns in genes.clone() {
                 weights.clear();
-                weights.extend(patterns.iter().map(|&(pattern, likelihood)| likelihood * self.chance(pattern)));
+                weights
+                    .extend(patterns.iter().map(|&(pattern, likelihood)| likelihood * self.chance(pattern)));
                 let scale = 1.0 / weights.iter().sum::<f64>();
                 for (&(pattern, _), weight) in patterns.iter().zip(&weights) {
                     let weight = weight * scale;

@@ -24,8 +24,8 @@ pub struct Priors {
     pub factors: Matrix,
     /// The variance of each factor's loadings, relative to a gene's noise.
     pub factor_variance: Vec<f64>,
-/// For each cell type, how much more its test varies in unchanged genes than the model says.
-pub inflation: Vec<f64>,
+    /// For each cell type, how much more its test varies in unchanged genes than the model says.
+    pub inflation: Vec<f64>,
     /// The mean and variance over genes of the share of biological variance that lies between subjects.
     pub subject_share: (f64, f64),
 }
@@ -38,7 +38,17 @@ impl Priors {
             Matrix::from_fn(size, size, |i, j| shared + if i == j { own } else { 0.0 })
         };
         // Biological noise starts mostly in the cell types.
-        let noise = (0..components).map(|j| if j < types { -3.0 } else if j < types + 2 { -5.5 } else { -7.0 }).collect();
+        let noise = (0..components)
+            .map(|j| {
+                if j < types {
+                    -3.0
+                } else if j < types + 2 {
+                    -5.5
+                } else {
+                    -7.0
+                }
+            })
+            .collect();
         Self {
             baseline: Normal::new(vec![level; types], exchangeable(types, level_variance + 0.1, 0.7)),
             anchor: 0.5,
@@ -49,7 +59,8 @@ impl Priors {
             typical_level: level,
             sample_noise: vec![1.0; layout.samples()],
             factors: Matrix::zeros(0, layout.samples()),
-            factor_variance: Vec::new(), inflation: vec![1.0; types],
+            factor_variance: Vec::new(),
+            inflation: vec![1.0; types],
             subject_share: (0.5, 0.05),
         }
     }
@@ -98,7 +109,8 @@ impl Slab {
         for (j, (weight, scaled, fixed)) in parts.into_iter().enumerate() {
             let (prior, centre) = (scaled + fixed, pull * variances[j]);
             let ratio = if j == 2 { Lanes::ONE } else { exp_bounded(exponents[j] - exponents[2]) };
-            let (weight, moment) = (ratio * weight * (variances[j] / prior).sqrt(), centre * centre + variances[j]);
+            let (weight, moment) =
+                (ratio * weight * (variances[j] / prior).sqrt(), centre * centre + variances[j]);
             total += weight;
             mean += weight * centre;
             square += weight * moment;
@@ -106,7 +118,12 @@ impl Slab {
             by_scale += weight * (moment * (1.0 / prior) - 1.0) * (scaled / prior);
         }
         let [mean, square, by_centre, by_scale] = [mean, square, by_centre, by_scale].map(|sum| sum / total);
-        Tilted { log_evidence: ln_positive(total) + exponents[2], mean, variance: square - mean * mean, scores: [by_centre, by_scale] }
+        Tilted {
+            log_evidence: ln_positive(total) + exponents[2],
+            mean,
+            variance: square - mean * mean,
+            scores: [by_centre, by_scale],
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use super::priors::Priors;
 use super::search::Search;
 use crate::results::{Estimate, Status};
 use crate::stats::mean;
-use crate::stats::tails::{NORMAL_95,  normal_upper};
+use crate::stats::tails::normal_upper;
 
 /// One cell type's posterior, given that the gene changes somewhere.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,7 +24,8 @@ pub struct Posterior {
     middle: f64,
     unchanged: f64,
     /// The means of the change and of the squared difference in level.
-change: f64, squared_effect: f64,
+    change: f64,
+    squared_effect: f64,
     /// 95% intervals of the change and of the difference in level, given that this type changes.
     change_interval: [f64; 2],
     effect_interval: [f64; 2],
@@ -41,7 +42,8 @@ struct Lobes([[f64; 3]; 2]);
 impl Lobes {
     fn add(&mut self, weight: f64, centre: f64, variance: f64) {
         let lobe = &mut self.0[usize::from(centre > 0.0)];
-        *lobe = [lobe[0] + weight, lobe[1] + weight * centre, lobe[2] + weight * (centre * centre + variance)];
+        *lobe =
+            [lobe[0] + weight, lobe[1] + weight * centre, lobe[2] + weight * (centre * centre + variance)];
     }
 
     fn moment(&self, power: usize) -> f64 {
@@ -56,67 +58,39 @@ impl Lobes {
             let ([weight, first, second], beyond) =
                 if outer > tail { (self.0[side], tail) } else { (self.0[1 - side], tail - outer) };
             let centre = first / weight;
-            centre + sign * normal_quantile(beyond / weight) * (second / weight - centre * centre).max(0.0).sqrt()
+            centre
+                + sign
+                    * normal_quantile(beyond / weight)
+                    * (second / weight - centre * centre).max(0.0).sqrt()
         })
     }
 }
 
 /// The `z` with an upper tail of `tail`, to about 0.01 (Tukey's lambda approximation).
 fn normal_quantile(tail: f64) -> f64 {
-    NORMAL_95 / 1.9635 * 4.91 * ((1.0 - tail).powf(0.14) - tail.powf(0.14))
+    4.901 * ((1.0 - tail).powf(0.14) - tail.powf(0.14))
 }
 
 /// Fills each cell type's posterior, and returns the log Bayes factor of some change against none.
-pub fn summarise(search: &Search, layout: &Layout, priors: &Priors, weights: &mut Vec<f64>, out: &mut [Posterior]) -> f64 {
-    let (candidates, types, link) = (&search.candidates, layout.types(), layout.link);
+pub fn summarise(
+    search: &Search,
+    layout: &Layout,
+    priors: &Priors,
+    weights: &mut Vec<f64>,
+    out: &mut [Posterior],
+) -> f64 {
+    let candidates = &search.candidates;
     let best = candidates[1..].iter().map(|c| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
     weights.clear();
-    weights.extend(candidates.iter().map(|c| if c.pattern.size() == 0 { 0.0 } else { (c.log_posterior - best).exp() }));
+    weights.extend(
+        candidates.iter().map(|c| if c.pattern.size() == 0 { 0.0 } else { (c.log_posterior - best).exp() }),
+    );
     let total: f64 = weights.iter().sum();
     weights.iter_mut().for_each(|weight| *weight /= total);
 
     for &k in &layout.testable {
-        let (mut change, mut effect) = (Lobes::default(), Lobes::default());
-        let (mut rises, mut falls, mut still, mut rivals) = (0.0, 0.0, 0.0, [0.0; 32]);
-        let mut middle = 0.0;
-        let best_changed = candidates.iter().filter(|c| c.pattern.has(k)).map(|c| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
-        let rescale = (best - best_changed).min(600.0).exp();
-        for (index, &weight) in weights.iter().enumerate().skip(1).filter(|&(_, &weight)| weight > 0.0) {
-            let (low, high) = (search.levels(index)[k], search.levels(index)[types + k]);
-            middle += weight * link.halfway(low, high);
-            match search.changes(index)[k] {
-                Change::Fitted { size, variance, effect_variance } if weight * rescale * total > 1e-6 => {
-                    let wrong = normal_upper(size.abs() / variance.sqrt());
-                    rises += weight * if size > 0.0 { 1.0 - wrong } else { wrong };
-                    falls += weight * if size > 0.0 { wrong } else { 1.0 - wrong };
-                    change.add(weight, size, variance);
-                    effect.add(weight, high - low, effect_variance);
-                }
-                Change::Fitted { .. } => {}
-                Change::Held { .. } => {
-                    still += weight;
-                    candidates[index].pattern.types().for_each(|other| rivals[other] += weight);
-                }
-            }
-        }
-        let rival = (0..types).max_by(|&a, &b| rivals[a].total_cmp(&rivals[b])).unwrap_or(0);
-        let (statistic, p_value) = search.test(k, priors.inflation[k]);
-        out[k] = Posterior {
-            rises: rises as f32,
-            falls: falls as f32,
-            still: still + f64::min(rises, falls),
-            middle,
-            unchanged: search.levels(0)[k],
-            change: change.moment(1),
-            squared_effect: effect.moment(2),
-            change_interval: change.interval(),
-            effect_interval: effect.interval(),
-            statistic,
-            p_value,
-            rival: (rival as u8, rivals[rival] as f32),
-        };
+        out[k] = Posterior::of(k, search, weights, layout, priors);
     }
-    
     best + (total / priors.patterns.changed_share()).ln() - candidates[0].log_evidence
 }
 
@@ -126,7 +100,7 @@ pub fn chances_of_no_change(log_factors: &[f64]) -> (Vec<f64>, f64) {
     let factors: Vec<f64> = log_factors.iter().map(|log| log.clamp(-600.0, 600.0).exp()).collect();
     let tested = || factors.iter().filter(|factor| !factor.is_nan());
     let extra = extra_unchanged(tested().count());
-let slope = |share: f64| {
+    let slope = |share: f64| {
         let genes: f64 = tested().map(|factor| (factor - 1.0) / (1.0 + share * (factor - 1.0))).sum();
         genes - extra / (1.0 - share) + 0.1 / share
     };
@@ -148,6 +122,51 @@ pub struct Row {
 }
 
 impl Posterior {
+    /// Of cell type `k`, given each candidate's share of the chance that the gene changes.
+    fn of(k: usize, search: &Search, weights: &[f64], layout: &Layout, priors: &Priors) -> Self {
+        let (candidates, types, link) = (&search.candidates, layout.types(), layout.link);
+        let (mut change, mut effect) = (Lobes::default(), Lobes::default());
+        let (mut rises, mut falls, mut still, mut rivals) = (0.0, 0.0, 0.0, [0.0; 32]);
+        let mut middle = 0.0;
+        // Far unlikelier patterns are not worth a tail probability.
+        let changed = candidates.iter().zip(weights).filter(|(candidate, _)| candidate.pattern.has(k));
+        let least = 1e-6 * changed.fold(0.0, |most, (_, weight)| weight.max(most));
+        for (index, &weight) in weights.iter().enumerate().skip(1).filter(|&(_, &weight)| weight > 0.0) {
+            let (low, high) = (search.levels(index)[k], search.levels(index)[types + k]);
+            middle += weight * link.halfway(low, high);
+            match search.changes(index)[k] {
+                Change::Fitted { size, variance, effect_variance } if weight > least => {
+                    let wrong = normal_upper(size.abs() / variance.sqrt());
+                    rises += weight * if size > 0.0 { 1.0 - wrong } else { wrong };
+                    falls += weight * if size > 0.0 { wrong } else { 1.0 - wrong };
+                    change.add(weight, size, variance);
+                    effect.add(weight, high - low, effect_variance);
+                }
+                Change::Fitted { .. } => {}
+                Change::Held { .. } => {
+                    still += weight;
+                    candidates[index].pattern.types().for_each(|other| rivals[other] += weight);
+                }
+            }
+        }
+        let rival = (0..types).max_by(|&a, &b| rivals[a].total_cmp(&rivals[b])).unwrap_or(0);
+        let (statistic, p_value) = search.test(k, priors.inflation[k]);
+        Self {
+            rises: rises as f32,
+            falls: falls as f32,
+            still: still + f64::min(rises, falls),
+            middle,
+            unchanged: search.levels(0)[k],
+            change: change.moment(1),
+            squared_effect: effect.moment(2),
+            change_interval: change.interval(),
+            effect_interval: effect.interval(),
+            statistic,
+            p_value,
+            rival: (rival as u8, rivals[rival] as f32),
+        }
+    }
+
     /// `none` is the chance that the gene changes nowhere.
     pub fn row(&self, none: f64, layout: &Layout) -> Row {
         let (link, some, span) = (layout.link, 1.0 - none, layout.span.unwrap_or(1.0));
@@ -160,7 +179,8 @@ impl Posterior {
         let change = some * self.change;
         let [low, high] = sides(change);
         let (effect, false_sign_rate) = ((high - low) / span, (none + some * self.still).min(1.0));
-        let mean_reference = if layout.span.is_some() { low + (high - low) * mean(&layout.position) } else { low };
+        let mean_reference =
+            if layout.span.is_some() { low + (high - low) * mean(&layout.position) } else { low };
 
         // The interval holds the change if there is one, and zero too unless a change is all but sure.
         let cover = |[lower, upper]: [f64; 2], point: f64| {

@@ -7,9 +7,9 @@ use super::layout::Layout;
 use super::link::Link;
 use super::mode::{Change, Modes};
 use super::patterns::Pattern;
-use crate::stats::tails::normal_two_sided;
-use crate::linalg::{Matrix, combine_rows, row_products};
 use crate::linalg::simd::{LANES, sum};
+use crate::linalg::{Matrix, combine_rows, row_products};
+use crate::stats::tails::normal_two_sided;
 
 /// Larger patterns are not searched for, but for those in which every cell type changes the same way.
 const LARGEST: usize = 8;
@@ -24,7 +24,7 @@ pub struct Candidate {
     pub log_evidence: f64,
     pub log_posterior: f64,
     /// The slopes of the log evidence in the slab's centre, the slab's log scale and the anchor.
-pub scores: [f64; 3],
+    pub scores: [f64; 3],
 }
 
 /// A fitted pattern with one more change.
@@ -38,7 +38,7 @@ struct Proposal {
 }
 
 impl Proposal {
-const NONE: Self = Self { pattern: Pattern::NONE, parent: 0, size: 0.0, promise: 0.0 };
+    const NONE: Self = Self { pattern: Pattern::NONE, parent: 0, size: 0.0, promise: 0.0 };
 }
 
 pub struct Search {
@@ -54,9 +54,11 @@ pub struct Search {
     /// For each cell type, the degrees of freedom of the variance that its test rests on.
     pub df: Vec<f64>,
     /// The cell type whose change alone would explain most.
-leading: usize,
+    leading: usize,
     moves: Vec<f64>,
-    work: Vec<f64>, slopes: Vec<f64>, gradients: Matrix,
+    work: Vec<f64>,
+    slopes: Vec<f64>,
+    gradients: Matrix,
     /// The shares of each sample's variance that are constant and that grow as the level, not its square.
     constant_share: Vec<f64>,
     shot_share: Vec<f64>,
@@ -64,7 +66,7 @@ leading: usize,
 
 impl Search {
     pub fn new(layout: &Layout) -> Self {
-let (types, samples) = (layout.types(), layout.samples());
+        let (types, samples) = (layout.types(), layout.samples());
         Self {
             types,
             modes: Modes::new(types),
@@ -76,7 +78,9 @@ let (types, samples) = (layout.types(), layout.samples());
             df: vec![0.0; types],
             leading: 0,
             moves: vec![0.0; 2 * types],
-            work: vec![0.0; samples], slopes: vec![0.0; samples], gradients: Matrix::zeros(LANES, 2 * types),
+            work: vec![0.0; samples],
+            slopes: vec![0.0; samples],
+            gradients: Matrix::zeros(LANES, 2 * types),
             constant_share: vec![0.0; samples],
             shot_share: vec![0.0; samples],
         }
@@ -99,7 +103,7 @@ let (types, samples) = (layout.types(), layout.samples());
         for _ in 0..testable.len().min(LARGEST) {
             let mut proposals = std::mem::take(&mut self.proposals);
             self.propose(gene, parents.clone(), &mut proposals);
-            
+
             proposals.truncate(WIDTH.max(2 * testable.len()));
             proposals.chunks(LANES).for_each(|batch| self.fit(gene, batch));
             self.proposals = proposals;
@@ -116,7 +120,10 @@ let (types, samples) = (layout.types(), layout.samples());
             agrees && candidate.log_evidence > null.log_evidence + 2.0
         };
         if self.candidates.iter().any(hints) && self.candidates.iter().all(|known| known.pattern != pattern) {
-            self.fit(gene, &[Proposal { pattern, size: 0.5 * sign * gene.priors.slab.centre, ..Proposal::NONE }]);
+            self.fit(
+                gene,
+                &[Proposal { pattern, size: 0.5 * sign * gene.priors.slab.centre, ..Proposal::NONE }],
+            );
         }
     }
 
@@ -157,7 +164,7 @@ let (types, samples) = (layout.types(), layout.samples());
         let (slab, prior) = (gene.priors.slab, &gene.priors.patterns);
         // Wider than the slab, as the score test is only a linear guess.
         let variance = 2.0 * slab.scale.powi(2) + 0.1 * slab.centre.powi(2);
-        
+
         proposals.clear();
         for parent in parents {
             let Candidate { pattern, log_evidence, log_posterior, .. } = self.candidates[parent];
@@ -214,7 +221,7 @@ let (types, samples) = (layout.types(), layout.samples());
         if first == 0 {
             self.leading = self.leading_type();
         }
-        
+
         let (likelihoods, occam) = (self.modes.likelihood.to_array(), weight.occam.to_array());
         let log_priors = lanes.map(|proposal| gene.priors.patterns.chance(proposal.pattern).ln());
         let mut corrections = [0.0; LANES];
@@ -231,8 +238,8 @@ let (types, samples) = (layout.types(), layout.samples());
             // The correction moves the mode, and one Newton step cannot be trusted far.
             let correction = corrections[lane] + regained[lane].min(corrections[lane].abs() + 1.0);
             // Nor can the midpoint rule, in a gene whose noise exceeds its mean.
-let correction = correction.max(-1.0 - 0.5 * likelihoods[lane].abs());
-let log_evidence = self.temper(gene, likelihoods[lane] + correction) + occam[lane];
+            let correction = correction.max(-1.0 - 0.5 * likelihoods[lane].abs());
+            let log_evidence = self.temper(gene, likelihoods[lane] + correction) + occam[lane];
             let log_evidence = if log_evidence.is_nan() { f64::NEG_INFINITY } else { log_evidence };
             let log_posterior = log_evidence + log_priors[lane];
             self.best = self.best.max(log_posterior);
@@ -252,8 +259,8 @@ let log_evidence = self.temper(gene, likelihoods[lane] + correction) + occam[lan
     /// Integrates over the uncertain variance, which gives a log likelihood Student tails.
     fn temper(&self, gene: &Gene, likelihood: f64) -> f64 {
         // In a gene whose noise exceeds its mean the fit may never settle, and its weights are that much in doubt.
-let scale = gene.priors.inflation[self.leading] * gene.peak.abs().max(1.0);
-let (df, deviance) = (self.df[self.leading], 2.0 * (gene.peak - likelihood) / scale);
+        let scale = gene.priors.inflation[self.leading] * gene.peak.abs().max(1.0);
+        let (df, deviance) = (self.df[self.leading], 2.0 * (gene.peak - likelihood) / scale);
         // The other cell types' noise accounts for this much of the deviance.
         let others = (gene.fit.fitted_changes - 1.0).max(0.0);
         let excess = (deviance - others) / df;

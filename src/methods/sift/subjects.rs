@@ -36,7 +36,14 @@ impl Subjects {
     }
 
     /// Makes the samples of `rows`, which have variance 1 already, uncorrelated too.
-    pub fn whiten(&mut self, subjects: &[Vec<usize>], share: f64, noise: &Noise, relative: &[f64], rows: &mut Matrix) {
+    pub fn whiten(
+        &mut self,
+        subjects: &[Vec<usize>],
+        share: f64,
+        noise: &Noise,
+        relative: &[f64],
+        rows: &mut Matrix,
+    ) {
         let components = self.loadings.len();
         for members in subjects {
             self.means.values_mut().fill(0.0);
@@ -74,7 +81,7 @@ impl Subjects {
         noise: &Noise,
         relative: &[f64],
         typical: f64,
-errors: impl Iterator<Item = &'a [f64]>,
+        errors: impl Iterator<Item = &'a [f64]>,
     ) -> Share {
         let (mut products, mut squares) = (0.0, 0.0);
         for row in errors {
@@ -97,7 +104,7 @@ errors: impl Iterator<Item = &'a [f64]>,
         }
         let (correlation, most) = (products / squares.max(1e-300), (expected / pairs).max(1e-3));
         // Weighing a gene by its own correlation would favour the high ones.
-let (samples, positive) = (noise.weights.len() as f64, (typical * most).min(0.9));
+        let (samples, positive) = (noise.weights.len() as f64, (typical * most).min(0.9));
         let others = pairs / subjects.iter().map(Vec::len).sum::<usize>() as f64;
         Share {
             value: correlation / most,

@@ -210,12 +210,15 @@ impl<'a> GeneFit<'a> {
     }
 }
 
+/// Adds one gene's term to the last slice, with the first as scratch space.
+type AddGene<'a> = dyn Fn(&GeneFit, &mut [f64], &mut [f64]) + Sync + 'a;
+
 /// The Gauss-Newton step on log depth with every gene's levels profiled out.
 ///
 /// Conjugate gradients solve it in time linear in the samples, as only a few directions are slow.
 fn newton_step(mixing: &Mixing, fits: &[&GeneFit], drift: &[f64]) -> Vec<f64> {
     let (types, samples) = (mixing.proportions.rows(), mixing.proportions.cols());
-    let total = |add: &(dyn Fn(&GeneFit, &mut [f64], &mut [f64]) + Sync)| {
+    let total = |add: &AddGene| {
         let of_block = |fits: &[&GeneFit]| {
             let (mut scratch, mut out) = (vec![0.0; samples + types], vec![0.0; samples]);
             fits.iter().for_each(|fit| add(fit, &mut scratch, &mut out));

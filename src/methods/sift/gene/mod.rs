@@ -7,9 +7,10 @@ use std::mem::swap;
 
 use super::layout::Layout;
 use super::link::Link;
-use super::mode::{Modes, Problem, Quadratic};
+use super::mode::{Modes, Problem};
 use super::noise::Noise;
 use super::priors::{Priors, Slab};
+use super::quadratic::Quadratic;
 use super::subjects::{Share, Subjects};
 use crate::linalg::simd::{Lanes, exp_bounded, map_in_place};
 use crate::linalg::{Matrix, combine_rows};
@@ -71,13 +72,14 @@ pub struct Gene<'a> {
     level_covariance: Vec<f64>,
     pub spread: Spread,
     /// The quadratic's log likelihood at its mode: near zero once the fit has settled.
-pub peak: f64,
-/// The last solve's largest change in a shift.
-stride: f64,
-/// The gene's typical variance on the link's scale.
-relative_noise: f64,
+    pub peak: f64,
+    /// The last solve's largest change in a shift.
+    stride: f64,
+    /// The gene's typical variance on the link's scale.
+    relative_noise: f64,
     work: Vec<f64>,
-    moves: Vec<f64>, shift_step: Vec<f64>,
+    moves: Vec<f64>,
+    shift_step: Vec<f64>,
 }
 
 impl<'a> Gene<'a> {
@@ -105,12 +107,17 @@ impl<'a> Gene<'a> {
             modes: Modes::new(types),
             level_factor: vec![0.0; 4 * types * types],
             level_covariance: vec![0.0; 4 * types * types],
-            spread: Spread { baseline: vec![0.0; types],
-            baseline_covariance: Matrix::zeros(types, types),
-            squared_loadings: vec![0.0; priors.factors.rows()] },
-            peak: 0.0, stride: 0.0, relative_noise: 0.0,
+            spread: Spread {
+                baseline: vec![0.0; types],
+                baseline_covariance: Matrix::zeros(types, types),
+                squared_loadings: vec![0.0; priors.factors.rows()],
+            },
+            peak: 0.0,
+            stride: 0.0,
+            relative_noise: 0.0,
             work: by_sample,
-            moves: vec![1.0; 2 * types + 1], shift_step: vec![0.0; shifts],
+            moves: vec![1.0; 2 * types + 1],
+            shift_step: vec![0.0; shifts],
         }
     }
 
@@ -140,7 +147,8 @@ impl<'a> Gene<'a> {
         refill(&mut fit.levels, 2 * layout.types(), fit.mean);
         refill(&mut fit.shifts, shifts, 0.0);
         fit.log_noise.clear();
-        fit.log_noise.extend((0..layout.components()).map(|j| priors.noise_mean(j, layout.link.apply(fit.mean))));
+        fit.log_noise
+            .extend((0..layout.components()).map(|j| priors.noise_mean(j, layout.link.apply(fit.mean))));
         (fit.tightness, fit.loading_tightness) = (1.0, 1.0);
         fit.share = Share { value: 0.0, variance: f64::INFINITY, worth: 1.0 };
 
@@ -158,9 +166,9 @@ impl<'a> Gene<'a> {
     pub fn resume(&mut self, gene: usize, fit: &mut Fit) {
         if fit.levels.is_empty() {
             self.start(gene);
-// A fit that has not settled would bias what is learned from it.
-self.improve();
-fit.leverage.resize(self.values.len(), 0.0);
+            // A fit that has not settled would bias what is learned from it.
+            self.improve();
+            fit.leverage.resize(self.values.len(), 0.0);
             return;
         }
         self.layout.expression.read(gene, &mut self.values);
@@ -192,7 +200,9 @@ fit.leverage.resize(self.values.len(), 0.0);
         for round in 0..MOST_ROUNDS {
             let moved = self.reweigh();
             self.linearise();
-            if (round > 0 && moved < 1.5 && self.peak.abs() < 1.0 && self.stride < 0.1) || round + 1 == MOST_ROUNDS {
+            if (round > 0 && moved < 1.5 && self.peak.abs() < 1.0 && self.stride < 0.1)
+                || round + 1 == MOST_ROUNDS
+            {
                 break;
             }
             self.solve();
@@ -225,7 +235,9 @@ fit.leverage.resize(self.values.len(), 0.0);
             let column = self.columns.row_mut(j).iter_mut().zip(values);
             match cell_type {
                 None => column.zip(&*slopes).for_each(|((to, x), slope)| *to = x * slope),
-                Some(k) => column.zip(noise.shapes.row(k)).for_each(|((to, x), shape)| *to = x * shape.sqrt()),
+                Some(k) => {
+                    column.zip(noise.shapes.row(k)).for_each(|((to, x), shape)| *to = x * shape.sqrt())
+                }
             }
         }
 
@@ -241,13 +253,20 @@ fit.leverage.resize(self.values.len(), 0.0);
                 shift.fill(1.0);
             } else {
                 (0..n).for_each(|i| shift[i] *= -skew[i]);
-                map_in_place(shift, |log| exp_bounded(log.fast_max(Lanes::splat(-8.0)).fast_min(Lanes::splat(8.0))));
+                map_in_place(shift, |log| {
+                    exp_bounded(log.fast_max(Lanes::splat(-8.0)).fast_min(Lanes::splat(8.0)))
+                });
             }
             (0..n).for_each(|i| residuals[i] = values[i] * shift[i] - mixed[i]);
         }
 
         let typical = link.slope(fit.mean);
-        noise.shapes.row_mut(types).iter_mut().zip(&*slopes).for_each(|(shape, slope)| *shape = slope * slope);
+        noise
+            .shapes
+            .row_mut(types)
+            .iter_mut()
+            .zip(&*slopes)
+            .for_each(|(shape, slope)| *shape = slope * slope);
         let (shot, known) = (&mut noise.shapes.row_mut(types + 1)[..n], &mut noise.known[..n]);
         if layout.counts {
             let depth = &layout.expression.depth()[..n];
@@ -256,8 +275,8 @@ fit.leverage.resize(self.values.len(), 0.0);
         } else {
             (0..n).for_each(|i| shot[i] = slopes[i] * typical);
             known.fill(1e-8 * typical * typical);
-            }
-noise.shapes.row_mut(types + 2).fill(typical * typical);
+        }
+        noise.shapes.row_mut(types + 2).fill(typical * typical);
         noise.total(&fit.log_noise, self.priors);
     }
 
@@ -267,7 +286,8 @@ noise.shapes.row_mut(types + 2).fill(typical * typical);
         self.noise.weigh(&self.residuals, &self.skew);
         let moved = self.noise.improve(&mut self.fit.log_noise, level, &self.skew, worth, self.priors);
         self.noise.total(&self.fit.log_noise, self.priors);
-        self.noise.weigh(&self.residuals, &self.skew); moved
+        self.noise.weigh(&self.residuals, &self.skew);
+        moved
     }
 
     /// Forms the quadratic and the columns again after [`Self::improve`] or [`Self::resume`].
@@ -282,4 +302,3 @@ fn refill(values: &mut Vec<f64>, length: usize, value: f64) {
     values.clear();
     values.resize(length, value);
 }
-

@@ -3,10 +3,11 @@
 use super::Gene;
 use crate::linalg::simd::{LANES, add_scaled, dot};
 use crate::linalg::{cholesky, combine_rows};
-use crate::methods::sift::mode::{Problem, Quadratic};
+use crate::methods::sift::mode::Problem;
 use crate::methods::sift::noise::lower_gram;
 use crate::methods::sift::patterns::Pattern;
 use crate::methods::sift::priors::Slab;
+use crate::methods::sift::quadratic::Quadratic;
 use crate::methods::sift::subjects::MOST_SHARED;
 
 /// The working fit's prior on every cell type's change.
@@ -42,12 +43,20 @@ impl Gene<'_> {
         }
         self.work.iter_mut().zip(&self.slopes).for_each(|(root, slope)| *root *= slope);
         self.relative_noise = n as f64 / dot(&self.work, &self.work);
-        self.subjects.whiten(&layout.subjects, share, &self.noise, &self.priors.sample_noise, &mut self.whitened);
+        self.subjects.whiten(
+            &layout.subjects,
+            share,
+            &self.noise,
+            &self.priors.sample_noise,
+            &mut self.whitened,
+        );
         lower_gram(self.whitened.values(), n, &mut self.gram);
 
         for j in 0..shifts {
             let variance = match j.checked_sub(layout.covariates.len()) {
-                Some(factor) => self.priors.factor_variance[factor] * self.relative_noise / self.fit.loading_tightness,
+                Some(factor) => {
+                    self.priors.factor_variance[factor] * self.relative_noise / self.fit.loading_tightness
+                }
                 None => COVARIATE_VARIANCE,
             };
             self.gram[j * rows + j] += 1.0 / variance;
@@ -73,7 +82,7 @@ impl Gene<'_> {
             linear[j] += moved;
         }
         self.quadratic.extend(self.priors.anchor);
-self.find_mode();
+        self.find_mode();
     }
 
     /// Finds the quadratic's posterior mode with every cell type changing.
@@ -104,7 +113,10 @@ self.find_mode();
         if !self.layout.subjects.is_empty() {
             // The residuals at the new mode, to first order.
             let steps = shift_step.iter().map(|step| -step).chain(moves.iter().copied());
-            self.columns.iter_rows().zip(steps).for_each(|(column, step)| add_scaled(&mut self.residuals, step, column));
+            self.columns
+                .iter_rows()
+                .zip(steps)
+                .for_each(|(column, step)| add_scaled(&mut self.residuals, step, column));
         }
         self.modes.read_factor(&mut self.level_factor);
         self.measure_leverage();
@@ -140,10 +152,19 @@ self.find_mode();
         for row in self.columns.iter_rows() {
             leverage.iter_mut().zip(row).for_each(|(sum, value)| *sum += value * value);
         }
-        leverage.iter_mut().zip(&self.noise.weights).for_each(|(sum, weight)| *sum = (*sum * weight).min(0.98));
+        leverage
+            .iter_mut()
+            .zip(&self.noise.weights)
+            .for_each(|(sum, weight)| *sum = (*sum * weight).min(0.98));
         if !layout.subjects.is_empty() {
             let errors = self.columns.iter_rows().chain([&self.residuals[..]]);
-            self.fit.share = self.subjects.estimate_share(&layout.subjects, &self.noise, &self.priors.sample_noise, self.priors.subject_share.0, errors);
+            self.fit.share = self.subjects.estimate_share(
+                &layout.subjects,
+                &self.noise,
+                &self.priors.sample_noise,
+                self.priors.subject_share.0,
+                errors,
+            );
         }
     }
 
@@ -164,7 +185,8 @@ self.find_mode();
         for k in 0..types {
             let (low, high) = (link.apply(fit.levels[k]), link.apply(fit.levels[types + k]));
             self.spread.baseline[k] = low + anchor * (high - low);
-            fit.fitted_changes += (1.0 - covariance(k, k, [-1.0, 1.0]) * WORKING_SLAB.precision(high - low)).max(0.0);
+            fit.fitted_changes +=
+                (1.0 - covariance(k, k, [-1.0, 1.0]) * WORKING_SLAB.precision(high - low)).max(0.0);
         }
         let offset = |k: usize| self.spread.baseline[k] - priors.baseline.mean[k];
         for k in 0..types {
@@ -183,12 +205,14 @@ self.find_mode();
             *square = (fit.shifts[j].powi(2) + variance) / self.relative_noise;
             distance += *square / priors.factor_variance[factor];
         }
-        fit.loading_tightness = (LOADING_DF + self.spread.squared_loadings.len() as f64) / (LOADING_DF + distance);
+        fit.loading_tightness =
+            (LOADING_DF + self.spread.squared_loadings.len() as f64) / (LOADING_DF + distance);
     }
 
     /// What the hidden factors would add to each fitted value if the levels were `levels`.
     pub fn hidden_part(&self, levels: &[f64]) -> Vec<f64> {
-        let moves: Vec<f64> = self.fit.levels.iter().zip(levels).map(|(old, new)| old - new).chain([1.0]).collect();
+        let moves: Vec<f64> =
+            self.fit.levels.iter().zip(levels).map(|(old, new)| old - new).chain([1.0]).collect();
         let (mut shifts, mut part) = (vec![0.0; self.shifts()], vec![0.0; self.values.len()]);
         combine_rows(&moves, self.overlaps.values(), &mut shifts);
         cholesky::solve_upper(&self.shift_factor, &mut shifts);
@@ -197,7 +221,6 @@ self.find_mode();
         part.iter_mut().zip(&self.slopes).for_each(|(part, slope)| *part *= slope);
         part
     }
-
 }
 
 /// Replaces `rows` by `L⁻¹ rows`. `work` is as long as a row.

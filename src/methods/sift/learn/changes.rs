@@ -26,8 +26,8 @@ struct Evidence {
     likelihoods: Vec<(Pattern, f64)>,
     /// The slopes of each log likelihood in the first three parameters.
     scores: Vec<[f64; 3]>,
-/// Each gene's test statistic in each cell type.
-statistics: Vec<f64>,
+    /// Each gene's test statistic in each cell type.
+    statistics: Vec<f64>,
 }
 
 impl Evidence {
@@ -50,20 +50,32 @@ impl Evidence {
 }
 
 impl Learner<'_> {
-    pub(super) fn learn_changes(&mut self, genes: usize, rounds: usize, progress: &Progress) -> Result<(), Cancelled> {
+    pub(super) fn learn_changes(
+        &mut self,
+        genes: usize,
+        rounds: usize,
+        progress: &Progress,
+    ) -> Result<(), Cancelled> {
         for _ in 0..rounds {
-            let (progress, scratch) = (progress.part(1.0 / rounds as f64), |layout: &Layout| Search::new(layout));
-            let blocks = self.gather(genes, &progress, scratch, |_| Evidence::default(), |gene, search, evidence| {
-                gene.settle();
-                search.run(gene);
-                evidence.add(search);
-if gene.priors.factors.rows() > 0 {
-evidence.statistics.extend((0..gene.layout.types()).map(|k| search.test(k, 1.0).0));
-}
-            })?;
+            let (progress, scratch) =
+                (progress.part(1.0 / rounds as f64), |layout: &Layout| Search::new(layout));
+            let blocks = self.gather(
+                genes,
+                &progress,
+                scratch,
+                |_| Evidence::default(),
+                |gene, search, evidence| {
+                    gene.settle();
+                    search.run(gene);
+                    evidence.add(search);
+                    if gene.priors.factors.rows() > 0 {
+                        evidence.statistics.extend((0..gene.layout.types()).map(|k| search.test(k, 1.0).0));
+                    }
+                },
+            )?;
             self.priors.patterns.learn(blocks.iter().flat_map(Evidence::genes).map(|gene| gene.0), EM_STEPS);
             self.learn_sizes(&blocks);
-self.learn_inflation(&blocks);
+            self.learn_inflation(&blocks);
         }
         Ok(())
     }
@@ -77,7 +89,8 @@ self.learn_inflation(&blocks);
         let types = self.layout.types();
         for (k, inflation) in self.priors.inflation.iter_mut().enumerate() {
             let statistics = blocks.iter().flat_map(|block| block.statistics.iter().skip(k).step_by(types));
-            let mut squares: Vec<f64> = statistics.filter(|z| z.abs() < CLEARLY_CHANGED).map(|z| z * z).collect();
+            let mut squares: Vec<f64> =
+                statistics.filter(|z| z.abs() < CLEARLY_CHANGED).map(|z| z * z).collect();
             *inflation = (quantile(&mut squares, QUANTILE.0) / QUANTILE.1).max(1.0);
         }
     }
@@ -113,11 +126,13 @@ self.learn_inflation(&blocks);
         cholesky::factor(information.values_mut(), PARAMETERS);
         cholesky::solve(information.values(), &mut step);
         let limits = [scale, 0.5, 0.5, 1.0, 1.0];
-        let excess = step.iter().zip(limits).fold(1.0_f64, |most, (step, limit)| most.max(step.abs() / limit));
+        let excess =
+            step.iter().zip(limits).fold(1.0_f64, |most, (step, limit)| most.max(step.abs() / limit));
         let step = step.map(|step| step / excess);
 
         let centre = (centre + step[0]).max(0.0);
-        priors.slab = Slab { centre, scale: (scale * step[1].exp()).max(LEAST_RELATIVE_SCALE * centre).max(0.05) };
+        priors.slab =
+            Slab { centre, scale: (scale * step[1].exp()).max(LEAST_RELATIVE_SCALE * centre).max(0.05) };
         priors.anchor = (priors.anchor + step[2]).clamp(0.0, 1.0);
         priors.patterns.tilt(step[3], step[4]);
     }

@@ -6,13 +6,13 @@
 use rayon::prelude::*;
 
 use super::Learner;
+use crate::linalg::simd::{add_scaled, dot, sum};
+use crate::linalg::{Matrix, cholesky, combine_rows, row_products};
 use crate::methods::sift::gene::Gene;
 use crate::methods::sift::layout::Layout;
 use crate::methods::sift::search::Search;
-use crate::linalg::simd::{add_scaled, dot, sum};
-use crate::linalg::{Matrix, cholesky, combine_rows, row_products};
 use crate::progress::{Cancelled, Progress};
-use crate::stats::{median, mean};
+use crate::stats::{mean, median};
 
 const MOST: usize = 20;
 const POWER_STEPS: usize = 5;
@@ -33,17 +33,21 @@ impl Learner<'_> {
     pub(super) fn find_factors(&mut self, progress: &Progress) -> Result<(), Cancelled> {
         let (scratch, samples) = (|layout: &Layout| Search::new(layout), self.layout.samples());
         let empty = |_: &Gene| [(); 3].map(|()| Vec::new());
-        let blocks = self.gather(self.fits.len(), progress, scratch, empty, |gene, search, [left, changes, used]| {
-            gene.settle();
-            let (moved, misfit) = search.fit_unchanged(gene);
-            if misfit.is_finite() {
-                let roots = gene.noise.weights.iter().map(|weight| weight.sqrt());
-                left.extend(gene.residuals.iter().zip(roots.clone()).map(|(residual, root)| residual * root));
-                changes.extend(moved.iter().zip(roots).map(|(moved, root)| -moved * root));
-                used.push(sum(&gene.noise.leverage));
-            }
-        })?;
-        let [left, changes, mut used] = [0, 1, 2].map(|part| blocks.iter().flat_map(|block| &block[part]).copied().collect::<Vec<f64>>());
+        let blocks =
+            self.gather(self.fits.len(), progress, scratch, empty, |gene, search, [left, changes, used]| {
+                gene.settle();
+                let (moved, misfit) = search.fit_unchanged(gene);
+                if misfit.is_finite() {
+                    let roots = gene.noise.weights.iter().map(|weight| weight.sqrt());
+                    left.extend(
+                        gene.residuals.iter().zip(roots.clone()).map(|(residual, root)| residual * root),
+                    );
+                    changes.extend(moved.iter().zip(roots).map(|(moved, root)| -moved * root));
+                    used.push(sum(&gene.noise.leverage));
+                }
+            })?;
+        let [left, changes, mut used] =
+            [0, 1, 2].map(|part| blocks.iter().flat_map(|block| &block[part]).copied().collect::<Vec<f64>>());
         let largest_subject = self.layout.subjects.iter().map(Vec::len).max().unwrap_or(1);
         let residuals = Residuals {
             left: Matrix::new(used.len(), samples, left),
@@ -53,7 +57,10 @@ impl Learner<'_> {
         };
         let (mut factors, variances) = find(&residuals, progress)?;
         for factor in factors.values_mut().chunks_exact_mut(samples) {
-            factor.iter_mut().zip(&self.priors.sample_noise).for_each(|(value, noise)| *value *= noise.sqrt());
+            factor
+                .iter_mut()
+                .zip(&self.priors.sample_noise)
+                .for_each(|(value, noise)| *value *= noise.sqrt());
         }
         (self.priors.factors, self.priors.factor_variance) = (factors, variances);
         Ok(())
@@ -92,18 +99,25 @@ fn find(residuals: &Residuals, progress: &Progress) -> Result<(Matrix, Vec<f64>)
 }
 
 /// The leading eigenvectors (in rows) and eigenvalues of the rows' mean outer product, by subspace iteration.
-fn leading_directions(rows: &Matrix, count: usize, progress: &Progress) -> Result<(Matrix, Vec<f64>), Cancelled> {
+fn leading_directions(
+    rows: &Matrix,
+    count: usize,
+    progress: &Progress,
+) -> Result<(Matrix, Vec<f64>), Cancelled> {
     let by_sample = rows.transposed();
     let mut basis = Matrix::from_rows(rows.cols(), rows.iter_rows().step_by(rows.rows() / count).take(count));
-    
+
     for _ in 0..POWER_STEPS {
         let image = product(&product(&basis, rows), &by_sample);
         basis = orthonormal(&image);
         progress.check()?;
     }
-    
+
     let (rotation, squares) = principal_axes(&product(&basis, rows));
-    Ok((product(&rotation, &basis.transposed()), squares.iter().map(|square| square / rows.rows() as f64).collect()))
+    Ok((
+        product(&rotation, &basis.transposed()),
+        squares.iter().map(|square| square / rows.rows() as f64).collect(),
+    ))
 }
 
 /// `a × bᵀ`.
@@ -148,7 +162,8 @@ fn regress_robustly(responses: &Matrix, loadings: &Matrix) -> Matrix {
         };
         let misfits: Vec<f64> = (0..genes).map(misfit).collect();
         let limit = 3.0 * median(&mut misfits.clone()) + 1e-12 * mean(&misfits) + f64::MIN_POSITIVE;
-        let weighted = Matrix::from_fn(count, genes, |j, gene| by_factor[(j, gene)] * limit / misfits[gene].max(limit));
+        let weighted =
+            Matrix::from_fn(count, genes, |j, gene| by_factor[(j, gene)] * limit / misfits[gene].max(limit));
         let mut gram = weighted.times_transposed(&by_factor);
         cholesky::factor(gram.values_mut(), count);
         let mut solved = product(&by_sample, &weighted);

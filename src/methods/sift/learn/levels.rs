@@ -34,7 +34,10 @@ impl Moments {
     fn add(&mut self, weight: f64, values: &[f64], covariance: &[f64]) {
         self.weight += weight;
         add_scaled(&mut self.first, weight, values);
-        values.iter().enumerate().for_each(|(i, value)| add_scaled(self.outer.row_mut(i), weight * value, values));
+        values
+            .iter()
+            .enumerate()
+            .for_each(|(i, value)| add_scaled(self.outer.row_mut(i), weight * value, values));
         add_scaled(self.covariance.values_mut(), weight, covariance);
     }
 
@@ -100,15 +103,22 @@ impl Lessons {
 }
 
 impl Learner<'_> {
-    pub(super) fn learn_levels(&mut self, genes: usize, rounds: usize, progress: &Progress) -> Result<(), Cancelled> {
+    pub(super) fn learn_levels(
+        &mut self,
+        genes: usize,
+        rounds: usize,
+        progress: &Progress,
+    ) -> Result<(), Cancelled> {
         let size = self.layout.components();
         for _ in 0..rounds {
-            let (progress, scratch) = (progress.part(1.0 / rounds as f64), |_: &_| vec![0.0; size + size * size]);
+            let (progress, scratch) =
+                (progress.part(1.0 / rounds as f64), |_: &_| vec![0.0; size + size * size]);
             let blocks = self.gather(genes, &progress, scratch, Lessons::new, |gene, scratch, lessons| {
                 gene.improve();
                 lessons.add(gene, scratch);
             })?;
-            let lessons = blocks.into_iter().reduce(Lessons::merge).filter(|lessons| lessons.noise[0].weight > 0.0);
+            let lessons =
+                blocks.into_iter().reduce(Lessons::merge).filter(|lessons| lessons.noise[0].weight > 0.0);
             let Some(Lessons { baseline, noise, ratios, squared_loadings }) = lessons else { continue };
             let count = noise[0].weight;
             let centre = baseline.first.iter().map(|total| total / baseline.weight).collect();
@@ -133,13 +143,17 @@ impl Learner<'_> {
         });
         let damping = [0, 2].map(|power| IMAGINED_GENES + DAMPING * moments[power].weight);
         let mut system = Matrix::from_fn(2 * size, 2 * size, |i, j| {
-            information[i / size + j / size][(i % size, j % size)] + if i == j { damping[i / size] } else { 0.0 }
+            information[i / size + j / size][(i % size, j % size)]
+                + if i == j { damping[i / size] } else { 0.0 }
         });
         let offsets = Matrix::from_rows(size, [&moments[0].first, &moments[1].first]);
         let mut step = offsets.times_transposed(precision).into_values();
         // Where the data say little, one cell type could take all the noise, so the types are tied together.
         let types = self.layout.types();
-        let ties = [(0, &priors.noise.mean, MEAN_TIE * moments[0].weight), (size, &priors.noise_trend, TREND_TIE * moments[2].weight)];
+        let ties = [
+            (0, &priors.noise.mean, MEAN_TIE * moments[0].weight),
+            (size, &priors.noise_trend, TREND_TIE * moments[2].weight),
+        ];
         for (first, values, strength) in ties {
             for (k, j) in (0..types).flat_map(|k| (0..types).map(move |j| (k, j))) {
                 let tie = strength * (f64::from(k == j) - 1.0 / types as f64);
@@ -165,7 +179,7 @@ impl Learner<'_> {
 
     fn learn_sample_noise(&mut self, mut ratios: Vec<f64>, genes: f64) {
         const LEAST: f64 = 0.3;
-        let (noise, trust) = (&mut self.priors.sample_noise, genes / (genes + 100.0) );
+        let (noise, trust) = (&mut self.priors.sample_noise, genes / (genes + 100.0));
         ratios.iter_mut().zip(&*noise).for_each(|(ratio, noise)| *ratio *= noise);
         let typical = median(&mut ratios.clone());
         *noise = ratios.iter().map(|ratio| (ratio / typical).powf(trust).max(LEAST)).collect();
@@ -176,7 +190,8 @@ impl Learner<'_> {
         if self.layout.subjects.is_empty() {
             return;
         }
-        let shares = self.fits[..genes].iter().map(|(_, fit)| fit.share).filter(|share| share.value.is_finite());
+        let shares =
+            self.fits[..genes].iter().map(|(_, fit)| fit.share).filter(|share| share.value.is_finite());
         for _ in 0..10 {
             let (centre, spread) = self.priors.subject_share;
             let (mut total, mut offset, mut square) = (f64::MIN_POSITIVE, 0.0, 0.0);

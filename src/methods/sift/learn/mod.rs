@@ -7,10 +7,10 @@ mod proportions;
 
 use rayon::prelude::*;
 
+use super::Options;
 use super::gene::{Fit, Gene};
 use super::layout::Layout;
 use super::priors::Priors;
-use super::Options;
 use crate::linalg::simd::dot;
 use crate::parallel::fill_blocks;
 use crate::progress::{Cancelled, Progress};
@@ -100,7 +100,11 @@ impl Learner<'_> {
     }
 
     /// Whether these rounds are needed is not known beforehand, so they do not move the progress bar.
-    fn learn_hidden_factors(&mut self, refine_proportions: bool, progress: &Progress) -> Result<(), Cancelled> {
+    fn learn_hidden_factors(
+        &mut self,
+        refine_proportions: bool,
+        progress: &Progress,
+    ) -> Result<(), Cancelled> {
         let (all, progress) = (self.fits.len(), &progress.part(0.0));
         let adjust = |learner: &mut Self| {
             learner.find_factors(progress)?;

@@ -41,7 +41,8 @@ impl Learner<'_> {
     pub(super) fn refine_proportions(&mut self, progress: &Progress) -> Result<bool, Cancelled> {
         let (all, given) = (self.fits.len(), self.layout.proportions.transposed());
         let mixes = self.regress_samples(progress)?;
-        let explained = mixes.iter().map(|mix| mix.explained).sum::<f64>() / mixes.iter().map(|mix| mix.hidden).sum::<f64>();
+        let explained = mixes.iter().map(|mix| mix.explained).sum::<f64>()
+            / mixes.iter().map(|mix| mix.hidden).sum::<f64>();
         let Some((refined, agreement)) = reconcile(&given, &mixes) else { return Ok(false) };
         if !(explained > LEAST_EXPLAINED && agreement > LEAST_AGREEMENT) {
             return Ok(false);
@@ -59,16 +60,24 @@ impl Learner<'_> {
 
     fn regress_samples(&mut self, progress: &Progress) -> Result<Vec<Mix>, Cancelled> {
         let scratch = |layout: &Layout| Search::new(layout);
-        let blocks = self.gather(self.fits.len(), progress, scratch, |_| Vec::new(), |gene, search, fits| {
-            gene.settle();
-            let (moved, misfit) = search.fit_unchanged(gene);
-            let mut left: Vec<f64> = gene.residuals.iter().zip(moved).map(|(r, moved)| r - moved).collect();
-            let levels = search.levels(0)[..gene.layout.types()].to_vec();
-            let hidden = gene.hidden_part(search.levels(0));
-            add_scaled(&mut left, 1.0, &hidden);
-            fits.push(Unchanged { misfit, levels, weights: gene.noise.weights.clone(), hidden, left });
-        })?;
-        let mut fits: Vec<Unchanged> = blocks.into_iter().flatten().filter(|fit| sum(&fit.left).is_finite()).collect();
+        let blocks = self.gather(
+            self.fits.len(),
+            progress,
+            scratch,
+            |_| Vec::new(),
+            |gene, search, fits| {
+                gene.settle();
+                let (moved, misfit) = search.fit_unchanged(gene);
+                let mut left: Vec<f64> =
+                    gene.residuals.iter().zip(moved).map(|(r, moved)| r - moved).collect();
+                let levels = search.levels(0)[..gene.layout.types()].to_vec();
+                let hidden = gene.hidden_part(search.levels(0));
+                add_scaled(&mut left, 1.0, &hidden);
+                fits.push(Unchanged { misfit, levels, weights: gene.noise.weights.clone(), hidden, left });
+            },
+        )?;
+        let mut fits: Vec<Unchanged> =
+            blocks.into_iter().flatten().filter(|fit| sum(&fit.left).is_finite()).collect();
         let limit = quantile(&mut fits.iter().map(|fit| fit.misfit).collect::<Vec<_>>(), QUIET_SHARE);
         fits.retain(|fit| fit.misfit <= limit);
 
@@ -86,7 +95,10 @@ impl Learner<'_> {
             cholesky::factor(factor.values_mut(), types);
             cholesky::solve(factor.values(), &mut proportions);
             cholesky::solve_lower(factor.values(), &mut explained);
-            proportions.iter_mut().zip(self.layout.proportions.column(i)).for_each(|(step, now)| *step += now);
+            proportions
+                .iter_mut()
+                .zip(self.layout.proportions.column(i))
+                .for_each(|(step, now)| *step += now);
             Mix { information, proportions, hidden, explained: dot(&explained, &explained) }
         };
         Ok((0..self.layout.samples()).map(regress).collect())
@@ -102,13 +114,15 @@ fn reconcile(given: &Matrix, mixes: &[Mix]) -> Option<(Matrix, f64)> {
     }
     let seen = Matrix::from_fn(types, samples, |k, i| mixes[i].proportions[k] / scales[i]);
     let solver = LeastSquares::factor(&seen).ok()?;
-    let (mut map, mut error, mut agreement) = (Matrix::zeros(types, types), Matrix::zeros(types, samples), 0.0);
+    let (mut map, mut error, mut agreement) =
+        (Matrix::zeros(types, types), Matrix::zeros(types, samples), 0.0);
     let (mut projection, mut fitted) = (vec![0.0; types], vec![0.0; samples]);
     for (k, given) in given.transposed().iter_rows().enumerate() {
         solver.project(given, &mut projection);
         solver.solve(&projection, map.row_mut(k));
         solver.fitted(&projection, &mut fitted);
-        let squares: Vec<f64> = given.iter().zip(&fitted).map(|(given, fitted)| (given - fitted).powi(2)).collect();
+        let squares: Vec<f64> =
+            given.iter().zip(&fitted).map(|(given, fitted)| (given - fitted).powi(2)).collect();
         agreement += (1.0 - sum(&squares) / solver.residual_df() as f64 / variance(given)) / types as f64;
         error.row_mut(k).copy_from_slice(&error_variances(&squares, &fitted));
     }
