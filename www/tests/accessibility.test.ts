@@ -1,22 +1,11 @@
-/** axe finds no serious fault on any step, in either theme, and nothing overflows a phone's screen. */
-import axe from "axe-core";
+/** axe finds no fault on any step, in either theme, and nothing overflows a phone's screen. */
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { chooseMethods, loadStudy, run, simulatedStudy, visit } from "./harness";
+import { chooseMethods, expectAccessible, loadStudy, run, simulatedStudy, visit } from "./harness";
 
 async function expectNoFaults(page: Page, view: string) {
   await page.locator("main[aria-busy=false]").waitFor();
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() =>
-    (window as unknown as { axe: typeof axe }).axe.run({ resultTypes: ["violations"], preload: false }),
-  );
-  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  expect
-    .soft(
-      serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`),
-      view,
-    )
-    .toEqual([]);
+  await expectAccessible(page);
   expect
     .soft(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), `${view} overflows`)
     .toBeLessThanOrEqual(0);

@@ -1,12 +1,12 @@
 /** The Agreement, Pathways and Checks tabs, against the results file and a simulation's truth. */
 import { readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import {
   chooseMethods,
+  expectAccessible,
   loadStudy,
   ROOT,
   readTsv,
@@ -36,14 +36,6 @@ const hitsOf = async (page: Page) =>
   readTsv(await save(page, "Download results")).filter(({ fdr }) => Number(fdr) < 0.05);
 
 const answer = (page: Page) => page.locator(".compare-answer").first().innerText();
-
-async function expectAccessible(page: Page) {
-  await page.evaluate(readFileSync(createRequire(import.meta.url).resolve("axe-core"), "utf8"));
-  const faults = await page.evaluate(
-    `axe.run(".compare").then(({ violations }) => violations.map(({ id, nodes }) => id + ": " + nodes[0].html))`,
-  );
-  expect(faults).toEqual([]);
-}
 
 test("the consensus is what the results file gives, and opens its genes", async () => {
   const page = await openTab("Agreement", ["TOAST", "CeDAR"]);

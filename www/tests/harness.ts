@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import axe from "axe-core";
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { launchChromium, type Server, type StudyFiles, serveSite } from "./site";
@@ -107,4 +108,12 @@ export function expectSameRows(actual: Row[], expected: Row[], tolerance = 1e-6)
       ),
   );
   expect(differences.slice(0, 5)).toEqual([]);
+}
+
+/** axe finds no fault anywhere on the page. */
+export async function expectAccessible(page: Page) {
+  await page.evaluate(axe.source);
+  const faults =
+    "axe.run({ preload: false }).then(({ violations }) => violations.map(({ id, nodes }) => [id, nodes[0].html]))";
+  expect.soft(await page.evaluate(faults)).toEqual([]);
 }

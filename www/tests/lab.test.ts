@@ -1,9 +1,7 @@
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { ROOT, readTsv, save, visit } from "./harness";
+import { expectAccessible, ROOT, readTsv, save, visit } from "./harness";
 
 const open = async (link: string) => (await visit({ address: `?threads=2#${link}` })).page;
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
@@ -13,12 +11,6 @@ const tick = (page: Page, name: string, on: boolean) =>
 async function type(page: Page, label: string, value: string) {
   await page.getByLabel(label, { exact: true }).fill(value);
   await page.keyboard.press("Tab");
-}
-
-async function expectAccessible(page: Page) {
-  await page.evaluate(readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8"));
-  const faults = "axe.run().then(({ violations }) => violations.map(({ id, nodes }) => [id, nodes[0].html]))";
-  expect(await page.evaluate(faults)).toEqual([]);
 }
 
 test("a quick preset shows results as they come, and resumes after Cancel and a change of section", async () => {

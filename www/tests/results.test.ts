@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import type { Locator, Page } from "playwright-core";
 import { expect, test } from "vitest";
 import {
   chooseMethods,
+  expectAccessible,
   loadStudy,
   readTsv,
   run,
@@ -32,14 +32,6 @@ async function frameOf(figure: Locator) {
   const frame = await figure.locator("svg.plot").boundingBox();
   if (!frame) throw new Error("the figure is not drawn");
   return frame;
-}
-
-async function expectAccessible(page: Page) {
-  await page.evaluate(readFileSync(createRequire(import.meta.url).resolve("axe-core"), "utf8"));
-  const faults = await page.evaluate(`axe.run("#results").then(({ violations }) => violations
-    .filter(({ impact }) => impact === "serious" || impact === "critical")
-    .map(({ id, nodes }) => id + ": " + nodes[0].html))`);
-  expect(faults).toEqual([]);
 }
 
 test("the answer, the plots and the table show the rows of results.tsv, and follow each other", async () => {
