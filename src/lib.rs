@@ -30,3 +30,5 @@ pub mod options;
 pub mod parallel;
 pub mod progress;
 pub mod stats;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -48,7 +48,7 @@ pub fn catalogue() -> Catalogue {
         }
     };
     Catalogue {
-        version: env!("CARGO_PKG_VERSION"),
+        version: crate::VERSION,
         recipe: Recipe::default(),
         methods: Method::ALL.iter().map(entry).collect(),
         estimators: Estimator::ALL.iter().map(|estimator| estimator.about()).collect(),

@@ -16,6 +16,8 @@ use crate::study::{Study, Variable};
 /// Everything that one run found. The screen, the files and the report are all made from this.
 #[derive(Clone, Debug)]
 pub struct Outcome {
+    /// Of the cellsift that made it, which for an opened project may be an earlier one.
+    pub version: String,
     /// With the group, the reference level, the estimator and the methods spelt out.
     pub recipe: Recipe,
     pub genes: GeneList,
@@ -146,7 +148,7 @@ impl Outcome {
             json!({ "label": c.label, "question": c.study.design.sentence(), "composition": c.composition, "fits": fits })
         };
         let record = json!({
-            "version": env!("CARGO_PKG_VERSION"),
+            "version": self.version,
             "recipe": self.recipe,
             "kind": self.comparisons[0].study.kind,
             "comparisons": Vec::from_iter(self.comparisons.iter().map(comparison)),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::cost::Cost;
 use super::{AnalysisError, CellTypes, Comparison, Fit, Outcome, Recipe, Session, Timed, Timing};
+use crate::VERSION;
 use crate::methods::{Method, MethodError, bulk};
 use crate::notice::Notice;
 use crate::progress::Progress;
@@ -125,9 +126,10 @@ impl Session {
     }
 
     fn earlier_fit(&self, method: Method, study: &Study, recipe: &Recipe) -> Option<&Fit> {
-        let Outcome { recipe: before, comparisons, .. } = &**self.outcome.as_ref()?;
+        let Outcome { version, recipe: before, comparisons, .. } = &**self.outcome.as_ref()?;
         let same_data = (&before.data, &before.estimation) == (&recipe.data, &recipe.estimation);
-        let unchanged = same_data && recipe.options.differences(&before.options, method).is_empty();
+        let unchanged =
+            version == VERSION && same_data && recipe.options.differences(&before.options, method).is_empty();
         let comparison =
             comparisons.iter().find(|comparison| unchanged && comparison.study.design == study.design)?;
         comparison.fits.iter().find(|fit| fit.method == method)
@@ -188,7 +190,16 @@ impl Ready {
             tested: prepared.gene_status.iter().map(tested).collect(),
         };
         let (absent_cell_types, variables) = (prepared.absent_cell_types.clone(), prepared.variables.clone());
-        Outcome { recipe: self.recipe, genes, absent_cell_types, variables, comparisons, notices, timings }
+        Outcome {
+            version: VERSION.to_owned(),
+            recipe: self.recipe,
+            genes,
+            absent_cell_types,
+            variables,
+            comparisons,
+            notices,
+            timings,
+        }
     }
 }
 

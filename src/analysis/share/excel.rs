@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{VERSION, Workbook};
+use super::Workbook;
 use crate::analysis::Outcome;
 use crate::progress::Progress;
 use crate::results::{Cell, LongTable, Status};
@@ -67,7 +67,7 @@ fn write_proportions(workbook: &mut Workbook, outcome: &Outcome) -> io::Result<(
 fn write_notes(workbook: &mut Workbook, outcome: &Outcome) -> io::Result<()> {
     workbook.table("Notes", &["topic", "note"])?;
     let mut note = |topic: &str, text: &str| workbook.row(&[Cell::Text(topic), Cell::Text(text)]);
-    note("version", &format!("cellsift {VERSION}"))?;
+    note("version", &format!("cellsift {}", outcome.version))?;
     note("sheets", "A table too long for one sheet goes on in the next, marked (2), (3) and so on.")?;
     for comparison in &outcome.comparisons {
         note("comparison", &comparison.study.design.sentence())?;

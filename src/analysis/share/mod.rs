@@ -20,9 +20,8 @@ pub use workbook::Workbook;
 
 use super::explore::{Answer, Thresholds, answer};
 use super::{AnalysisError, Outcome};
+use crate::VERSION;
 use crate::study::dataset::{Inputs, Role};
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 type Content<'a> = dyn Fn(&mut dyn Write) -> io::Result<()> + 'a;
 

@@ -82,7 +82,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     outputs.check(&page_path)?;
     let mut page = format!(
         "# Benchmark\n\nWritten by `cellsift benchmark`, version {}, on {}.\n",
-        env!("CARGO_PKG_VERSION"),
+        cellsift::VERSION,
         count(rayon::current_num_threads(), "thread")
     );
     for job in &jobs {
@@ -192,7 +192,7 @@ fn complete(job: &Job, path: &Path) -> anyhow::Result<Vec<BenchmarkOutcome>> {
 /// The journal's first line says what was run, but not how often, so that replicates can be added later.
 fn open_journal(plan: &BenchmarkPlan, path: &Path) -> anyhow::Result<(File, Vec<BenchmarkOutcome>)> {
     let BenchmarkPlan { settings, contenders, population, .. } = plan;
-    let head = json!({"version": env!("CARGO_PKG_VERSION"), "settings": settings, "contenders": contenders, "population": population});
+    let head = json!({"version": cellsift::VERSION, "settings": settings, "contenders": contenders, "population": population});
     let head = format!("{head}\n");
     path.parent().map(std::fs::create_dir_all).transpose()?;
     let mut file = File::options().append(true).create(true).open(path)?;

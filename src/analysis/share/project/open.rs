@@ -33,7 +33,7 @@ impl Session {
         if let Some(mut results) = results {
             let bulk = session.bulk_values(&results, &progress.part(0.0))?;
             results.notices.extend(origin(&written_by, &results.notices));
-            session.outcome = Some(Arc::new(reader.outcome(results, &bulk)?));
+            session.outcome = Some(Arc::new(reader.outcome(written_by, results, &bulk)?));
         }
         *self = session;
         Ok(recipe)
@@ -71,6 +71,7 @@ fn origin(written_by: &str, notices: &[Notice]) -> Option<Notice> {
 impl Reader<'_> {
     fn outcome(
         &mut self,
+        version: String,
         results: stored::Results,
         (bulk, bulk_samples): &(Expression, Vec<String>),
     ) -> Result<Outcome, ReadError> {
@@ -110,7 +111,7 @@ impl Reader<'_> {
         }
         let timings = results.seconds.into_iter().map(|(step, seconds)| Timing { step, seconds }).collect();
         let (absent_cell_types, notices) = (results.absent_cell_types, results.notices);
-        Ok(Outcome { recipe, genes, absent_cell_types, variables, comparisons, notices, timings })
+        Ok(Outcome { version, recipe, genes, absent_cell_types, variables, comparisons, notices, timings })
     }
 
     /// All genes, and the positions of the signature's among those tested.

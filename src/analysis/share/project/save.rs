@@ -31,7 +31,7 @@ impl Session {
         let manifest = Manifest {
             format: stored::FORMAT.to_owned(),
             format_version: FORMAT_VERSION,
-            written_by: VERSION.to_owned(),
+            written_by: self.outcome.as_ref().map_or(VERSION, |outcome| &outcome.version).to_owned(),
             files,
             recipe: recipe.clone(),
             results: self.outcome.as_deref().map(|outcome| writer.results(outcome)).transpose()?,

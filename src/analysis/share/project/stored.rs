@@ -43,6 +43,7 @@ pub const COLUMNS: [(&str, Field); 10] = [
 pub struct Manifest {
     pub format: String,
     pub format_version: u64,
+    /// The version that made the results, or without any, the one that saved the project.
     pub written_by: String,
     pub files: Vec<File>,
     /// The settings as the user left them, which may be newer than the results.

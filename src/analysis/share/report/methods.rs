@@ -2,7 +2,7 @@
 
 use super::Report;
 use super::html::{Html, number};
-use crate::analysis::share::{VERSION, has};
+use crate::analysis::share::has;
 use crate::analysis::{Comparison, Recipe};
 use crate::methods::bulk;
 use crate::notice::{count, list};
@@ -127,8 +127,9 @@ impl Report<'_> {
         if let Some(Subjects { name, paired, .. }) = &design.subjects {
             clauses += &format!(", with samples {} by {name}", if *paired { "paired" } else { "grouped" });
         }
+        let version = &self.outcome.version;
         format!(
-            "Changes within each cell type ({}{clauses}) were tested with {}, as implemented in cellsift {VERSION} \
+            "Changes within each cell type ({}{clauses}) were tested with {}, as implemented in cellsift {version} \
              and otherwise with {}.",
             list(self.outcome.comparisons.iter().map(|comparison| &comparison.label)),
             list(methods),
