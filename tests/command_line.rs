@@ -161,6 +161,16 @@ fn every_gene_has_its_rows_and_the_record_repeats_the_run() {
 }
 
 #[test]
+fn shuffled_labels_find_less_than_the_true_ones() {
+    let folder = Folder::counts();
+    succeed(folder.run("--method toast --checks 5"));
+    let checks = Tsv::parse(&folder.read("out/checks.tsv"));
+    let total = |column| checks.numbers(column).iter().sum::<f64>();
+    assert_eq!(checks.numbers("shuffles"), [5.0; 6]);
+    assert!(total("shuffled_mean") < total("hits") / 5.0);
+}
+
+#[test]
 fn a_refusal_says_why_and_leaves_no_results() {
     let folder = Folder::counts();
     assert!(

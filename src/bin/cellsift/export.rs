@@ -3,15 +3,18 @@
 use std::path::{Path, PathBuf, absolute};
 
 use anyhow::{Context, anyhow, ensure};
+use cellsift::analysis::compare::MethodChecks;
 use cellsift::analysis::explore::Thresholds;
 use cellsift::analysis::share::{self, Report};
 use cellsift::analysis::{Outcome, Session};
 use cellsift::methods::Method;
+use cellsift::robustness::RobustnessOptions;
 
-use crate::bar::with_progress;
+use crate::bar::{print_notices, with_progress};
 use crate::output::Outputs;
 
 const EXCEL: &str = "results.xlsx";
+const CHECKS: &str = "checks.tsv";
 const REPORT: &str = "report.html";
 
 #[derive(clap::Args)]
@@ -29,12 +32,16 @@ pub struct ExportFlags {
     /// Also write profiles/, each sample's estimated levels by cell type (tca, unico, islet); they are not fit for a t test
     #[arg(long)]
     profiles: bool,
+    /// Also write checks.tsv: calls made with shuffled labels, and hits that survive error in the proportions; N runs of each
+    #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "10", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    checks: Option<u32>,
 }
 
 impl ExportFlags {
     /// Refuses, before any work is done, what could not be written after it.
     pub fn check(&self, outputs: &Outputs, project: Option<&Path>) -> anyhow::Result<()> {
-        let optional = [self.excel.then_some(EXCEL), self.report.then_some(REPORT)];
+        let optional =
+            [self.excel.then_some(EXCEL), self.report.then_some(REPORT), self.checks.map(|_| CHECKS)];
         for path in
             share::TABLES.into_iter().chain(optional.into_iter().flatten()).map(|name| self.out.join(name))
         {
@@ -68,6 +75,12 @@ impl ExportFlags {
             let html = report.html()?;
             outputs.write(&self.out.join(REPORT), |out| out.write_all(html.as_bytes()))?;
         }
+        if let Some(runs) = self.checks {
+            let checks =
+                check_every_fit(outcome, &RobustnessOptions { runs, ..RobustnessOptions::default() })?;
+            print_notices(checks.iter().flat_map(|checks| &checks.notices));
+            outputs.write(&self.out.join(CHECKS), |out| MethodChecks::write_tsv(&checks, out))?;
+        }
         if self.profiles {
             with_progress(|progress| {
                 let files = share::profiles(outcome, progress).map_err(|problem| anyhow!(problem))?;
@@ -78,6 +91,17 @@ impl ExportFlags {
         }
         Ok(())
     }
+}
+
+fn check_every_fit(outcome: &Outcome, options: &RobustnessOptions) -> anyhow::Result<Vec<MethodChecks>> {
+    let mut checks = Vec::new();
+    for comparison in 0..outcome.comparisons.len() {
+        for &method in &outcome.recipe.methods {
+            checks
+                .push(with_progress(|progress| outcome.check_method(comparison, method, options, progress))?);
+        }
+    }
+    Ok(checks)
 }
 
 pub fn print_answer(outcome: &Outcome) -> anyhow::Result<()> {
