@@ -92,6 +92,7 @@ async function timeViews(page: Page, report: Report) {
 
 async function timeExports(page: Page, report: Report) {
   await page.getByRole("tab", { name: "Pathways" }).click();
+  await page.getByText("Your own gene sets").click();
   await page
     .getByLabel("GMT file")
     .setInputFiles({ name: "sets.gmt", mimeType: "text/plain", buffer: geneSets() });
@@ -101,11 +102,11 @@ async function timeExports(page: Page, report: Report) {
     await page.getByRole("button", { name: "Test gene sets" }).click();
     await page.waitForFunction((name) => performance.getEntriesByName(name).length > 0, `cellsift:${step}`);
     report(
-      `${step === "ora" ? "Over-representation" : "GSEA"} of 5,000 gene sets`,
+      `${step === "ora" ? "Over-representation" : "GSEA"} of 5,000 gene sets in 6 cell types`,
       await measured(page, step),
     );
   }
-  for (const button of ["Download results", "Save the workbook", "Save the report", "Save the project"]) {
+  for (const button of ["Download results", "Save for Excel", "Save the report", "Save the project"]) {
     const started = performance.now();
     await save(page, button);
     report(button, (performance.now() - started) / 1000);

@@ -13,7 +13,7 @@ function element(name: string, attributes: Record<string, string | number>, ...c
 
 export function svgText(chart: Chart, plotWidth = 640): string {
   const plot = draw(chart, plotWidth);
-  const width = Number(plot.getAttribute("width")) + 2 * PADDING;
+  const width = Math.max(Number(plot.getAttribute("width")), 8 * chart.title.length) + 2 * PADDING;
   const parts = [
     element("text", { x: PADDING, y: PADDING + 12, "font-size": 14, "font-weight": 600 }, chart.title),
   ];

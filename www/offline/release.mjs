@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { cp, readdir, readFile, writeFile } from "node:fs/promises";
+import { cp, readdir, readFile } from "node:fs/promises";
 import { join, relative, sep } from "node:path";
 import { build } from "esbuild";
 
@@ -10,7 +10,7 @@ const hash = (content) => createHash("sha256").update(content).digest("base64");
 /** Adds the manifest and the service worker to a finished site, whose files it then names by their hashes. */
 export async function release(site, { development = false } = {}) {
   await cp(join(import.meta.dirname, "manifest.webmanifest"), join(site, "manifest.webmanifest"));
-  const policy = await allowManifest(join(site, "index.html"));
+  const policy = await policyOf(join(site, "index.html"));
   if (development) return cp(join(import.meta.dirname, "retire.js"), join(site, WORKER));
 
   const paths = (await readdir(site, { recursive: true, withFileTypes: true }))
@@ -29,13 +29,10 @@ export async function release(site, { development = false } = {}) {
   });
 }
 
-/** Lets the page's content security policy load the manifest, and returns that policy. */
-async function allowManifest(page) {
-  const html = await readFile(page, "utf8");
-  const policy = html.match(/http-equiv="Content-Security-Policy"\s+content="([^"]+)"/)?.[1];
+async function policyOf(page) {
+  const policy = (await readFile(page, "utf8")).match(
+    /http-equiv="Content-Security-Policy"\s+content="([^"]+)"/,
+  )?.[1];
   if (!policy) throw new Error(`${page} has no content security policy`);
-  if (policy.includes("manifest-src")) return policy;
-  const extended = `${policy}; manifest-src 'self'`;
-  await writeFile(page, html.replace(policy, extended));
-  return extended;
+  return policy;
 }

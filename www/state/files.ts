@@ -23,19 +23,15 @@ export const filesOf = (role: Role, among = files.value) => among.filter((file) 
 const session = engine<SessionApi>();
 let changes: Promise<unknown> = started;
 
-/** Makes one change at a time, stopping any work on the old files, and then brings the page up to date. */
-function change(work: () => Promise<File[]>): Promise<void> {
+/** Makes one change to the files at a time, stopping any work on the old ones. */
+export function inTurn(work: () => Promise<void>): Promise<void> {
   if (changing.value++ === 0 && files.value.length > 0) cancel();
-  const done = changes.then(async () => {
-    try {
-      await refreshFiles(await work());
-    } finally {
-      changing.value--;
-    }
-  });
+  const done = changes.then(work).finally(() => changing.value--);
   changes = done.catch(() => {});
   return done;
 }
+
+const change = (work: () => Promise<File[]>) => inTurn(async () => refreshFiles(await work()));
 
 /** Asks the worker what it holds now. `added` are the handles of any files that the page has not seen there yet. */
 export async function refreshFiles(added: File[]) {

@@ -3,8 +3,8 @@ import { batch, computed, effect, signal } from "@preact/signals";
 import { download } from "../../download";
 import type { SessionApi } from "../../engine/api";
 import { engine } from "../../engine/client";
-import { changing, files, refreshFiles, refused } from "../../state/files";
-import { recipe, started } from "../../state/recipe";
+import { files, inTurn, refreshFiles, refused } from "../../state/files";
+import { recipe } from "../../state/recipe";
 import { outOfDate, results, truth } from "../../state/results";
 import type { ShareApi } from "./api";
 
@@ -51,9 +51,7 @@ export async function saveProject() {
 /** Says whether it was opened. One that cannot be changes nothing. */
 export async function openProject(project: File): Promise<boolean> {
   if (unsaved.value && !confirm("Replace your unsaved work with this project?")) return false;
-  changing.value++;
-  try {
-    await started;
+  await inTurn(async () => {
     const [settings, inputs] = await engine<ShareApi>(`Opening ${project.name}`).openProject(project);
     batch(() => {
       files.value = [];
@@ -68,8 +66,6 @@ export async function openProject(project: File): Promise<boolean> {
       results.value = summary && { ...summary, settings: JSON.stringify(summary.recipe) };
       kept.value = work.value;
     });
-    return true;
-  } finally {
-    changing.value--;
-  }
+  });
+  return true;
 }
