@@ -5,8 +5,21 @@
 
 mod about;
 pub mod bulk;
+pub mod carseq;
+pub mod cedar;
+pub mod celldmc;
 mod count_model;
+pub mod cssam;
+pub mod deseq2;
+pub mod hire;
+pub mod islet;
 mod linear;
+pub mod lrcde;
+pub mod scadie;
+pub mod sift;
+pub mod tca;
+pub mod toast;
+pub mod unico;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -31,8 +44,6 @@ pub enum MethodError {
 
 macro_rules! methods {
     ($($module:ident $variant:ident,)*) => {
-        $(pub mod $module;)*
-
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema, TS)]
         #[serde(rename_all = "lowercase")]
         pub enum Method {

@@ -101,7 +101,7 @@ fn units(study: &Study) -> Vec<Vec<usize>> {
     let sides = design.sides().map(|sides| sides.concat());
     let compared = |sample: &usize| match &sides {
         Some(samples) => samples.contains(sample),
-        None => design.within.as_ref().is_none_or(|(_, inside)| inside[*sample]),
+        None => design.in_stratum(*sample),
     };
     let mut units: Vec<Vec<usize>> = Vec::new();
     for sample in order_by_id(&study.samples).into_iter().filter(compared) {

@@ -45,8 +45,13 @@ impl Fitter<'_> {
         let (mut below, mut above, mut previous) = (0.0, f64::INFINITY, None);
         for _ in 0..50 {
             let (here, step) = (self.dispersion, self.scoring_step(leverage));
-            if step > 0.0 { below = here } else { above = here }
-            let stretch = previous.map_or(1.0, |(there, before): (f64, f64)| (here - there) / (before - step));
+            if step > 0.0 {
+                below = here
+            } else {
+                above = here
+            }
+            let stretch =
+                previous.map_or(1.0, |(there, before): (f64, f64)| (here - there) / (before - step));
             // A secant that points backwards means that the root is still far.
             let next = if stretch > 0.0 { here + stretch * step } else { here * 4.0_f64.powf(step.signum()) };
             let next = next.clamp(here / 20.0, here * 20.0).clamp(RANGE[0], RANGE[1]);
@@ -62,7 +67,9 @@ impl Fitter<'_> {
     /// A Fisher scoring step in `α`, nearly exact both for large counts and for nearly Poisson ones.
     fn scoring_step(&self, leverage: f64) -> f64 {
         let shares = || self.damping.iter().map(|&damping| Lanes::ONE - damping);
-        let slope = self.counts.gamma_part(self.dispersion).slope + self.mixed_part.slope + leverage * total(shares());
+        let slope = self.counts.gamma_part(self.dispersion).slope
+            + self.mixed_part.slope
+            + leverage * total(shares());
         self.dispersion * slope / (0.5 * total(shares().map(|share| share * share)))
     }
 
@@ -74,8 +81,13 @@ impl Fitter<'_> {
         self.weigh_products(|damping| damping * (Lanes::ONE - damping));
         let [derivative, inverse, _] = &mut self.matrices;
         ties.fold(&self.information, derivative);
-        let leverage = trace_of_product(inverse, derivative, ties.size) / total(self.damping.iter().map(|&d| Lanes::ONE - d));
+        let leverage = trace_of_product(inverse, derivative, ties.size)
+            / total(self.damping.iter().map(|&d| Lanes::ONE - d));
         // Means at zero can make the information singular to rounding.
-        if (0.0..=1.0).contains(&leverage) { leverage } else { ties.size as f64 / self.model.layout.samples as f64 }
+        if (0.0..=1.0).contains(&leverage) {
+            leverage
+        } else {
+            ties.size as f64 / self.model.layout.samples as f64
+        }
     }
 }

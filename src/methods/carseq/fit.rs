@@ -84,7 +84,9 @@ impl<'a> Fitter<'a> {
         }
         model.share_columns.combine(&self.parameters, &mut self.per_sample);
         assign(&mut self.means, times(&self.per_sample, &self.scale));
-        self.count_part = total(self.counts.values.iter().zip(&self.means).map(|(&y, &mean)| y * ln_positive(positive(mean))));
+        self.count_part = total(
+            self.counts.values.iter().zip(&self.means).map(|(&y, &mean)| y * ln_positive(positive(mean))),
+        );
         self.set_dispersion(self.dispersion);
         self.objective()
     }
@@ -106,9 +108,15 @@ impl<'a> Fitter<'a> {
 
     /// Brings the score and the information up to date.
     pub fn differentiate(&mut self) {
-        assign(&mut self.ratio, self.scale.iter().zip(&self.means).map(|(&scale, &mean)| scale / positive(mean)));
+        assign(
+            &mut self.ratio,
+            self.scale.iter().zip(&self.means).map(|(&scale, &mean)| scale / positive(mean)),
+        );
         let residuals = self.counts.values.iter().zip(&self.means).map(|(&count, &mean)| count - mean);
-        assign(&mut self.per_sample, residuals.zip(&self.damping).map(|(residual, &damping)| residual * damping));
+        assign(
+            &mut self.per_sample,
+            residuals.zip(&self.damping).map(|(residual, &damping)| residual * damping),
+        );
         self.model.covariate_columns.sums(&self.per_sample, &mut self.score);
         self.per_sample.iter_mut().zip(&self.ratio).for_each(|(value, &ratio)| *value *= ratio);
         self.model.share_columns.add_sums(&self.per_sample, &mut self.score);
@@ -126,7 +134,10 @@ impl<'a> Fitter<'a> {
                 products.add_sums(&self.per_sample, &mut self.information);
             }
         }
-        assign(&mut self.per_sample, weights().zip(times(&self.scale, &self.ratio)).map(|(weight, factor)| weight * factor));
+        assign(
+            &mut self.per_sample,
+            weights().zip(times(&self.scale, &self.ratio)).map(|(weight, factor)| weight * factor),
+        );
         two_shares.add_sums(&self.per_sample, &mut self.information);
     }
 
@@ -139,7 +150,8 @@ impl<'a> Fitter<'a> {
             self.differentiate();
             self.find_direction(ties);
             let promised = dot(&self.score, &self.direction);
-            let moved = |j, from: f64, by: f64| if j < covariates { from + by } else { (from + by).max(ZERO) };
+            let moved =
+                |j, from: f64, by: f64| if j < covariates { from + by } else { (from + by).max(ZERO) };
             if promised < TOLERANCE || steps.next().is_none() || !self.advance(promised, moved, |_| 0.0) {
                 return promised < ACCEPTABLE;
             }
@@ -148,7 +160,12 @@ impl<'a> Fitter<'a> {
 
     /// Goes along `direction`, shortening the step until the objective less `penalty` gains a fair share of
     /// what was `promised`. If no step does, stays and returns false.
-    pub fn advance(&mut self, promised: f64, moved: impl Fn(usize, f64, f64) -> f64, penalty: impl Fn(&[f64]) -> f64) -> bool {
+    pub fn advance(
+        &mut self,
+        promised: f64,
+        moved: impl Fn(usize, f64, f64) -> f64,
+        penalty: impl Fn(&[f64]) -> f64,
+    ) -> bool {
         let start = self.objective() - penalty(&self.parameters);
         self.vectors[0].copy_from_slice(&self.parameters);
         let mut step = 1.0;
@@ -191,7 +208,9 @@ impl<'a> Fitter<'a> {
         for (i, (row, out)) in rows.chunks_exact(size).zip(reduced.chunks_exact_mut(bounded)).enumerate() {
             out.copy_from_slice(&row[free..]);
             if free > 0 {
-                out.iter_mut().zip(rows.chunks_exact(size)).for_each(|(out, other)| *out -= dot(&row[..free], &other[..free]));
+                out.iter_mut()
+                    .zip(rows.chunks_exact(size))
+                    .for_each(|(out, other)| *out -= dot(&row[..free], &other[..free]));
             }
             score[i] += dot(out, excess) - dot(&row[..free], free_score);
         }
@@ -205,7 +224,10 @@ impl<'a> Fitter<'a> {
             free_step.iter_mut().zip(row).for_each(|(free_step, overlap)| *free_step -= overlap * *step);
         }
         cholesky::solve_upper(factor, free_step);
-        self.direction.iter_mut().zip(&ties.slots).for_each(|(to, slot)| *to = slot.map_or(0.0, |slot| target[slot]));
+        self.direction
+            .iter_mut()
+            .zip(&ties.slots)
+            .for_each(|(to, slot)| *to = slot.map_or(0.0, |slot| target[slot]));
     }
 }
 

@@ -21,7 +21,11 @@ pub enum Dispersion {
     Given(f64),
 }
 
-impl Dispersion { fn start(self, otherwise: f64) -> f64 { if let Self::Given(dispersion) = self { dispersion } else { otherwise } } }
+impl Dispersion {
+    fn start(self, otherwise: f64) -> f64 {
+        if let Self::Given(dispersion) = self { dispersion } else { otherwise }
+    }
+}
 
 pub struct GeneFit {
     pub dispersion: f64,
@@ -43,7 +47,13 @@ impl Test {
 }
 
 /// Adds a test for each cell type to `out`, and leaves the full model's parameters in `fitter.full`.
-pub fn test(fitter: &mut Fitter, study: &Study, gene: usize, rule: Dispersion, out: &mut Vec<Test>) -> GeneFit {
+pub fn test(
+    fitter: &mut Fitter,
+    study: &Study,
+    gene: usize,
+    rule: Dispersion,
+    out: &mut Vec<Test>,
+) -> GeneFit {
     let (model, first) = (fitter.model, out.len());
     let mut fail = |status| {
         out.extend((0..model.types).map(|_| Test::untested(status)));
@@ -60,23 +70,34 @@ pub fn test(fitter: &mut Fitter, study: &Study, gene: usize, rule: Dispersion, o
     fitter.set_dispersion(dispersion_of_means);
     describe(fitter, out);
 
-// Refitting the dispersion multiplies the statistic by about samples / residual degrees of freedom.
-let rule = if model.small_sample_df.is_some() { Dispersion::Given(dispersion) } else { rule };
-let df = (model.compared.len() - 1) as f64;
+    // Refitting the dispersion multiplies the statistic by about samples / residual degrees of freedom.
+    let rule = if model.small_sample_df.is_some() { Dispersion::Given(dispersion) } else { rule };
+    let df = (model.compared.len() - 1) as f64;
 
     for (k, (ties, Test { estimate, .. })) in model.reduced.iter().zip(&mut out[first..]).enumerate() {
         let Some(ties) = ties else { continue };
         let all_zero = model.compared.iter().all(|&cell| fitter.full[model.mean(cell, k)] <= 2.0 * ZERO);
-        let reduced = if all_zero { Some(log_likelihood) } else { fit_reduced(fitter, ties, k, dispersion_of_means, rule) };
+        let reduced = if all_zero {
+            Some(log_likelihood)
+        } else {
+            fit_reduced(fitter, ties, k, dispersion_of_means, rule)
+        };
         let Some(reduced) = reduced else {
             estimate.status = Status::NotConverged;
             continue;
         };
         // The dispersion maximises another objective, so the difference can fall just below zero.
         estimate.statistic = (2.0 * (log_likelihood - reduced)).max(0.0);
-        estimate.p_value = match model.small_sample_df { Some(residual_df) => fisher_upper(estimate.statistic / df, df, residual_df), None => chi_squared_upper(estimate.statistic, df) };
+        estimate.p_value = match model.small_sample_df {
+            Some(residual_df) => fisher_upper(estimate.statistic / df, df, residual_df),
+            None => chi_squared_upper(estimate.statistic, df),
+        };
     }
-    GeneFit { dispersion, dispersion_of_means, log_likelihood: log_likelihood - fitter.counts.log_factorials() }
+    GeneFit {
+        dispersion,
+        dispersion_of_means,
+        log_likelihood: log_likelihood - fitter.counts.log_factorials(),
+    }
 }
 
 /// The ordinary regression on groups and covariates. Returns its dispersion.
@@ -100,7 +121,11 @@ fn fit_bulk(fitter: &mut Fitter, rule: Dispersion) -> f64 {
 /// Returns the log-likelihood, if the fit converged.
 fn fit(fitter: &mut Fitter, ties: &Ties, rule: Dispersion) -> Option<f64> {
     let weight = fitter.model.adjustment();
-    let converged = if let Dispersion::Alternated = rule { fitter.alternate(ties, weight) } else { fitter.fit_means(ties) };
+    let converged = if let Dispersion::Alternated = rule {
+        fitter.alternate(ties, weight)
+    } else {
+        fitter.fit_means(ties)
+    };
     if let Dispersion::UpdatedOnce = rule {
         fitter.fit_dispersion(ties, weight);
     }
@@ -118,23 +143,33 @@ fn fit_reduced(fitter: &mut Fitter, ties: &Ties, k: usize, dispersion: f64, rule
         fitter.evaluate();
         fit(fitter, ties, rule)
     };
-    [false, true].into_iter().filter(|&cold| !cold || dispersion > NOISY).filter_map(from_start).reduce(f64::max)
+    [false, true]
+        .into_iter()
+        .filter(|&cold| !cold || dispersion > NOISY)
+        .filter_map(from_start)
+        .reduce(f64::max)
 }
 
 /// Adds each cell type's means and errors, from the full fit.
 fn describe(fitter: &mut Fitter, out: &mut Vec<Test>) {
     let model = fitter.model;
-    let status = |k: usize| if model.reduced[k].is_some() { Status::OverallTest } else { Status::CellTypeAbsent };
+    let status =
+        |k: usize| if model.reduced[k].is_some() { Status::OverallTest } else { Status::CellTypeAbsent };
     let first = out.len();
     out.extend((0..model.types).map(|k| Test::untested(status(k))));
     let Some(sides) = model.sides() else { return };
-    let testable = || (0..model.types).filter(|&k| model.reduced[k].is_some()).map(|k| (first + k, sides.map(|cell| model.mean(cell, k))));
+    let testable = || {
+        (0..model.types)
+            .filter(|&k| model.reduced[k].is_some())
+            .map(|k| (first + k, sides.map(|cell| model.mean(cell, k))))
+    };
     fitter.differentiate();
 
     invert_information(fitter, false);
     for (test, pair) in testable() {
         let [reference, tested] = pair.map(|j| fitter.full[j]);
-        let or_zero = |mean: f64| if mean <= (NEGLIGIBLE * reference.max(tested)).max(2.0 * ZERO) { 0.0 } else { mean };
+        let or_zero =
+            |mean: f64| if mean <= (NEGLIGIBLE * reference.max(tested)).max(2.0 * ZERO) { 0.0 } else { mean };
         let estimate = Estimate::from_means(or_zero(reference), or_zero(tested));
         let with_error = estimate.with_error(contrast_error(fitter, pair, [1.0, 1.0]), model.critical);
         out[test].estimate = Estimate { status: estimate.status, statistic: f64::NAN, ..with_error };
@@ -151,7 +186,8 @@ fn describe(fitter: &mut Fitter, out: &mut Vec<Test>) {
 fn invert_information(fitter: &mut Fitter, log_scale: bool) {
     let (ties, [factor, inverse, _]) = (&fitter.model.full, &mut fitter.matrices);
     ties.fold(&fitter.information, factor);
-    let known = |&(j, _): &(usize, usize)| log_scale && j >= fitter.model.covariates && fitter.full[j] <= 2.0 * ZERO;
+    let known =
+        |&(j, _): &(usize, usize)| log_scale && j >= fitter.model.covariates && fitter.full[j] <= 2.0 * ZERO;
     for (_, slot) in ties.pairs().filter(known) {
         (0..ties.size).for_each(|i| factor[i.max(slot) * ties.size + i.min(slot)] = f64::from(i == slot));
     }

@@ -48,9 +48,9 @@ pub struct Options {
     /// # Refit with the final dispersion
     /// Fit means and dispersion in turn until they agree. Without this, errors include variation that is due to the cell mix.
     pub alternate: bool,
-/// # Small-sample test
-/// With fewer than four samples for each coefficient, as in paired designs, use an F test at the full model's dispersion. The usual test then makes too many calls.
-pub small_sample_test: bool,
+    /// # Small-sample test
+    /// With fewer than four samples for each coefficient, as in paired designs, use an F test at the full model's dispersion. The usual test then makes too many calls.
+    pub small_sample_test: bool,
     /// # Shrunken fold changes
     /// Also report fold changes that are pulled towards zero where the data say little. P-values do not change.
     pub shrink: bool,
@@ -62,7 +62,13 @@ pub small_sample_test: bool,
 
 impl Default for Options {
     fn default() -> Self {
-        Self { median_of_ratios: false, alternate: true, small_sample_test: true, shrink: true, prior_sd: None }
+        Self {
+            median_of_ratios: false,
+            alternate: true,
+            small_sample_test: true,
+            shrink: true,
+            prior_sd: None,
+        }
     }
 }
 
@@ -78,7 +84,12 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
 }
 
 /// As [`run`], with each gene's θ (the inverse of its dispersion) given for all of its fits.
-pub fn run_with_theta(study: &Study, options: &Options, theta: &[f64], progress: &Progress) -> Result<Effects, MethodError> {
+pub fn run_with_theta(
+    study: &Study,
+    options: &Options,
+    theta: &[f64],
+    progress: &Progress,
+) -> Result<Effects, MethodError> {
     analyse(study, options, progress, |gene| Dispersion::Given(1.0 / theta[gene]))
 }
 
@@ -110,17 +121,28 @@ fn analyse(
     if shrinks {
         let prior_sd = options.prior_sd.unwrap_or_else(|| learn_prior_sd(&fits.tests));
         let mut shrunken = vec![[f64::NAN; 2]; fits.tests.len()];
-        fill_blocks(&mut shrunken, model.types, block, &progress.part(0.15), fitter, |fitter, genes, out| {
-            for (gene, out) in genes.zip(out.chunks_exact_mut(model.types)) {
-                if fitter.read(study, gene) {
-                    let parameters = &fits.parameters[gene * model.size..][..model.size];
-                    shrink::fit(fitter, parameters, fits.genes[gene].dispersion_of_means, prior_sd, out);
+        fill_blocks(
+            &mut shrunken,
+            model.types,
+            block,
+            &progress.part(0.15),
+            fitter,
+            |fitter, genes, out| {
+                for (gene, out) in genes.zip(out.chunks_exact_mut(model.types)) {
+                    if fitter.read(study, gene) {
+                        let parameters = &fits.parameters[gene * model.size..][..model.size];
+                        shrink::fit(fitter, parameters, fits.genes[gene].dispersion_of_means, prior_sd, out);
+                    }
                 }
-            }
-        })?;
+            },
+        )?;
         let column = |i: usize| shrunken.iter().map(|pair| pair[i] / LN_2).collect();
         effects.extras.extend([
-            Extra::new("shrunken_log2_fold_change", "The log2 fold change, pulled towards zero where the data say little.", column(0)),
+            Extra::new(
+                "shrunken_log2_fold_change",
+                "The log2 fold change, pulled towards zero where the data say little.",
+                column(0),
+            ),
             Extra::new("shrunken_se", "The standard error of the shrunken log2 fold change.", column(1)),
         ]);
         effects.scalars.push(("prior_sd".to_owned(), prior_sd));
@@ -162,11 +184,20 @@ impl Fits {
     fn report(&self, effects: &mut Effects) {
         effects.estimates = self.tests.iter().map(|test| test.estimate).collect();
         let errors = self.tests.iter().map(|test| test.log_ratio_error / LN_2).collect();
-        effects.extras = vec![Extra::new("log2_fold_change_se", "The standard error of the log2 fold change.", errors)];
+        effects.extras =
+            vec![Extra::new("log2_fold_change_se", "The standard error of the log2 fold change.", errors)];
         let each = |value: fn(&GeneFit) -> f64| self.genes.iter().map(value).collect();
         effects.gene_extras = vec![
-            Extra::new("theta", "The inverse of the gene's dispersion: larger means less noisy.", each(|gene| 1.0 / gene.dispersion)),
-            Extra::new("log_likelihood", "The log-likelihood of the full model.", each(|gene| gene.log_likelihood)),
+            Extra::new(
+                "theta",
+                "The inverse of the gene's dispersion: larger means less noisy.",
+                each(|gene| 1.0 / gene.dispersion),
+            ),
+            Extra::new(
+                "log_likelihood",
+                "The log-likelihood of the full model.",
+                each(|gene| gene.log_likelihood),
+            ),
         ];
     }
 }

@@ -71,9 +71,9 @@ pub struct Model {
     /// For each cell type that can be tested, one mean in all compared cells.
     pub reduced: Vec<Option<Ties>>,
     /// The residual degrees of freedom, if the small-sample test is used.
-pub small_sample_df: Option<f64>,
-/// The standard errors either side of a 95% interval.
-pub critical: f64,
+    pub small_sample_df: Option<f64>,
+    /// The standard errors either side of a 95% interval.
+    pub critical: f64,
 }
 
 impl Model {
@@ -86,14 +86,19 @@ impl Model {
         let (covariates, types) = (terms.len(), study.cell_types.len());
         let size = covariates + layout.cells.len() * types;
 
-        let centred = terms.iter().map(|term| term.values.iter().map(|x| x - term.typical).collect::<Vec<_>>());
-        let covariate_columns: Vec<Column> = centred.map(|values| layout.arranged(&values)).enumerate().collect();
+        let centred =
+            terms.iter().map(|term| term.values.iter().map(|x| x - term.typical).collect::<Vec<_>>());
+        let covariate_columns: Vec<Column> =
+            centred.map(|values| layout.arranged(&values)).enumerate().collect();
         let share_columns: Vec<Column> = (covariates..).zip(shares(study, &layout)).collect();
 
-        let present = |j: &usize| *j < covariates || share_columns[j - covariates].1.iter().any(|&p| p != Lanes::ZERO);
+        let present =
+            |j: &usize| *j < covariates || share_columns[j - covariates].1.iter().any(|&p| p != Lanes::ZERO);
         // `label` is given the cell and the cell type of a mean.
         let ties = |label: &dyn Fn(usize, usize) -> usize| {
-            let of = |j: usize| j.checked_sub(covariates).map_or(j, |mean| covariates + label(mean / types, mean % types));
+            let of = |j: usize| {
+                j.checked_sub(covariates).map_or(j, |mean| covariates + label(mean / types, mean % types))
+            };
             Ties::new((0..size).map(|j| Some(j).filter(present).map(of)))
         };
         let compared = compared_cells(study, &layout);
@@ -101,21 +106,26 @@ impl Model {
             ties(&|cell, h| if h == k && compared.contains(&cell) { compared[0] } else { cell } * types + h)
         };
         let full = ties(&|cell, h| cell * types + h);
-let few_samples = options.small_sample_test && layout.samples < FEW_SAMPLES * full.size;
-if few_samples {
-notices.push(Notice::info(format!("With {} samples for {} coefficients, CARseq used its small-sample F test.", layout.samples, full.size)));
-}
+        let few_samples = options.small_sample_test && layout.samples < FEW_SAMPLES * full.size;
+        if few_samples {
+            notices.push(Notice::info(format!(
+                "With {} samples for {} coefficients, CARseq used its small-sample F test.",
+                layout.samples, full.size
+            )));
+        }
         let small_sample_df = few_samples.then(|| layout.samples.saturating_sub(full.size).max(1) as f64);
-let (x, p) = (&covariate_columns, &share_columns);
+        let (x, p) = (&covariate_columns, &share_columns);
         Ok(Self {
             bulk: ties(&|cell, _| cell),
-            
+
             reduced: (0..types).map(|k| study.is_comparable(k).then(|| reduced(k))).collect(),
-            products: [(x, x), (p, x), (p, p)].map(|(left, right)| Rows::products(&layout, left, right, size)),
+            products: [(x, x), (p, x), (p, p)]
+                .map(|(left, right)| Rows::products(&layout, left, right, size)),
             covariate_columns: Rows::new(&layout, covariate_columns),
             share_columns: Rows::new(&layout, share_columns),
-            small_sample_df, critical: small_sample_df.map_or(NORMAL_95, student_95),
-full,
+            small_sample_df,
+            critical: small_sample_df.map_or(NORMAL_95, student_95),
+            full,
             layout,
             covariates,
             types,
@@ -125,9 +135,11 @@ full,
     }
 
     /// The weight of `ln det J'WJ` in the dispersion's objective: Cox and Reid's, or the package's half of it.
-pub fn adjustment(&self) -> f64 { if self.small_sample_df.is_some() { 0.5 } else { 0.25 } }
+    pub fn adjustment(&self) -> f64 {
+        if self.small_sample_df.is_some() { 0.5 } else { 0.25 }
+    }
 
-/// The position among the parameters of a cell type's mean in a cell.
+    /// The position among the parameters of a cell type's mean in a cell.
     pub fn mean(&self, cell: usize, cell_type: usize) -> usize {
         self.covariates + cell * self.types + cell_type
     }

@@ -17,12 +17,14 @@ pub fn fit(fitter: &mut Fitter, full: &[f64], dispersion: f64, prior_sd: f64, ou
     let Some(sides) = model.sides().filter(|_| dispersion.is_finite()) else { return };
     let prior = Prior { model, precision: prior_sd.powi(-2) };
     start(fitter, full, dispersion);
-    let moved = |j, from: f64, by: f64| if j < model.covariates { from + by } else { (from * by.exp()).max(ZERO) };
+    let moved =
+        |j, from: f64, by: f64| if j < model.covariates { from + by } else { (from * by.exp()).max(ZERO) };
     for _ in 0..MOST_STEPS {
         linearise(fitter, &prior, true);
         fitter.direction.copy_from_slice(&fitter.score);
         cholesky::solve(&fitter.matrices[0], &mut fitter.direction);
-        let longest = fitter.direction[model.covariates..].iter().fold(LONGEST_STEP, |most, step| step.abs().max(most));
+        let longest =
+            fitter.direction[model.covariates..].iter().fold(LONGEST_STEP, |most, step| step.abs().max(most));
         fitter.direction.iter_mut().for_each(|step| *step *= LONGEST_STEP / longest);
         let promised = dot(&fitter.score, &fitter.direction);
         if promised < TOLERANCE || !fitter.advance(promised, moved, |parameters| prior.penalty(parameters)) {
@@ -38,7 +40,8 @@ pub fn fit(fitter: &mut Fitter, full: &[f64], dispersion: f64, prior_sd: f64, ou
         (v[reference], v[tested]) = (-1.0, 1.0);
         cholesky::solve(&fitter.matrices[0], v);
         let row = |i: usize| &fitter.information[i * model.size..][..=i];
-        let variance: f64 = (0..model.size).map(|i| v[i] * (2.0 * dot(row(i), &v[..=i]) - row(i)[i] * v[i])).sum();
+        let variance: f64 =
+            (0..model.size).map(|i| v[i] * (2.0 * dot(row(i), &v[..=i]) - row(i)[i] * v[i])).sum();
         *out = [(fitter.parameters[tested] / fitter.parameters[reference]).ln(), variance.max(0.0).sqrt()];
     }
 }
@@ -51,7 +54,10 @@ fn start(fitter: &mut Fitter, full: &[f64], dispersion: f64) {
     fitter.parameters.copy_from_slice(full);
     for k in 0..model.types {
         let level = means[k..].iter().step_by(model.types).sum::<f64>() / model.layout.cells.len() as f64;
-        fitter.parameters[model.mean(0, k)..].iter_mut().step_by(model.types).for_each(|mean| *mean = level.max(lowest));
+        fitter.parameters[model.mean(0, k)..]
+            .iter_mut()
+            .step_by(model.types)
+            .for_each(|mean| *mean = level.max(lowest));
     }
     fitter.dispersion = dispersion;
     fitter.evaluate();
@@ -96,11 +102,13 @@ impl Prior<'_> {
     fn penalty(&self, parameters: &[f64]) -> f64 {
         let of_type = |k| {
             let logs = self.means(k).map(|j| parameters[j].ln());
-            let (sum, squares) = logs.fold((0.0, 0.0), |(sum, squares), log| (sum + log, squares + log * log));
+            let (sum, squares) =
+                logs.fold((0.0, 0.0), |(sum, squares), log| (sum + log, squares + log * log));
             self.precision * (squares - self.pooling() * sum * sum)
         };
         let covariates = &parameters[..self.model.covariates];
-        0.5 * ((0..self.model.types).map(of_type).sum::<f64>() + COVARIATE_PRECISION * dot(covariates, covariates))
+        0.5 * ((0..self.model.types).map(of_type).sum::<f64>()
+            + COVARIATE_PRECISION * dot(covariates, covariates))
     }
 
     fn add_derivatives(&self, parameters: &[f64], score: &mut [f64], information: &mut [f64]) {
@@ -113,7 +121,9 @@ impl Prior<'_> {
             let level = self.pooling() * means.clone().map(|j| parameters[j].ln()).sum::<f64>();
             for i in means.clone() {
                 score[i] -= self.precision * (parameters[i].ln() - level);
-                means.clone().for_each(|j| information[i * size + j] += self.precision * (f64::from(i == j) - self.pooling()));
+                means.clone().for_each(|j| {
+                    information[i * size + j] += self.precision * (f64::from(i == j) - self.pooling())
+                });
             }
         }
     }

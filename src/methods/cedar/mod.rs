@@ -103,7 +103,10 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     let unchanged = patterns.chances_unchanged(&fits, &leaves, types, &progress.part(0.5))?;
 
     effects.set_fdr(&unchanged, running_mean_fdr);
-    effects.estimates.iter_mut().for_each(|estimate| (estimate.statistic, estimate.p_value) = (f64::NAN, f64::NAN));
+    effects
+        .estimates
+        .iter_mut()
+        .for_each(|estimate| (estimate.statistic, estimate.p_value) = (f64::NAN, f64::NAN));
     let posterior = unchanged.into_iter().map(|chance| 1.0 - chance).collect();
     let meaning = "The probability of a change in this cell type; it is optimistic.";
     effects.extras.push(Extra::new("posterior", meaning, posterior));
@@ -140,7 +143,8 @@ fn choose_tree(first_pass: &mut Effects, leaves: &[usize], options: &Options) ->
 
 /// `-log₁₀ p`, a row for each leaf, of the genes for which `passes(p_value, fdr)` in some leaf.
 fn evidence(first_pass: &Effects, leaves: &[usize], passes: impl Fn(f64, f64) -> bool) -> Matrix {
-    let passes = |&gene: &usize| leaves.iter().map(|&k| first_pass.get(gene, k)).any(|e| passes(e.p_value, e.fdr));
+    let passes =
+        |&gene: &usize| leaves.iter().map(|&k| first_pass.get(gene, k)).any(|e| passes(e.p_value, e.fdr));
     let genes: Vec<usize> = (0..first_pass.genes()).filter(passes).collect();
     let row = |&k: &usize| {
         let smallest = first_pass.of_cell_type(k).map(|e| e.p_value).filter(|&p| p > 0.0).fold(1.0, f64::min);

@@ -32,7 +32,10 @@ impl Patterns {
                 let mut row = vec![0.0; columns.len()];
                 row[columns.len() - terms + term] = 1.0;
                 cholesky::solve_upper(&factor, &mut row);
-                columns.iter().zip(row).for_each(|(&j, value)| whitening[((set - 1) * terms + term, j)] = value);
+                columns
+                    .iter()
+                    .zip(row)
+                    .for_each(|(&j, value)| whitening[((set - 1) * terms + term, j)] = value);
             }
         }
         let log_prior = prior.iter().rev().map(|chance| chance.ln()).collect();
@@ -50,25 +53,34 @@ impl Patterns {
         let sets = self.log_prior.len();
         let mut chances = vec![f64::NAN; fits.genes() * types];
         let scratch = || [fits.covariance.rows(), (sets - 1) * self.terms, sets].map(zeros);
-        fill_blocks(&mut chances, types, 64, progress, scratch, |[tested, whitened, weights], genes, out| {
-            for (genes, out) in lane_groups(genes).zip(out.chunks_mut(LANES * types)) {
-                let mut squares = Lanes::ONE;
-                for (lane, fit) in genes.map(|gene| fits.get(gene)).enumerate() {
-                    insert(fit.tested, lane, tested);
-                    squares.as_mut_array()[lane] = fit.variance * fits.residual_df;
+        fill_blocks(
+            &mut chances,
+            types,
+            64,
+            progress,
+            scratch,
+            |[tested, whitened, weights], genes, out| {
+                for (genes, out) in lane_groups(genes).zip(out.chunks_mut(LANES * types)) {
+                    let mut squares = Lanes::ONE;
+                    for (lane, fit) in genes.map(|gene| fits.get(gene)).enumerate() {
+                        insert(fit.tested, lane, tested);
+                        squares.as_mut_array()[lane] = fit.variance * fits.residual_df;
+                    }
+                    self.whitening.apply(tested, whitened);
+                    let total = self.weigh(whitened, squares, weights);
+                    let total = squares.simd_gt(0.0).select(total, Lanes::splat(f64::NAN));
+                    // The sets that hold the last leaf are the upper half; folding it down removes that leaf.
+                    for (leaf, &k) in leaves.iter().enumerate().rev() {
+                        let (without, with) = weights[..2 << leaf].split_at_mut(1 << leaf);
+                        let chances = (lane_sum(with.iter().copied()) / total).to_array();
+                        without.iter_mut().zip(&*with).for_each(|(without, &with)| *without += with);
+                        out.chunks_exact_mut(types)
+                            .zip(chances)
+                            .for_each(|(out, chance)| out[k] = chance.clamp(0.0, 1.0));
+                    }
                 }
-                self.whitening.apply(tested, whitened);
-                let total = self.weigh(whitened, squares, weights);
-                let total = squares.simd_gt(0.0).select(total, Lanes::splat(f64::NAN));
-                // The sets that hold the last leaf are the upper half; folding it down removes that leaf.
-                for (leaf, &k) in leaves.iter().enumerate().rev() {
-                    let (without, with) = weights[..2 << leaf].split_at_mut(1 << leaf);
-                    let chances = (lane_sum(with.iter().copied()) / total).to_array();
-                    without.iter_mut().zip(&*with).for_each(|(without, &with)| *without += with);
-                    out.chunks_exact_mut(types).zip(chances).for_each(|(out, chance)| out[k] = chance.clamp(0.0, 1.0));
-                }
-            }
-        })?;
+            },
+        )?;
         Ok(chances)
     }
 

@@ -40,7 +40,8 @@ impl Node {
     pub fn learn(evidence: &Matrix) -> Option<Self> {
         let count = evidence.rows();
         let distance = |i, j| (1.0 - correlation(evidence.row(i), evidence.row(j))) / 2.0;
-        let mut distances: Vec<f64> = (0..count).flat_map(|i| (i + 1..count).map(move |j| distance(i, j))).collect();
+        let mut distances: Vec<f64> =
+            (0..count).flat_map(|i| (i + 1..count).map(move |j| distance(i, j))).collect();
         if evidence.cols() < 2 || distances.iter().any(|distance| !distance.is_finite()) {
             return None;
         }
@@ -54,7 +55,8 @@ impl Node {
 
     /// Counts the genes that changed at or below each node, given how many have each pattern.
     pub fn count_genes(&mut self, genes: &[usize]) {
-        self.genes = genes.iter().enumerate().filter(|(pattern, _)| pattern & self.leaves != 0).map(|(_, n)| n).sum();
+        self.genes =
+            genes.iter().enumerate().filter(|(pattern, _)| pattern & self.leaves != 0).map(|(_, n)| n).sum();
         self.children.iter_mut().for_each(|child| child.count_genes(genes));
     }
 
@@ -65,7 +67,8 @@ impl Node {
 
     /// The probability of the part of `pattern` at and below this node, which is on with probability `on`.
     fn chance(&self, pattern: usize, on: f64) -> f64 {
-        let share = |child: &Self| if self.genes == 0 { 0.0 } else { child.genes.max(1) as f64 / self.genes as f64 };
+        let share =
+            |child: &Self| if self.genes == 0 { 0.0 } else { child.genes.max(1) as f64 / self.genes as f64 };
         let silent = pattern & self.leaves == 0;
         let if_on = if self.children.is_empty() {
             f64::from(!silent)

@@ -48,7 +48,8 @@ impl Cohort {
             independent(&study.proportions.transposed(), types, &levels)
         };
         let truncate = non_negative && !adjusted && !has_negative_values(&study);
-        let (project, predict) = (LaneProduct::new(base.basis()), LaneProduct::new(&base.basis().transposed()));
+        let (project, predict) =
+            (LaneProduct::new(base.basis()), LaneProduct::new(&base.basis().transposed()));
         let read_levels = LaneProduct::new(&levels);
         Ok(Self { study, labels, adjusted, truncate, base, project, predict, levels, read_levels })
     }
@@ -59,10 +60,15 @@ impl Cohort {
     }
 
     pub fn labelling(&self, labels: &[bool]) -> Result<Labelling, MethodError> {
-        let sides = [false, true].map(|side| (0..labels.len()).filter(|&i| labels[i] == side).collect::<Vec<_>>());
+        let sides =
+            [false, true].map(|side| (0..labels.len()).filter(|&i| labels[i] == side).collect::<Vec<_>>());
         // Sum over the smaller group, and over the same one whichever is the reference.
         let first = labels[order_by_id(&self.study.samples)[0]];
-        let summed = usize::from(if sides[0].len() == sides[1].len() { first } else { sides[1].len() < sides[0].len() });
+        let summed = usize::from(if sides[0].len() == sides[1].len() {
+            first
+        } else {
+            sides[1].len() < sides[0].len()
+        });
         let members = sides[summed].clone();
         let sums = LaneProduct::new(&self.study.proportions.select_rows(&members).transposed());
         let has = |side: &Vec<usize>, k| side.iter().any(|&sample| self.study.proportions[(sample, k)] > 0.0);
@@ -100,7 +106,9 @@ impl Cohort {
             self.base.fitted(projections.row(k), &mut fitted);
             add_scaled(columns.row_mut(k), -1.0, &fitted);
         }
-        let confounded = |_| DesignError::Confounded { variables: format!("{} and the covariates", self.study.design.variable) };
+        let confounded = |_| DesignError::Confounded {
+            variables: format!("{} and the covariates", self.study.design.variable),
+        };
         let solver = LeastSquares::factor(&columns.select_rows(&present)).map_err(confounded)?;
         let absorbed = self.levels.times_transposed(&projections);
         let solver = Solver::new(&solver, &present, types, (samples - coefficients) as f64, 1.0);
@@ -111,7 +119,11 @@ impl Cohort {
 fn subset(study: &Study, samples: &[usize]) -> Study {
     let mut design = study.design.clone();
     design.within = None;
-    let factors = design.groups.iter_mut().map(|g| &mut g.factor).chain(design.subjects.iter_mut().map(|s| &mut s.factor));
+    let factors = design
+        .groups
+        .iter_mut()
+        .map(|g| &mut g.factor)
+        .chain(design.subjects.iter_mut().map(|s| &mut s.factor));
     factors.for_each(|factor| factor.codes = samples.iter().map(|&sample| factor.codes[sample]).collect());
     Study {
         expression: study.expression.select_samples(samples),
@@ -157,7 +169,9 @@ impl Solver {
     fn new(fit: &LeastSquares, present: &[usize], types: usize, df: f64, share: f64) -> Self {
         let covariance = fit.covariance();
         let position = |k| present.iter().position(|&other| other == k);
-        let inverse = Matrix::from_fn(types, types, |i, j| position(i).zip(position(j)).map_or(0.0, |at| covariance[at]));
+        let inverse = Matrix::from_fn(types, types, |i, j| {
+            position(i).zip(position(j)).map_or(0.0, |at| covariance[at])
+        });
         let variances = (0..types).map(|k| inverse[(k, k)] / df).collect();
         Self { inverse: LaneProduct::new(&inverse), variances, share }
     }
@@ -218,7 +232,16 @@ impl<'a> Genes<'a> {
         let (samples, types) = (cohort.labels.len(), cohort.levels.rows());
         let [residuals, levels, projection] = [samples, types, cohort.base.coefficients()].map(zeros);
         let (values, by_type) = ([samples; 2].map(zeros), [types; 3].map(zeros));
-        Self { cohort, rows: vec![0.0; LANES * samples], residuals, squares: Lanes::ZERO, levels, projection, values, by_type }
+        Self {
+            cohort,
+            rows: vec![0.0; LANES * samples],
+            residuals,
+            squares: Lanes::ZERO,
+            levels,
+            projection,
+            values,
+            by_type,
+        }
     }
 
     pub fn read(&mut self, genes: std::ops::Range<usize>) {
@@ -234,7 +257,8 @@ impl<'a> Genes<'a> {
     /// Calls `report` for each cell type.
     #[inline]
     pub fn compare(&mut self, labelling: &Labelling, mut report: impl FnMut(usize, Difference)) {
-        let (own, [sums, summed, other]) = (&mut self.values[0][..labelling.members.len()], &mut self.by_type);
+        let (own, [sums, summed, other]) =
+            (&mut self.values[0][..labelling.members.len()], &mut self.by_type);
         let mut own_squares = Lanes::ZERO;
         for (own, &sample) in own.iter_mut().zip(&labelling.members) {
             *own = self.residuals[sample];
@@ -243,17 +267,22 @@ impl<'a> Genes<'a> {
         labelling.sums.apply(own, sums);
 
         let mut report = |k, summed, other, variance, pooled_variance| {
-            let (reference, tested) = if labelling.tested_is_summed { (other, summed) } else { (summed, other) };
+            let (reference, tested) =
+                if labelling.tested_is_summed { (other, summed) } else { (summed, other) };
             report(k, Difference { reference, tested, variance, pooled_variance });
         };
         match &labelling.model {
             Model::Apart([first, second]) => {
                 // The base's residuals are orthogonal to the proportions, so the other group's sums are the negative.
-                let left = [first.solve(sums, own_squares, summed), second.solve(sums, self.squares - own_squares, other)];
+                let left = [
+                    first.solve(sums, own_squares, summed),
+                    second.solve(sums, self.squares - own_squares, other),
+                ];
                 let least = Lanes::splat(if self.cohort.truncate { 0.0 } else { f64::MIN });
                 for (k, &level) in self.levels.iter().enumerate() {
                     let (a, b) = (left[0] * first.variances[k], left[1] * second.variances[k]);
-                    let [summed, other] = [level + summed[k], level - other[k]].map(|level| level.fast_max(least));
+                    let [summed, other] =
+                        [level + summed[k], level - other[k]].map(|level| level.fast_max(least));
                     report(k, summed, other, a + b, a * first.share + b * second.share);
                 }
             }

@@ -105,7 +105,9 @@ fn exchangeable(study: &Study) -> Vec<Vec<usize>> {
     let Some(subjects) = study.design.subjects.as_ref().filter(|subjects| subjects.paired) else {
         return vec![samples];
     };
-    let own = |subject| samples.iter().copied().filter(|&sample| subjects.factor.codes[sample] == subject).collect();
+    let own = |subject| {
+        samples.iter().copied().filter(|&sample| subjects.factor.codes[sample] == subject).collect()
+    };
     order_by_id(&subjects.factor.levels).into_iter().map(own).collect()
 }
 
@@ -129,21 +131,30 @@ fn test(
     let mut unusable = 0;
     for first in (0..permutations).step_by(scores.capacity()) {
         let batch = first..permutations.min(first + scores.capacity());
-        let labellings: Vec<_> = batch.clone().into_par_iter().filter_map(|i| cohort.labelling(&labels(i)).ok()).collect();
+        let labellings: Vec<_> =
+            batch.clone().into_par_iter().filter_map(|i| cohort.labelling(&labels(i)).ok()).collect();
         unusable += batch.len() - labellings.len();
         scores.fill(cohort, &labellings, &progress.part(each * batch.len() as f64))?;
         nulls.par_iter_mut().enumerate().for_each(|(k, null)| {
-            (0..labellings.len()).filter(|&i| labellings[i].compares(k)).for_each(|i| null.add(&scores, i, k));
+            (0..labellings.len())
+                .filter(|&i| labellings[i].compares(k))
+                .for_each(|i| null.add(&scores, i, k));
         });
     }
 
     for (k, null) in nulls.iter().enumerate().filter(|&(k, _)| real[0].compares(k)) {
-        for (estimate, (statistic, p_value, fdr)) in effects.estimates[k..].iter_mut().step_by(types).zip(null.tests()) {
+        for (estimate, (statistic, p_value, fdr)) in
+            effects.estimates[k..].iter_mut().step_by(types).zip(null.tests())
+        {
             let status = if statistic.is_nan() { Status::NoVariance } else { estimate.status };
             *estimate = Estimate { statistic, p_value, fdr, status, ..*estimate };
         }
     }
-    effects.extras.push(Extra::new("pooled_se", "The error in the denominator of csSAM's score.", pooled_errors));
+    effects.extras.push(Extra::new(
+        "pooled_se",
+        "The error in the denominator of csSAM's score.",
+        pooled_errors,
+    ));
     if unusable > 0 {
         effects.notices.push(Notice::warning(format!(
             "csSAM left out {} of {permutations}, under which the cell types could not be told apart.",

@@ -27,7 +27,15 @@ impl Null {
         let largest = observed.iter().fold(f64::MIN_POSITIVE, |largest, score| score.abs().max(largest));
         let cuts = if rule == FdrRule::Fine { 10_000 } else { 100 };
         let (as_large, histogram) = (vec![0; observed.len()], vec![0; cuts + 1]);
-        Self { observed, rule, largest, permutations: 0, as_large, histogram, scratch: [spare.clone(), spare] }
+        Self {
+            observed,
+            rule,
+            largest,
+            permutations: 0,
+            as_large,
+            histogram,
+            scratch: [spare.clone(), spare],
+        }
     }
 
     pub fn add(&mut self, scores: &Scores, labelling: usize, cell_type: usize) {
@@ -58,7 +66,8 @@ impl Null {
         let rate = |cut: usize| {
             (called, by_chance) = (called - observed[cut], by_chance - self.histogram[cut]);
             // With no calls this is not a number, or infinite, and `min` passes over it.
-            lowest = lowest.min((by_chance as f64 / called as f64 + own) / (f64::from(self.permutations) + own));
+            lowest =
+                lowest.min((by_chance as f64 / called as f64 + own) / (f64::from(self.permutations) + own));
             lowest
         };
         (0..self.histogram.len() - 1).map(rate).collect()

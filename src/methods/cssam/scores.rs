@@ -26,7 +26,8 @@ impl Scores {
     pub fn new(cohort: &Cohort, permutations: usize) -> Self {
         let (genes, types) = (cohort.study.genes(), cohort.study.cell_types.len());
         let each = genes.next_multiple_of(RUN) * types * 2;
-        let capacity = (BATCH_VALUES.max(genes * cohort.labels.len() / 3) / each.max(1)).min(permutations).clamp(1, 32);
+        let capacity =
+            (BATCH_VALUES.max(genes * cohort.labels.len() / 3) / each.max(1)).min(permutations).clamp(1, 32);
         Self { values: vec![0.0; capacity * each], genes, types, capacity }
     }
 
@@ -43,21 +44,33 @@ impl Scores {
         self.capacity * self.types * 2 * RUN
     }
 
-    pub fn fill(&mut self, cohort: &Cohort, labellings: &[Labelling], progress: &Progress) -> Result<(), Cancelled> {
+    pub fn fill(
+        &mut self,
+        cohort: &Cohort,
+        labellings: &[Labelling],
+        progress: &Progress,
+    ) -> Result<(), Cancelled> {
         let (all, types, width) = (self.genes, self.types, self.run_length());
-        fill_blocks(&mut self.values, width, 1, progress, || Genes::new(cohort), |fit, run, out| {
-            for genes in lane_groups(run.start * RUN..all.min(run.end * RUN)) {
-                let offset = genes.start % RUN;
-                fit.read(genes);
-                for (labelling, out) in labellings.iter().zip(out.chunks_exact_mut(types * 2 * RUN)) {
-                    fit.compare(labelling, |k, difference| {
-                        let out = &mut out[k * 2 * RUN + offset..];
-                        store(difference.tested - difference.reference, out);
-                        store(difference.pooled_variance.sqrt(), &mut out[RUN..]);
-                    });
+        fill_blocks(
+            &mut self.values,
+            width,
+            1,
+            progress,
+            || Genes::new(cohort),
+            |fit, run, out| {
+                for genes in lane_groups(run.start * RUN..all.min(run.end * RUN)) {
+                    let offset = genes.start % RUN;
+                    fit.read(genes);
+                    for (labelling, out) in labellings.iter().zip(out.chunks_exact_mut(types * 2 * RUN)) {
+                        fit.compare(labelling, |k, difference| {
+                            let out = &mut out[k * 2 * RUN + offset..];
+                            store(difference.tested - difference.reference, out);
+                            store(difference.pooled_variance.sqrt(), &mut out[RUN..]);
+                        });
+                    }
                 }
-            }
-        })
+            },
+        )
     }
 
     /// Each run's effects and errors.
@@ -68,7 +81,9 @@ impl Scores {
 
     /// The errors under the first labelling, a gene's cell types being adjacent.
     pub fn errors_of_first(&self) -> Vec<f64> {
-        let error = |gene: usize, k: usize| self.values[gene / RUN * self.run_length() + (2 * k + 1) * RUN + gene % RUN];
+        let error = |gene: usize, k: usize| {
+            self.values[gene / RUN * self.run_length() + (2 * k + 1) * RUN + gene % RUN]
+        };
         (0..self.genes).flat_map(|gene| (0..self.types).map(move |k| error(gene, k))).collect()
     }
 
@@ -80,7 +95,9 @@ impl Scores {
         // The least positive number keeps 0 / 0 out of the medians.
         let fudge = median(scratch).max(f64::MIN_POSITIVE);
         for (out, (effects, errors)) in out.chunks_mut(RUN).zip(self.runs(labelling, cell_type)) {
-            out.iter_mut().zip(effects.iter().zip(errors)).for_each(|(out, (effect, error))| *out = effect / (error + fudge));
+            out.iter_mut()
+                .zip(effects.iter().zip(errors))
+                .for_each(|(out, (effect, error))| *out = effect / (error + fudge));
         }
         scratch.copy_from_slice(out);
         let centre = median(scratch);
@@ -93,20 +110,28 @@ pub fn estimates(cohort: &Cohort, labelling: &Labelling, progress: &Progress) ->
     let (study, critical) = (&cohort.study, student_95(cohort.residual_df()));
     let types = study.cell_types.len();
     let mut effects = blank_effects(study.genes(), &study.cell_types);
-    fill_blocks(&mut effects.estimates, types, TASK, progress, || Genes::new(cohort), |fit, genes, out| {
-        for (genes, out) in lane_groups(genes).zip(out.chunks_mut(LANES * types)) {
-            fit.read(genes);
-            fit.compare(labelling, |k, Difference { reference, tested, variance, .. }| {
-                for (lane, out) in out.chunks_exact_mut(types).enumerate() {
-                    let [from, to, variance] = [reference, tested, variance].map(|value| value.as_array()[lane]);
-                    out[k] = if labelling.compares(k) {
-                        Estimate::from_means(from, to).with_error(variance.sqrt(), critical)
-                    } else {
-                        Estimate::untested(Status::CellTypeAbsent)
-                    };
-                }
-            });
-        }
-    })?;
+    fill_blocks(
+        &mut effects.estimates,
+        types,
+        TASK,
+        progress,
+        || Genes::new(cohort),
+        |fit, genes, out| {
+            for (genes, out) in lane_groups(genes).zip(out.chunks_mut(LANES * types)) {
+                fit.read(genes);
+                fit.compare(labelling, |k, Difference { reference, tested, variance, .. }| {
+                    for (lane, out) in out.chunks_exact_mut(types).enumerate() {
+                        let [from, to, variance] =
+                            [reference, tested, variance].map(|value| value.as_array()[lane]);
+                        out[k] = if labelling.compares(k) {
+                            Estimate::from_means(from, to).with_error(variance.sqrt(), critical)
+                        } else {
+                            Estimate::untested(Status::CellTypeAbsent)
+                        };
+                    }
+                });
+            }
+        },
+    )?;
     Ok(effects)
 }

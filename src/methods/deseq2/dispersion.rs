@@ -39,7 +39,8 @@ pub fn shrunken(fitter: &mut Fitter, gene: GeneWise, prior: &Prior) -> f64 {
     }
     let mut objective = Objective { fitter, centre: trend.ln(), precision: 1.0 / prior.variance };
     let ascent = objective.ascend(if gene.dispersion > 0.1 * trend { gene.dispersion } else { trend }.ln());
-    let mode = if ascent.trials == MOST_TRIALS { objective.best_on_grid(highest) } else { ascent.position.exp() };
+    let mode =
+        if ascent.trials == MOST_TRIALS { objective.best_on_grid(highest) } else { ascent.position.exp() };
     mode.clamp(LOWEST, highest)
 }
 
@@ -54,7 +55,8 @@ fn moments(fitter: &mut Fitter) -> (f64, f64) {
         present * ((level - fitted) * (level - fitted) - fitted) / (fitted * fitted)
     });
     let mean = total(levels.iter().copied()) / samples;
-    let squares = total(levels.iter().zip(present).map(|(&level, &present)| present * (level - mean) * (level - mean)));
+    let squares =
+        total(levels.iter().zip(present).map(|(&level, &present)| present * (level - mean) * (level - mean)));
     let counting_noise = mean * total(inverse_depth.iter().copied()) / samples;
     let marginal = (squares / (samples - 1.0) - counting_noise) / (mean * mean);
     (mean, (total(excess) / *residual_df as f64).min(marginal).max(LOWEST).min(highest(fitter)))
@@ -78,8 +80,8 @@ impl Objective<'_, '_> {
     /// The slope lacks the adjustment's share, which is dear and only needed where a trial is accepted.
     fn at(&mut self, position: f64) -> Sloped {
         let (fitter, dispersion) = (&mut *self.fitter, position.exp());
-        let likelihood =
-            fitter.counts.gamma_part(dispersion) + fitter.counts.mixed_part(dispersion, &fitter.means, &mut fitter.damping);
+        let likelihood = fitter.counts.gamma_part(dispersion)
+            + fitter.counts.mixed_part(dispersion, &fitter.means, &mut fitter.damping);
         fitter.update_information();
         cholesky::factor(&mut fitter.information, fitter.regression.size);
         let adjustment = cholesky::log_determinant(&fitter.information, fitter.regression.size);
@@ -89,7 +91,8 @@ impl Objective<'_, '_> {
 
     /// The adjustment's share of the slope at the position last evaluated.
     fn adjustment_slope(&mut self, position: f64) -> f64 {
-        let Fitter { regression, weights, per_sample, information, matrices: [inverse, squared], .. } = self.fitter;
+        let Fitter { regression, weights, per_sample, information, matrices: [inverse, squared], .. } =
+            self.fitter;
         assign(per_sample, times(weights, weights));
         regression.products.sums(per_sample, squared);
         cholesky::inverse(information, regression.size, inverse);
@@ -109,7 +112,7 @@ impl Objective<'_, '_> {
             let trial = self.at(proposal);
             let rise = trial.value - value;
             // With large counts, the last rise is smaller than the rounding of the objective.
-if rise.is_nan() || rise + 1e-15 * value.abs() < 1e-4 * rate * slope * slope {
+            if rise.is_nan() || rise + 1e-15 * value.abs() < 1e-4 * rate * slope * slope {
                 rate /= 2.0;
                 continue;
             }

@@ -41,15 +41,19 @@ pub struct Regression {
 impl Regression {
     pub fn new(study: &Study, options: &Options) -> Result<Self, MethodError> {
         let mut model = MixtureModel::new(study, CovariateRole::Shared)?;
-        let reference_levels = (0..study.cell_types.len()).map(|k| code(&mut model, study, k, options.centre)).collect();
+        let reference_levels =
+            (0..study.cell_types.len()).map(|k| code(&mut model, study, k, options.centre)).collect();
         let solver = LeastSquares::factor(&model.columns).unwrap_or(model.solver);
         let projector = solver.covariance().times_transposed(&model.columns.transposed());
 
         let layout = Layout::new(study, options.median_of_ratios)?;
-        let arranged = |rows: &Matrix| -> Vec<Column> { rows.iter_rows().map(|row| layout.arranged(row)).enumerate().collect() };
+        let arranged = |rows: &Matrix| -> Vec<Column> {
+            rows.iter_rows().map(|row| layout.arranged(row)).enumerate().collect()
+        };
         let (size, columns) = (model.columns.rows(), arranged(&model.columns));
         let present = layout.arranged(&vec![1.0; layout.samples]);
-        let padded_depth = || layout.depth.iter().zip(&present).map(|(&depth, &present)| depth + (Lanes::ONE - present));
+        let padded_depth =
+            || layout.depth.iter().zip(&present).map(|(&depth, &present)| depth + (Lanes::ONE - present));
         Ok(Self {
             size,
             residual_df: solver.residual_df(),
@@ -76,7 +80,8 @@ fn code(model: &mut MixtureModel, study: &Study, k: usize, centre: bool) -> Vec<
     let phenotype = &study.design.tested[0].values;
     let inside = |sample: &usize| study.design.in_stratum(*sample);
     let sides = study.design.sides();
-    let compared: Vec<usize> = sides.as_ref().map_or_else(|| (0..column.len()).filter(inside).collect(), |sides| sides.concat());
+    let compared: Vec<usize> =
+        sides.as_ref().map_or_else(|| (0..column.len()).filter(inside).collect(), |sides| sides.concat());
     let (middle, reference) = if sides.is_some() {
         (0.5, 0.0)
     } else {
@@ -137,7 +142,10 @@ impl<'a> Fitter<'a> {
 
     /// Sets the coefficients to the least-squares fit of `transform` of the counts divided by depth.
     pub fn least_squares(&mut self, transform: impl Fn(Lanes) -> Lanes) {
-        assign(&mut self.per_sample, times(&self.counts.values, &self.regression.inverse_depth).map(transform));
+        assign(
+            &mut self.per_sample,
+            times(&self.counts.values, &self.regression.inverse_depth).map(transform),
+        );
         self.regression.projector.sums(&self.per_sample, &mut self.coefficients);
     }
 
@@ -164,9 +172,13 @@ impl<'a> Fitter<'a> {
         let Regression { columns, log_depth, layout, .. } = self.regression;
         columns.combine(&self.coefficients, &mut self.predictor);
         for (predictor, &log_depth) in self.predictor.iter_mut().zip(log_depth) {
-            *predictor = predictor.fast_max(Lanes::splat(lowest_log) - log_depth).fast_min(Lanes::splat(300.0));
+            *predictor =
+                predictor.fast_max(Lanes::splat(lowest_log) - log_depth).fast_min(Lanes::splat(300.0));
         }
-        assign(&mut self.means, self.predictor.iter().zip(&layout.depth).map(|(&log, &depth)| exp_bounded(log) * depth));
+        assign(
+            &mut self.means,
+            self.predictor.iter().zip(&layout.depth).map(|(&log, &depth)| exp_bounded(log) * depth),
+        );
     }
 
     /// Updates the means and damping, and returns the terms of the log-likelihood that vary with them.
@@ -187,7 +199,8 @@ impl<'a> Fitter<'a> {
         for _ in 1..MOST_STEPS {
             self.update_information();
             let samples = self.counts.values.iter().zip(&self.means).zip(&self.predictor).zip(&self.damping);
-            let working = samples.map(|(((&count, &mean), &log), &damping)| (mean * log + count - mean) * damping);
+            let working =
+                samples.map(|(((&count, &mean), &log), &damping)| (mean * log + count - mean) * damping);
             assign(&mut self.per_sample, working);
             columns.sums(&self.per_sample, &mut self.coefficients);
             self.add_ridge();
@@ -208,7 +221,8 @@ impl<'a> Fitter<'a> {
     /// Projected Newton steps on the penalised likelihood, which is concave once the means have no floor.
     fn climb_within_bounds(&mut self, dispersion: f64) -> bool {
         let objective = |fit: &mut Self| {
-            fit.evaluate(dispersion, f64::NEG_INFINITY) - 0.5 * RIDGE * dot(&fit.coefficients, &fit.coefficients)
+            fit.evaluate(dispersion, f64::NEG_INFINITY)
+                - 0.5 * RIDGE * dot(&fit.coefficients, &fit.coefficients)
         };
         self.start();
         self.coefficients.iter_mut().for_each(|coefficient| *coefficient = coefficient.clamp(-BOUND, BOUND));
@@ -244,7 +258,8 @@ impl<'a> Fitter<'a> {
         let Regression { size, columns, products, .. } = self.regression;
         let samples = || self.counts.values.iter().zip(&self.means).zip(&self.damping);
         assign(&mut self.per_sample, samples().map(|((&count, &mean), &damping)| (count - mean) * damping));
-        let curvatures = samples().map(|((&count, &mean), &damping)| (count * dispersion + 1.0) * mean * damping * damping);
+        let curvatures = samples()
+            .map(|((&count, &mean), &damping)| (count * dispersion + 1.0) * mean * damping * damping);
         assign(&mut self.weights, curvatures);
         products.sums(&self.weights, &mut self.information);
         self.add_ridge();

@@ -27,7 +27,8 @@ impl LocalCurve {
         }
         let end = |pick: fn(f64, f64) -> f64| knot(points, points.iter().map(|point| point[0]).reduce(pick)?);
         let mut knots = vec![end(f64::min)?, end(f64::max)?];
-        let too_long = |pair: &[Knot]| pair[1].x - pair[0].x > LONGEST_GAP * pair[0].bandwidth.min(pair[1].bandwidth);
+        let too_long =
+            |pair: &[Knot]| pair[1].x - pair[0].x > LONGEST_GAP * pair[0].bandwidth.min(pair[1].bandwidth);
         while let Some(left) = knots.windows(2).position(too_long).filter(|_| knots.len() < MOST_KNOTS) {
             knots.insert(left + 1, knot(points, (knots[left].x + knots[left + 1].x) / 2.0)?);
         }

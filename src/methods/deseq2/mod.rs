@@ -100,8 +100,10 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
             }
         }
     })?;
-    let gene_wise: Vec<GeneWise> =
-        first_fits.chunks(width).map(|fit| GeneWise { base_mean: fit[size], dispersion: fit[size + 1] }).collect();
+    let gene_wise: Vec<GeneWise> = first_fits
+        .chunks(width)
+        .map(|fit| GeneWise { base_mean: fit[size], dispersion: fit[size + 1] })
+        .collect();
 
     let mut effects = Effects { cell_types: study.cell_types.clone(), ..Effects::default() };
     let prior = Prior::estimate(&gene_wise, options.trend, regression.residual_df, &mut effects.notices);
@@ -126,7 +128,8 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     let dispersions = blocks.iter().flat_map(|(_, dispersions)| dispersions).copied().collect();
     let errors;
     (effects.estimates, errors) = blocks.into_iter().flat_map(|(tests, _)| tests).unzip();
-    effects.extras = vec![Extra::new("log2_fold_change_se", "The standard error of the log2 fold change.", errors)];
+    effects.extras =
+        vec![Extra::new("log2_fold_change_se", "The standard error of the log2 fold change.", errors)];
     effects.gene_extras = gene_extras(&gene_wise, &prior, dispersions);
     effects.scalars = prior.scalars();
     effects.adjust_p_values();

@@ -21,7 +21,8 @@ pub struct Prior {
 
 impl Prior {
     pub fn estimate(genes: &[GeneWise], shape: TrendShape, df: usize, notices: &mut Vec<Notice>) -> Self {
-        let mut informative: Vec<GeneWise> = genes.iter().copied().filter(|gene| gene.dispersion > INFORMATIVE).collect();
+        let mut informative: Vec<GeneWise> =
+            genes.iter().copied().filter(|gene| gene.dispersion > INFORMATIVE).collect();
         if informative.is_empty() {
             notices.push(Notice::warning(
                 "No gene varies more than counting alone explains, so DESeq2 used each gene's own dispersion. \
@@ -30,17 +31,26 @@ impl Prior {
             return Self { trend: Trend::Constant(f64::NAN), spread: f64::NAN, variance: f64::NAN };
         }
         // Sorted, so that the sums do not depend on the order of the genes.
-        informative.sort_unstable_by(|a, b| a.base_mean.total_cmp(&b.base_mean).then(a.dispersion.total_cmp(&b.dispersion)));
+        informative.sort_unstable_by(|a, b| {
+            a.base_mean.total_cmp(&b.base_mean).then(a.dispersion.total_cmp(&b.dispersion))
+        });
         let trend = Trend::fit(genes, &informative, shape, notices);
-        let mut residuals: Vec<f64> = informative.iter().map(|gene| (gene.dispersion / trend.at(gene.base_mean)).ln()).collect();
+        let mut residuals: Vec<f64> =
+            informative.iter().map(|gene| (gene.dispersion / trend.at(gene.base_mean)).ln()).collect();
         let middle = median(&mut residuals);
-        let spread = 1.4826 * median(&mut residuals.iter().map(|residual| (residual - middle).abs()).collect::<Vec<_>>());
-        let variance = if df > 3 { spread * spread - trigamma(df as f64 / 2.0) } else { match_histogram(&residuals, df as f64) };
+        let spread = 1.4826
+            * median(&mut residuals.iter().map(|residual| (residual - middle).abs()).collect::<Vec<_>>());
+        let variance = if df > 3 {
+            spread * spread - trigamma(df as f64 / 2.0)
+        } else {
+            match_histogram(&residuals, df as f64)
+        };
         Self { trend, spread, variance: variance.max(LOWEST_VARIANCE) }
     }
 
     pub fn scalars(&self) -> Vec<(String, f64)> {
-        let mut scalars = vec![("log_residual_variance", self.spread.powi(2)), ("prior_variance", self.variance)];
+        let mut scalars =
+            vec![("log_residual_variance", self.spread.powi(2)), ("prior_variance", self.variance)];
         if let Trend::Parametric([level, extra]) = self.trend {
             scalars.extend([("trend_a0", level), ("trend_a1", extra)]);
         }
@@ -62,10 +72,14 @@ fn match_histogram(residuals: &[f64], df: f64) -> f64 {
         observed[(((residual - edge(0)) / WIDTH) as usize).min(BINS - 1)] += 1.0;
     }
     let above = |log: f64| chi_squared_upper(df * log.exp(), df);
-    let sampling: Vec<(f64, f64)> =
-        (-200..40).map(|step| f64::from(step) / 10.0).map(|log| (log, above(log - 0.05) - above(log + 0.05))).collect();
+    let sampling: Vec<(f64, f64)> = (-200..40)
+        .map(|step| f64::from(step) / 10.0)
+        .map(|log| (log, above(log - 0.05) - above(log + 0.05)))
+        .collect();
     let agreement = |variance: f64| {
-        let beyond = |edge: f64| sampling.iter().map(|(log, share)| share * normal_upper((edge - log) / variance.sqrt())).sum();
+        let beyond = |edge: f64| {
+            sampling.iter().map(|(log, share)| share * normal_upper((edge - log) / variance.sqrt())).sum()
+        };
         let tails: [f64; BINS + 1] = std::array::from_fn(|bin| beyond(edge(bin)));
         let share = |bin: usize| (tails[bin] - tails[bin + 1]) / (tails[0] - tails[BINS]);
         (0..BINS).map(|bin| observed[bin] * (share(bin) + LEAST_SHARE).ln()).sum::<f64>()

@@ -32,7 +32,8 @@ pub fn test(fitter: &mut Fitter, dispersion: f64, out: &mut Vec<(Estimate, f64)>
             }
             _ => {
                 let df = tested.len();
-                (0..df * df).for_each(|entry| block[entry] = covariance(tested[entry / df], tested[entry % df]));
+                (0..df * df)
+                    .for_each(|entry| block[entry] = covariance(tested[entry / df], tested[entry % df]));
                 scaled.iter_mut().zip(tested).for_each(|(scaled, &j)| *scaled = coefficients[j]);
                 cholesky::factor(block, df);
                 cholesky::solve_lower(block, &mut scaled[..df]);

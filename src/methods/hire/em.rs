@@ -40,7 +40,8 @@ impl Run {
     pub fn largest_type_first(self) -> Self {
         let Parameters { proportions, levels, variances } = &self.parameters;
         let types = proportions.cols();
-        let order = ascending_order(&(0..types).map(|k| -proportions.column(k).sum::<f64>()).collect::<Vec<_>>());
+        let order =
+            ascending_order(&(0..types).map(|k| -proportions.column(k).sum::<f64>()).collect::<Vec<_>>());
         let slopes: Vec<usize> = (0..self.slopes.cols()).map(|j| j - j % types + order[j % types]).collect();
         let parameters = Parameters {
             proportions: proportions.select_columns(&order),
@@ -52,7 +53,12 @@ impl Run {
 }
 
 /// `covariates` has a term in each row.
-pub fn run(sites: &Expression, covariates: &Matrix, start: Parameters, progress: &Progress) -> Result<Run, Cancelled> {
+pub fn run(
+    sites: &Expression,
+    covariates: &Matrix,
+    start: Parameters,
+    progress: &Progress,
+) -> Result<Run, Cancelled> {
     let slopes = Matrix::zeros(sites.genes(), covariates.rows() * start.levels.cols());
     let mut now = Run { parameters: start, slopes, log_likelihood: f64::NAN, iterations: 0 };
     let (mut next, mut before, mut left) = (now.clone(), f64::NAN, 1.0);
@@ -70,19 +76,30 @@ pub fn run(sites: &Expression, covariates: &Matrix, start: Parameters, progress:
 }
 
 /// Writes the parameters that follow `now` into `next`, and returns the log-likelihood of `now`.
-fn step(sites: &Expression, covariates: &Matrix, now: &Run, next: &mut Run, progress: &Progress) -> Result<f64, Cancelled> {
+fn step(
+    sites: &Expression,
+    covariates: &Matrix,
+    now: &Run,
+    next: &mut Run,
+    progress: &Progress,
+) -> Result<f64, Cancelled> {
     let (types, block) = (now.parameters.levels.cols(), (sites.genes() / 256).max(64));
     let shares = now.parameters.proportions.transposed();
     let Run { parameters: Parameters { proportions, levels, variances }, slopes, .. } = next;
     let width = slopes.cols();
-    let blocks = levels.values_mut().par_chunks_mut(block * types).zip(slopes.values_mut().par_chunks_mut(block * width));
+    let blocks = levels
+        .values_mut()
+        .par_chunks_mut(block * types)
+        .zip(slopes.values_mut().par_chunks_mut(block * width));
     let blocks = blocks.zip(variances.values_mut().par_chunks_mut(block * (types + 1))).enumerate();
     let sums = blocks.map_init(
         || Site::new(&shares, covariates),
         |site, (index, ((levels, slopes), variances))| {
             let mut sums = Sums::new(types, sites.samples());
             let rows = levels.chunks_exact_mut(types).zip(slopes.chunks_exact_mut(width));
-            for (row, ((levels, slopes), variances)) in (index * block..).zip(rows.zip(variances.chunks_exact_mut(types + 1))) {
+            for (row, ((levels, slopes), variances)) in
+                (index * block..).zip(rows.zip(variances.chunks_exact_mut(types + 1)))
+            {
                 let old = now.parameters.variances.row(row);
                 sites.read(row, &mut site.values);
                 levels.copy_from_slice(now.parameters.levels.row(row));
@@ -169,20 +186,28 @@ impl<'a> Site<'a> {
         for (k, shares) in self.shares.iter_rows().enumerate() {
             let expected = self.hidden.row_mut(k);
             expected.fill(levels[k]);
-            self.covariates.iter_rows().enumerate().for_each(|(m, x)| add_scaled(expected, slopes[m * types + k], x));
+            self.covariates
+                .iter_rows()
+                .enumerate()
+                .for_each(|(m, x)| add_scaled(expected, slopes[m * types + k], x));
             add_products(residuals, -1.0, expected, shares);
             add_products(&mut self.precisions, variances[k], shares, shares);
         }
         // One logarithm serves four variances.
         let product = |run: &[f64]| run.chunks(LANES).fold(Lanes::ONE, |all, four| all * load(four, 1.0));
-        let logs = self.precisions.chunks(4 * LANES).fold(Lanes::ZERO, |logs, run| logs + ln_positive(product(run)));
-        for ((precision, pull), residual) in self.precisions.iter_mut().zip(&mut self.pulls).zip(&*residuals) {
+        let logs =
+            self.precisions.chunks(4 * LANES).fold(Lanes::ZERO, |logs, run| logs + ln_positive(product(run)));
+        for ((precision, pull), residual) in self.precisions.iter_mut().zip(&mut self.pulls).zip(&*residuals)
+        {
             *precision = 1.0 / *precision;
             *pull = residual * *precision;
         }
         for (k, shares) in self.shares.iter_rows().enumerate() {
             let (departures, variance) = (self.departures.row_mut(k), variances[k]);
-            departures.iter_mut().zip(shares.iter().zip(&self.pulls)).for_each(|(to, (p, pull))| *to = variance * p * pull);
+            departures
+                .iter_mut()
+                .zip(shares.iter().zip(&self.pulls))
+                .for_each(|(to, (p, pull))| *to = variance * p * pull);
             add_scaled(self.hidden.row_mut(k), 1.0, departures);
         }
         -0.5 * (logs.reduce_add() + dot(residuals, &self.pulls) + TAU.ln() * residuals.len() as f64)
@@ -205,17 +230,22 @@ impl<'a> Site<'a> {
             let explained = old[k] * old[k] * dot(&self.spare, &self.precisions);
             variances[k] = old[k] + (dot(departures, departures) - explained) / samples;
         }
-        variances[types] = old[types] + old[types].powi(2) * (dot(&self.pulls, &self.pulls) - sum(&self.precisions)) / samples;
+        variances[types] = old[types]
+            + old[types].powi(2) * (dot(&self.pulls, &self.pulls) - sum(&self.precisions)) / samples;
         variances.iter_mut().for_each(|variance| *variance = variance.max(LEAST_VARIANCE));
     }
 
     fn add_to(&mut self, sums: &mut Sums, old: &[f64], weight: f64) {
         let mut entries = sums.gram.values_mut().chunks_exact_mut(self.values.len());
         for (k, (shares, hidden)) in self.shares.iter_rows().zip(self.hidden.iter_rows()).enumerate() {
-            self.spare.iter_mut().zip(shares.iter().zip(&self.precisions)).for_each(|(to, (p, t))| *to = p * t);
+            self.spare
+                .iter_mut()
+                .zip(shares.iter().zip(&self.precisions))
+                .for_each(|(to, (p, t))| *to = p * t);
             for (l, entry) in (0..=k).zip(&mut entries) {
                 let (own, both) = (if k == l { old[k] } else { 0.0 }, old[k] * old[l]);
-                let (means, reach) = (hidden.iter().zip(self.hidden.row(l)), self.spare.iter().zip(self.shares.row(l)));
+                let (means, reach) =
+                    (hidden.iter().zip(self.hidden.row(l)), self.spare.iter().zip(self.shares.row(l)));
                 for (entry, ((a, b), (c, d))) in entry.iter_mut().zip(means.zip(reach)) {
                     *entry += weight * (own + a * b - both * (c * d));
                 }

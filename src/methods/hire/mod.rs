@@ -85,13 +85,19 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
         )));
     }
     let top = |count: usize| study.expression.select_genes(&by_spread[..count.min(by_spread.len())]);
-    let sites = if options.likelihood_effects { study.expression.clone() } else { top(options.sites as usize) };
-    let for_start = top(if sites.genes() <= 1000 { sites.genes() } else { (3 * samples).max(sites.genes() / 10).min(sites.genes()) });
+    let sites =
+        if options.likelihood_effects { study.expression.clone() } else { top(options.sites as usize) };
+    let for_start = top(if sites.genes() <= 1000 {
+        sites.genes()
+    } else {
+        (3 * samples).max(sites.genes() / 10).min(sites.genes())
+    });
 
     let (for_start, each) = (for_start.to_matrix(), progress.part(0.95 / f64::from(options.starts)));
     let mut best: Option<Run> = None;
     for index in 0..options.starts as usize {
-        let proportions = start::proportions(&for_start, &study.samples, types, options.seed, index, progress)?;
+        let proportions =
+            start::proportions(&for_start, &study.samples, types, options.seed, index, progress)?;
         let Some(start) = start::parameters(&sites, proportions) else {
             each.advance(1.0)?;
             continue;
@@ -106,13 +112,20 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
 }
 
 /// [`run`] on all sites from one given start, with numeric covariates as they are.
-pub fn run_from(study: &Study, options: &Options, start: Parameters, progress: &Progress) -> Result<Effects, MethodError> {
+pub fn run_from(
+    study: &Study,
+    options: &Options,
+    start: Parameters,
+    progress: &Progress,
+) -> Result<Effects, MethodError> {
     let run = em::run(&study.expression, &covariates(study, options)?, start, &progress.part(0.95))?;
     report(study, options, &study.expression, run, &progress.part(0.05))
 }
 
 fn too_many_types(types: usize) -> MethodError {
-    MethodError::Unsuitable(format!("HIRE could not tell {types} latent cell types apart in these data; ask for fewer"))
+    MethodError::Unsuitable(format!(
+        "HIRE could not tell {types} latent cell types apart in these data; ask for fewer"
+    ))
 }
 
 /// EM moves levels and slopes in turn, so with ages far from zero it crawls and stops short.
@@ -144,9 +157,11 @@ fn covariates(study: &Study, options: &Options) -> Result<Matrix, MethodError> {
         return Err(DesignError::TooFewSamples { samples, coefficients }.into());
     }
     let ones = vec![1.0; samples];
-    let columns = Matrix::from_rows(samples, [&ones].into_iter().chain(terms.iter().map(|term| &term.values)));
+    let columns =
+        Matrix::from_rows(samples, [&ones].into_iter().chain(terms.iter().map(|term| &term.values)));
     let solver = LeastSquares::factor(&columns).map_err(|dependent| {
-        let mut names: Vec<_> = dependent.0.iter().filter(|&&j| j > 0).map(|j| &terms[j - 1].variable).collect();
+        let mut names: Vec<_> =
+            dependent.0.iter().filter(|&&j| j > 0).map(|j| &terms[j - 1].variable).collect();
         names.dedup();
         DesignError::Confounded { variables: list(names) }
     })?;
@@ -171,7 +186,13 @@ fn sites_by_spread(expression: &Expression) -> Vec<usize> {
 }
 
 /// Tests every site by least squares on the estimated proportions.
-fn report(study: &Study, options: &Options, sites: &Expression, run: Run, progress: &Progress) -> Result<Effects, MethodError> {
+fn report(
+    study: &Study,
+    options: &Options,
+    sites: &Expression,
+    run: Run,
+    progress: &Progress,
+) -> Result<Effects, MethodError> {
     let types = run.parameters.proportions.cols();
     let cell_types = (1..=types).map(|k| format!("Latent{k}")).collect();
     let latent = Study { cell_types, proportions: run.parameters.proportions.clone(), ..study.clone() };
@@ -185,10 +206,18 @@ fn report(study: &Study, options: &Options, sites: &Expression, run: Run, progre
         use_likelihood_effects(&mut effects, study, &run, tests.critical());
     }
 
-    let bic = penalised_bic(&Study { expression: sites.clone(), ..latent }, run.log_likelihood, &progress.part(0.1))?;
-    effects.scalars = [("log_likelihood", run.log_likelihood), ("penalised_bic", bic), ("iterations", run.iterations as f64)]
-        .map(|(name, value)| (name.to_owned(), value))
-        .into();
+    let bic = penalised_bic(
+        &Study { expression: sites.clone(), ..latent },
+        run.log_likelihood,
+        &progress.part(0.1),
+    )?;
+    effects.scalars = [
+        ("log_likelihood", run.log_likelihood),
+        ("penalised_bic", bic),
+        ("iterations", run.iterations as f64),
+    ]
+    .map(|(name, value)| (name.to_owned(), value))
+    .into();
     if run.iterations == em::MOST_ITERATIONS {
         effects.notices.push(Notice::warning(format!(
             "HIRE stopped after {} without converging; fewer latent cell types may suit these data.",
@@ -207,7 +236,12 @@ fn use_likelihood_effects(effects: &mut Effects, study: &Study, run: &Run, criti
         let adjustment: f64 = terms.iter().enumerate().map(|(m, term)| term.typical * slope(m)).sum();
         let fitted = change(run.parameters.levels[(site, k)] + adjustment, slope(0));
         let fitted = fitted.with_error(estimate.standard_error, critical);
-        *estimate = Estimate { statistic: estimate.statistic, p_value: estimate.p_value, fdr: estimate.fdr, ..fitted };
+        *estimate = Estimate {
+            statistic: estimate.statistic,
+            p_value: estimate.p_value,
+            fdr: estimate.fdr,
+            ..fitted
+        };
     }
 }
 
@@ -224,8 +258,13 @@ fn penalised_bic(latent: &Study, log_likelihood: f64, progress: &Progress) -> Re
     let least = critical_value(threshold, |t| student_two_sided(t, fits.residual_df)).powi(2);
     let significant = |site: usize| {
         let fit = fits.get(site);
-        fit.tested.iter().enumerate().filter(|&(j, b)| b * b >= least * fit.variance * fits.covariance[(j, j)]).count()
+        fit.tested
+            .iter()
+            .enumerate()
+            .filter(|&(j, b)| b * b >= least * fit.variance * fits.covariance[(j, j)])
+            .count()
     };
-    let parameters = (types - 1) * samples + sites * (1 + 2 * types) + (0..sites).map(significant).sum::<usize>();
+    let parameters =
+        (types - 1) * samples + sites * (1 + 2 * types) + (0..sites).map(significant).sum::<usize>();
     Ok(-2.0 * log_likelihood + (samples as f64).ln() * parameters as f64)
 }

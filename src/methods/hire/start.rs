@@ -59,13 +59,17 @@ fn bounded_profiles(values: &Matrix, proportions: &Matrix) -> Option<Matrix> {
     let sign = |bound: usize| if bound < types { 1.0 } else { -1.0 };
     let pushes = Matrix::from_fn(2 * types, types, |bound, k| sign(bound) * covariance[(bound % types, k)]);
     let dual = Matrix::from_fn(2 * types, 2 * types, |a, b| sign(b) * pushes[(a, b % types)]);
-    let (mut nnls, mut excess, mut multipliers) = (Nnls::new(2 * types), vec![0.0; 2 * types], vec![0.0; 2 * types]);
+    let (mut nnls, mut excess, mut multipliers) =
+        (Nnls::new(2 * types), vec![0.0; 2 * types], vec![0.0; 2 * types]);
 
     let mut profiles = Matrix::zeros(values.rows(), types);
     for (site, projection) in values.times_transposed(solver.basis()).iter_rows().enumerate() {
         let levels = profiles.row_mut(site);
         solver.solve(projection, levels);
-        levels.iter().enumerate().for_each(|(k, level)| (excess[k], excess[types + k]) = (-level, level - 1.0));
+        levels
+            .iter()
+            .enumerate()
+            .for_each(|(k, level)| (excess[k], excess[types + k]) = (-level, level - 1.0));
         if excess.iter().any(|&excess| excess > 0.0) {
             multipliers.fill(0.0);
             nnls.refine(dual.values(), &excess, &mut multipliers);
@@ -85,5 +89,9 @@ pub fn parameters(sites: &Expression, proportions: Matrix) -> Option<Parameters>
         solver.project(&values, &mut projection);
         solver.solve(&projection, levels.row_mut(site));
     }
-    Some(Parameters { proportions, levels, variances: Matrix::filled(sites.genes(), types + 1, FIRST_VARIANCE) })
+    Some(Parameters {
+        proportions,
+        levels,
+        variances: Matrix::filled(sites.genes(), types + 1, FIRST_VARIANCE),
+    })
 }

@@ -19,7 +19,10 @@ impl Fitter<'_> {
             }
             self.residual_variance = squares / samples;
             self.ratios.iter_mut().for_each(|ratio| *ratio /= self.residual_variance);
-            self.shift.iter_mut().zip(self.frame.inverse_gram.iter_rows()).for_each(|(shift, row)| *shift += dot(row, &gradient));
+            self.shift
+                .iter_mut()
+                .zip(self.frame.inverse_gram.iter_rows())
+                .for_each(|(shift, row)| *shift += dot(row, &gradient));
         }
         self.weigh();
         let squares = self.weighted_squares(&mut gradient);
@@ -32,7 +35,8 @@ impl Fitter<'_> {
     fn weighted_squares(&self, gradient: &mut Vec<f64>) -> f64 {
         let ((response, squares), width) = (self.weighted_response(), self.frame.size + 1);
         let entry = |i: usize, j: usize| self.weighted_gram[i.max(j) * width + i.min(j)];
-        let fitted = |i: usize| self.shift.iter().enumerate().map(|(j, shift)| entry(i, j) * shift).sum::<f64>();
+        let fitted =
+            |i: usize| self.shift.iter().enumerate().map(|(j, shift)| entry(i, j) * shift).sum::<f64>();
         gradient.clear();
         gradient.extend(response.iter().enumerate().map(|(i, response)| response - fitted(i)));
         squares - dot(&self.shift, response) - dot(&self.shift, gradient)

@@ -72,7 +72,9 @@ impl<'a> Fitter<'a> {
     /// Starts from least squares, with every variance equal to the mean squared residual. False if there is none.
     pub fn load(&mut self, frame: &'a Frame, values: &[f64]) -> bool {
         self.frame = frame;
-        [&mut self.shift, &mut self.least_squares].into_iter().for_each(|vector| vector.resize(frame.size, 0.0));
+        [&mut self.shift, &mut self.least_squares]
+            .into_iter()
+            .for_each(|vector| vector.resize(frame.size, 0.0));
         frame.solver.project(values, &mut self.shift);
         frame.solver.solve(&self.shift, &mut self.least_squares);
         frame.solver.fitted(&self.shift, &mut self.residuals);
@@ -80,7 +82,13 @@ impl<'a> Fitter<'a> {
         self.products.clone_from(&frame.products);
         self.weighted_products.resize(self.products.len(), Lanes::ZERO);
         let Model { proportions, subjects, .. } = self.model;
-        sum_by_subject(&self.residuals, proportions, subjects, &mut self.products[frame.size..], frame.size + 1);
+        sum_by_subject(
+            &self.residuals,
+            proportions,
+            subjects,
+            &mut self.products[frame.size..],
+            frame.size + 1,
+        );
 
         self.residual_squares = dot(&self.residuals, &self.residuals);
         self.residual_variance = self.residual_squares / self.samples();
@@ -96,9 +104,14 @@ impl<'a> Fitter<'a> {
         roots.iter_mut().zip(&self.ratios).for_each(|(root, ratio)| *root = ratio.sqrt());
         sums.fill(Lanes::ZERO);
         let mut log_determinant = Lanes::ZERO;
-        let blocks = self.products.chunks_exact(types * width).zip(self.weighted_products.chunks_exact_mut(types * width));
+        let blocks = self
+            .products
+            .chunks_exact(types * width)
+            .zip(self.weighted_products.chunks_exact_mut(types * width));
         for (products, weighted) in blocks {
-            for (k, (row, out)) in products.chunks_exact(width).zip(system.chunks_exact_mut(types)).enumerate() {
+            for (k, (row, out)) in
+                products.chunks_exact(width).zip(system.chunks_exact_mut(types)).enumerate()
+            {
                 (0..=k).for_each(|l| out[l] = row[l] * (roots[k] * roots[l]) + f64::from(k == l));
             }
             cholesky::factor(system, types);
@@ -123,10 +136,18 @@ impl<'a> Fitter<'a> {
         }
         self.log_determinant = log_determinant.reduce_add();
         for (i, j) in (0..width).flat_map(|i| (0..=i).map(move |j| (i, j))) {
-            let plain = if i < size { self.frame.gram[(i, j)] } else if j < size { 0.0 } else { self.residual_squares };
+            let plain = if i < size {
+                self.frame.gram[(i, j)]
+            } else if j < size {
+                0.0
+            } else {
+                self.residual_squares
+            };
             self.weighted_gram[i * width + j] = plain - sums[i * width + j].reduce_add();
         }
-        (0..size).for_each(|i| self.factor[i * size..][..size].copy_from_slice(&self.weighted_gram[i * width..][..size]));
+        (0..size).for_each(|i| {
+            self.factor[i * size..][..size].copy_from_slice(&self.weighted_gram[i * width..][..size])
+        });
         cholesky::factor(&mut self.factor, size);
     }
 
@@ -139,26 +160,38 @@ impl<'a> Fitter<'a> {
     /// `P'V⁻¹r` at the current coefficients, from one row of the weighted products.
     /// Times the cell type's ratio, it is a subject's expected deviation.
     pub fn weighted_residual(&self, row: &[Lanes]) -> Lanes {
-        row.iter().zip(&self.shift).fold(row[self.frame.size], |rest, (&product, &shift)| rest - product * shift)
+        row.iter()
+            .zip(&self.shift)
+            .fold(row[self.frame.size], |rest, (&product, &shift)| rest - product * shift)
     }
 
     /// Over all subjects, the cell type's `(P'V⁻¹r)²` and its entry on the diagonal of `P'V⁻¹P`.
     pub fn sums_over_subjects(&self, k: usize) -> (f64, f64) {
         let (types, width) = (self.model.types, self.frame.size + 1);
-        let squares = self.weighted_products.chunks_exact(width).skip(k).step_by(types).map(|row| self.weighted_residual(row));
+        let squares = self
+            .weighted_products
+            .chunks_exact(width)
+            .skip(k)
+            .step_by(types)
+            .map(|row| self.weighted_residual(row));
         let trace = self.weighted_products[k * width + k..].iter().step_by(types * width);
         (total(squares.map(|residual| residual * residual)), total(trace.copied()))
     }
 
     pub fn finish(&mut self) {
         self.coefficients.clear();
-        self.coefficients.extend(self.least_squares.iter().zip(&self.shift).map(|(start, shift)| start + shift));
+        self.coefficients
+            .extend(self.least_squares.iter().zip(&self.shift).map(|(start, shift)| start + shift));
     }
 
     /// Undoes [`Self::finish`], to return to a saved fit.
     pub fn restore(&mut self, ratios: &[f64], coefficients: &[f64]) {
         self.ratios.copy_from_slice(ratios);
-        self.shift.iter_mut().zip(coefficients).zip(&self.least_squares).for_each(|((shift, value), start)| *shift = value - start);
+        self.shift
+            .iter_mut()
+            .zip(coefficients)
+            .zip(&self.least_squares)
+            .for_each(|((shift, value), start)| *shift = value - start);
         self.weigh();
     }
 }

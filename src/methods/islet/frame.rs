@@ -16,18 +16,35 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(columns: Matrix, solver: LeastSquares, proportions: &Matrix, subjects: &[(String, Vec<usize>)]) -> Self {
+    pub fn new(
+        columns: Matrix,
+        solver: LeastSquares,
+        proportions: &Matrix,
+        subjects: &[(String, Vec<usize>)],
+    ) -> Self {
         let (size, types) = (columns.rows(), proportions.cols());
         let mut products = vec![Lanes::ZERO; subjects.len().div_ceil(LANES) * types * (size + 1)];
         for (column, values) in columns.iter_rows().enumerate() {
             sum_by_subject(values, proportions, subjects, &mut products[column..], size + 1);
         }
-        Self { size, gram: columns.times_transposed(&columns), inverse_gram: solver.covariance(), solver, products }
+        Self {
+            size,
+            gram: columns.times_transposed(&columns),
+            inverse_gram: solver.covariance(),
+            solver,
+            products,
+        }
     }
 }
 
 /// Writes each subject's `P'values` to every `stride`-th vector of `out`.
-pub fn sum_by_subject(values: &[f64], proportions: &Matrix, subjects: &[(String, Vec<usize>)], out: &mut [Lanes], stride: usize) {
+pub fn sum_by_subject(
+    values: &[f64],
+    proportions: &Matrix,
+    subjects: &[(String, Vec<usize>)],
+    out: &mut [Lanes],
+    stride: usize,
+) {
     let types = proportions.cols();
     for (subject, (_, samples)) in subjects.iter().enumerate() {
         for k in 0..types {

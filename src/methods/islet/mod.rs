@@ -29,7 +29,9 @@ pub const ABOUT: About = About {
     name: "ISLET",
     summary: "For several samples from each subject: compares groups, allowing for each subject's own level in each cell type.",
     citation: "Feng and others (2023), Genome Biology 24:174",
-    caveat: Some("When slopes are tested, the effect is per unit of time, and there are no means or fold change."),
+    caveat: Some(
+        "When slopes are tested, the effect is per unit of time, and there are no means or fold change.",
+    ),
     paired: false,
     repeated: true,
     needs_subjects: true,
@@ -82,7 +84,8 @@ struct Fits {
 }
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
-    let model = Model::new(study, options.time.as_deref().map(|name| model::find_time(study, name)).transpose()?)?;
+    let model =
+        Model::new(study, options.time.as_deref().map(|name| model::find_time(study, name)).transpose()?)?;
     model.check_subjects(study)?;
     let reduced = if options.fit == MixedFit::Reml { Vec::new() } else { model.reduced_frames(study) };
     let intervals = Intervals::new();
@@ -101,8 +104,16 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     let mut effects = Effects {
         cell_types: study.cell_types.clone(),
         estimates: blocks.iter().flat_map(|fits| &fits.estimates).copied().collect(),
-        extras: vec![Extra::new("subject_variance", "The variance between subjects of the cell type's level.", joined(|fits| &fits.subject_variances))],
-        gene_extras: vec![Extra::new("residual_variance", "The variance left within a subject.", joined(|fits| &fits.residual_variances))],
+        extras: vec![Extra::new(
+            "subject_variance",
+            "The variance between subjects of the cell type's level.",
+            joined(|fits| &fits.subject_variances),
+        )],
+        gene_extras: vec![Extra::new(
+            "residual_variance",
+            "The variance left within a subject.",
+            joined(|fits| &fits.residual_variances),
+        )],
         parameters: Some(Matrix::new(study.genes(), profile::width(&model), parameters)),
         ..Effects::default()
     };
@@ -110,22 +121,36 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
         effects.extras.push(Extra::new("df", "The t test's degrees of freedom.", joined(|fits| &fits.dfs)));
     } else {
         let meaning = "Twice the full model's log-likelihood, without its constant.";
-        effects.gene_extras.push(Extra::new("twice_log_likelihood", meaning, joined(|fits| &fits.twice_log_likelihoods)));
+        effects.gene_extras.push(Extra::new(
+            "twice_log_likelihood",
+            meaning,
+            joined(|fits| &fits.twice_log_likelihoods),
+        ));
     }
     if let Some(time) = model.time {
         let time = &study.design.covariates[time].name;
-        effects.notices.push(Notice::info(format!("ISLET compared slopes: each effect is a difference in the change per unit of {time}.")));
+        effects.notices.push(Notice::info(format!(
+            "ISLET compared slopes: each effect is a difference in the change per unit of {time}."
+        )));
     }
     effects.adjust_p_values();
     Ok(effects)
 }
 
-fn test_gene<'a>(fitter: &mut Fitter<'a>, values: &[f64], kind: MixedFit, reduced: &'a [Option<Frame>], intervals: &Intervals, out: &mut Fits) {
+fn test_gene<'a>(
+    fitter: &mut Fitter<'a>,
+    values: &[f64],
+    kind: MixedFit,
+    reduced: &'a [Option<Frame>],
+    intervals: &Intervals,
+    out: &mut Fits,
+) {
     let (model, first) = (fitter.model, out.estimates.len());
     let fitted = fit(fitter, &model.frame, values, kind);
     let or_missing = |value: f64| if fitted.is_ok() { value } else { f64::NAN };
     out.residual_variances.push(or_missing(fitter.residual_variance));
-    out.subject_variances.extend(fitter.ratios.iter().map(|ratio| or_missing(ratio * fitter.residual_variance)));
+    out.subject_variances
+        .extend(fitter.ratios.iter().map(|ratio| or_missing(ratio * fitter.residual_variance)));
     out.twice_log_likelihoods.push(fitted.unwrap_or(f64::NAN));
     out.parameters.extend(profile::parameters(fitter).map(or_missing));
     for k in 0..model.types {
@@ -165,7 +190,13 @@ fn fit<'a>(fitter: &mut Fitter<'a>, frame: &'a Frame, values: &[f64], kind: Mixe
 }
 
 /// The estimate and its degrees of freedom. Without REML, a likelihood ratio test then replaces this one.
-fn wald_test(fitter: &mut Fitter, k: usize, tested: usize, kind: MixedFit, intervals: &Intervals) -> (Estimate, f64) {
+fn wald_test(
+    fitter: &mut Fitter,
+    k: usize,
+    tested: usize,
+    kind: MixedFit,
+    intervals: &Intervals,
+) -> (Estimate, f64) {
     let (model, effect) = (fitter.model, fitter.coefficients[tested]);
     let estimate = if model.time.is_some() {
         Estimate { effect, ..Estimate::EMPTY }
@@ -189,7 +220,8 @@ impl Intervals {
     const STEPS: usize = 256;
 
     fn new() -> Self {
-        let quantile = |step: usize| if step == 0 { NORMAL_95 } else { student_95(Self::STEPS as f64 / step as f64) };
+        let quantile =
+            |step: usize| if step == 0 { NORMAL_95 } else { student_95(Self::STEPS as f64 / step as f64) };
         Self((0..=Self::STEPS).map(|step| quantile(step).ln()).collect())
     }
 

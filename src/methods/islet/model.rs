@@ -27,11 +27,16 @@ pub fn find_time(study: &Study, name: &str) -> Result<usize, MethodError> {
     let covariates = &study.design.covariates;
     let names = || covariates.iter().map(|covariate| covariate.name.as_str());
     let Some(time) = position_of(names(), name) else {
-        let others = if covariates.is_empty() { String::new() } else { format!(", which are {}", list(names())) };
-        return Err(MethodError::Unsuitable(format!("ISLET's time column {name:?} is not among the covariates{others}; add it to them")));
+        let others =
+            if covariates.is_empty() { String::new() } else { format!(", which are {}", list(names())) };
+        return Err(MethodError::Unsuitable(format!(
+            "ISLET's time column {name:?} is not among the covariates{others}; add it to them"
+        )));
     };
     if covariates[time].terms.iter().any(|term| term.level.is_some()) {
-        return Err(MethodError::Unsuitable(format!("ISLET's time column {name:?} holds groups; a slope needs numbers")));
+        return Err(MethodError::Unsuitable(format!(
+            "ISLET's time column {name:?} holds groups; a slope needs numbers"
+        )));
     }
     Ok(time)
 }
@@ -42,8 +47,11 @@ impl Model {
             return Err(MethodError::Unsuitable("ISLET needs a subject column; choose one".to_owned()));
         };
         let mixture = MixtureModel::new(&fixed_part(study, time), CovariateRole::Shared)?;
-        let mut members: Vec<_> = subjects.factor.levels.iter().map(|name| (name.clone(), Vec::new())).collect();
-        order_by_id(&study.samples).into_iter().for_each(|sample| members[subjects.factor.codes[sample]].1.push(sample));
+        let mut members: Vec<_> =
+            subjects.factor.levels.iter().map(|name| (name.clone(), Vec::new())).collect();
+        order_by_id(&study.samples)
+            .into_iter()
+            .for_each(|sample| members[subjects.factor.codes[sample]].1.push(sample));
         members.sort();
 
         let reference_level = |k: usize| {

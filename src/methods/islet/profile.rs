@@ -10,7 +10,8 @@ use crate::study::Study;
 /// Which covariate is the time (NaN if none), the variance ratios, and the coefficients.
 pub fn parameters<'a>(fitter: &'a Fitter) -> impl Iterator<Item = f64> + 'a {
     let time = fitter.model.time.map_or(f64::NAN, |time| time as f64);
-    let coefficients = (0..fitter.model.frame.size).map(|j| fitter.coefficients.get(j).copied().unwrap_or(f64::NAN));
+    let coefficients =
+        (0..fitter.model.frame.size).map(|j| fitter.coefficients.get(j).copied().unwrap_or(f64::NAN));
     [time].into_iter().chain(fitter.ratios.iter().copied()).chain(coefficients)
 }
 
@@ -36,14 +37,17 @@ pub fn profile(study: &Study, gene: usize, parameters: &[f64]) -> Profile {
         let (samples, width) = (&model.subjects[subject].1, model.frame.size + 1);
         let row = &fitter.weighted_products[(subject / LANES * model.types + k) * width..][..width];
         let deviation = ratios[k] * fitter.weighted_residual(row).to_array()[subject % LANES];
-        let total = |column: usize| samples.iter().map(|&sample| model.mixture.columns[(column, sample)]).sum::<f64>();
+        let total = |column: usize| {
+            samples.iter().map(|&sample| model.mixture.columns[(column, sample)]).sum::<f64>()
+        };
         // A cell type's own terms take the subject's mean; those of the whole tissue, their typical value.
         let multiplier = |column: usize| match model.mixture.coefficients[column].cell_type {
             Some(other) if other != k => 0.0,
             Some(_) => total(column) / total(k),
             None => model.mixture.coefficients[column].typical,
         };
-        let fixed: f64 = coefficients.iter().enumerate().map(|(column, value)| value * multiplier(column)).sum();
+        let fixed: f64 =
+            coefficients.iter().enumerate().map(|(column, value)| value * multiplier(column)).sum();
         (fixed + deviation).clamp(0.0, f64::INFINITY)
     };
     Profile { levels: Matrix::from_fn(model.types, units.len(), level), units }

@@ -65,7 +65,10 @@ impl Derivatives {
         self.start[..types].copy_from_slice(ratios);
         self.start[types] = 1.0 - lowest;
         let rows = self.information.chunks_exact(types + 1).zip(&self.score);
-        self.vector.iter_mut().zip(rows).for_each(|(target, (row, score))| *target = score + dot(row, &self.start));
+        self.vector
+            .iter_mut()
+            .zip(rows)
+            .for_each(|(target, (row, score))| *target = score + dot(row, &self.start));
         self.step.copy_from_slice(&self.start);
         self.nnls.refine(&self.information, &self.vector, &mut self.step);
         self.step.iter_mut().zip(&self.start).for_each(|(step, start)| *step -= start);
@@ -80,7 +83,8 @@ impl Fitter<'_> {
         loop {
             self.differentiate(criterion);
             let promised = self.derivatives.find_step(&self.ratios);
-            let higher = (promised > TOLERANCE && steps.next().is_some()).then(|| self.advance(criterion, best, promised));
+            let higher = (promised > TOLERANCE && steps.next().is_some())
+                .then(|| self.advance(criterion, best, promised));
             let Some(higher) = higher.flatten() else {
                 self.finish();
                 cholesky::factor(&mut self.derivatives.information, self.model.types + 1);
@@ -127,7 +131,11 @@ impl Fitter<'_> {
         cholesky::solve(&self.factor, &mut shift);
         self.residual_variance = (squares - dot(&shift, response)) / self.observations(criterion);
         self.shift = shift;
-        let fixed = if criterion == Criterion::Restricted { cholesky::log_determinant(&self.factor, self.frame.size) } else { 0.0 };
+        let fixed = if criterion == Criterion::Restricted {
+            cholesky::log_determinant(&self.factor, self.frame.size)
+        } else {
+            0.0
+        };
         -(self.observations(criterion) * (self.residual_variance.ln() + 1.0) + self.log_determinant + fixed)
     }
 
@@ -139,13 +147,15 @@ impl Fitter<'_> {
         let mut residual_trace = self.observations(criterion);
         for k in 0..types {
             let (deviations, trace) = self.sums_over_subjects(k);
-            let Derivatives { score, information, leverages, information_sums, vector: traces, .. } = &mut self.derivatives;
+            let Derivatives { score, information, leverages, information_sums, vector: traces, .. } =
+                &mut self.derivatives;
             let leverage = |k: usize| &leverages[k * size * size..][..size * size];
             traces[k] = trace - leverage(k).iter().step_by(size + 1).sum::<f64>();
             score[k] = deviations / self.residual_variance - traces[k];
             residual_trace -= self.ratios[k] * traces[k];
             for l in 0..=k {
-                information[k * stride + l] = information_sums[k * types + l].reduce_add() + dot(leverage(k), leverage(l));
+                information[k * stride + l] =
+                    information_sums[k * types + l].reduce_add() + dot(leverage(k), leverage(l));
                 information[l * stride + k] = information[k * stride + l];
             }
         }
@@ -154,7 +164,8 @@ impl Fitter<'_> {
         traces[types] = residual_trace;
         score[types] = -dot(&score[..types], &self.ratios);
         for k in 0..stride {
-            information[k * stride + types] = traces[k] - dot(&information[k * stride..][..types], &self.ratios);
+            information[k * stride + types] =
+                traces[k] - dot(&information[k * stride..][..types], &self.ratios);
             information[types * stride + k] = information[k * stride + types];
         }
     }
@@ -170,7 +181,8 @@ impl Fitter<'_> {
                 let (earlier, own) = whitened.split_at_mut(k * size);
                 for i in 0..size {
                     let factor = &self.factor[i * size..][..=i];
-                    own[i] = own[..i].iter().zip(factor).fold(row[i], |rest, (&f, &l)| rest - f * l) * factor[i];
+                    own[i] =
+                        own[..i].iter().zip(factor).fold(row[i], |rest, (&f, &l)| rest - f * l) * factor[i];
                     let sums = &mut leverage_sums[(k * size + i) * size..][..=i];
                     sums.iter_mut().zip(&*own).for_each(|(sum, &other)| *sum += own[i] * other);
                 }
@@ -208,7 +220,11 @@ impl Fitter<'_> {
         let most = self.observations(Criterion::Restricted);
         let Derivatives { information, leverages, vector: gradient, contrast, .. } = &mut self.derivatives;
         for (gradient, leverage) in gradient.iter_mut().zip(leverages.chunks_exact(size * size)) {
-            *gradient = leverage.chunks_exact(size).zip(&*contrast).map(|(row, weight)| weight * dot(row, contrast)).sum();
+            *gradient = leverage
+                .chunks_exact(size)
+                .zip(&*contrast)
+                .map(|(row, weight)| weight * dot(row, contrast))
+                .sum();
         }
         gradient[types] = variance - dot(&gradient[..types], &self.ratios);
         cholesky::solve_lower(information, gradient);

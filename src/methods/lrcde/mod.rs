@@ -19,7 +19,9 @@ pub const ABOUT: About = About {
     summary: "A fast linear model that fits each of two groups apart, each with its own noise.",
     citation: "Glass and Dozmorov (2016), Improving sensitivity of linear regression-based cell type-specific \
                differential expression deconvolution with per-gene vs. global significance threshold",
-    caveat: Some("The package's own test, if chosen, is far too liberal, finds only increases and has no FDR."),
+    caveat: Some(
+        "The package's own test, if chosen, is far too liberal, finds only increases and has no FDR.",
+    ),
     covariates: None,
     numeric_phenotype: false,
     paired: false,
@@ -66,11 +68,18 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
 
     let types = study.cell_types.len();
     let mut effects = blank_effects(study.genes(), &study.cell_types);
-    fill_blocks(&mut effects.estimates, types, TASK, &progress.part(0.5), || (), |(), genes, out| {
-        for (gene, out) in genes.zip(out.chunks_exact_mut(types)) {
-            out.iter_mut().enumerate().for_each(|(k, out)| *out = comparison.test(gene, k));
-        }
-    })?;
+    fill_blocks(
+        &mut effects.estimates,
+        types,
+        TASK,
+        &progress.part(0.5),
+        || (),
+        |(), genes, out| {
+            for (gene, out) in genes.zip(out.chunks_exact_mut(types)) {
+                out.iter_mut().enumerate().for_each(|(k, out)| *out = comparison.test(gene, k));
+            }
+        },
+    )?;
     if options.test == Test::Welch {
         effects.adjust_p_values();
     }
@@ -79,7 +88,11 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     let df: Vec<f64> = (0..effects.estimates.len()).into_par_iter().map(df_of).collect();
     if options.power {
         let power = effects.estimates.par_iter().zip(&df).map(|(e, &df)| comparison.power(e, df)).collect();
-        effects.extras.push(Extra::new("power", "The chance of detecting a change as large as the one seen.", power));
+        effects.extras.push(Extra::new(
+            "power",
+            "The chance of detecting a change as large as the one seen.",
+            power,
+        ));
     }
     effects.extras.push(Extra::new("df", "The degrees of freedom of the test.", df));
     Ok(effects)
@@ -95,7 +108,8 @@ struct Side {
 
 impl Side {
     fn fit(study: &Study, group: Group, test: Test, progress: &Progress) -> Result<Self, Cancelled> {
-        let fits = Fits::of_samples(&study.expression, &group.samples, &group.columns, &group.solver, progress)?;
+        let fits =
+            Fits::of_samples(&study.expression, &group.samples, &group.columns, &group.solver, progress)?;
         let size = group.samples.len() as f64;
         // The package takes a standard error for the spread of observations, and so divides by the size again.
         let (divisor, df) = if test == Test::Package { (size, size - 1.0) } else { (1.0, fits.residual_df) };

@@ -89,7 +89,8 @@ impl Model<'_> {
             warm_profiles()
         };
         let mut proportions: Vec<Matrix> = warm.iter().map(|warm| warm.proportions.clone()).collect();
-        let (mut supports, mut joint_rounds, mut converged) = (Vec::new(), u32::from(penalised), !self.refines());
+        let (mut supports, mut joint_rounds, mut converged) =
+            (Vec::new(), u32::from(penalised), !self.refines());
         if !penalised {
             return Ok(Fit { warm, profiles, proportions, joint_rounds, converged, supports });
         }
@@ -110,7 +111,8 @@ impl Model<'_> {
             let groups = self.sides.iter().zip(&proportions).zip(counts);
             let equations = groups.map(|((side, proportions), counts)| side.equations(proportions, counts));
             let equations: Vec<Equations> = equations.collect::<Result<_, _>>()?;
-            let next = self.joint_step(&warm, &equations.iter().collect::<Vec<_>>(), guess(joint_rounds as usize))?;
+            let next =
+                self.joint_step(&warm, &equations.iter().collect::<Vec<_>>(), guess(joint_rounds as usize))?;
             let tolerance = *tolerance.get_or_insert_with(|| {
                 TOLERANCE * self.distances(&warm_profiles(), None).sum::<f64>() / warm.len() as f64
             });
@@ -137,7 +139,8 @@ impl Model<'_> {
         let (mut proportions, mut equations) = (side.start().clone(), side.starting_equations(counts)?);
         let (mut supports, mut round) = (Vec::new(), 0);
         loop {
-            let profiles = side.profiles(&equations, guide.map_or(supports.last(), |guide| guide.get(round)))?;
+            let profiles =
+                side.profiles(&equations, guide.map_or(supports.last(), |guide| guide.get(round)))?;
             if guide.is_none() {
                 supports.push(profiles.support());
             }

@@ -22,10 +22,17 @@ pub struct Group {
 }
 
 /// The reference, then the tested groups, then any others that can be fitted.
-pub fn choose(study: &Study, options: &Options, notices: &mut Vec<Notice>) -> Result<Vec<Group>, MethodError> {
+pub fn choose(
+    study: &Study,
+    options: &Options,
+    notices: &mut Vec<Notice>,
+) -> Result<Vec<Group>, MethodError> {
     let design = &study.design;
     let Some(levels) = &design.groups else {
-        return Err(MethodError::Unsuitable(format!("SCADIE compares groups, and {} is a number", design.variable)));
+        return Err(MethodError::Unsuitable(format!(
+            "SCADIE compares groups, and {} is a number",
+            design.variable
+        )));
     };
     let mut order = order_by_id(&levels.factor.levels);
     order.sort_by_key(|&level| (level != levels.reference, Some(level) != levels.tested));
@@ -47,7 +54,9 @@ pub fn choose(study: &Study, options: &Options, notices: &mut Vec<Notice>) -> Re
             Some(obstacle) if position < 2 || levels.tested.is_none() => {
                 return Err(MethodError::Unsuitable(format!("{obstacle}; merge cell types or drop one")));
             }
-            Some(obstacle) => notices.push(Notice::info(format!("{obstacle}, so it is left out of the fit."))),
+            Some(obstacle) => {
+                notices.push(Notice::info(format!("{obstacle}, so it is left out of the fit.")))
+            }
         }
     }
     Ok(groups)
@@ -77,12 +86,20 @@ impl Group {
     pub fn pack(&self, factors: &[f64], progress: &Progress) -> Result<Panel, Cancelled> {
         let samples = self.samples.len();
         let scratch = || vec![0.0; samples];
-        Panel::build(factors.len().div_ceil(WIDTH), samples.next_multiple_of(BATCH), progress, scratch, |values, block, out| {
-            for (lane, factor) in factors[block * WIDTH..].iter().take(WIDTH).enumerate() {
-                self.expression.read(block * WIDTH + lane, values);
-                out.chunks_exact_mut(WIDTH).zip(&*values).for_each(|(row, value)| row[lane] = value * factor);
-            }
-        })
+        Panel::build(
+            factors.len().div_ceil(WIDTH),
+            samples.next_multiple_of(BATCH),
+            progress,
+            scratch,
+            |values, block, out| {
+                for (lane, factor) in factors[block * WIDTH..].iter().take(WIDTH).enumerate() {
+                    self.expression.read(block * WIDTH + lane, values);
+                    out.chunks_exact_mut(WIDTH)
+                        .zip(&*values)
+                        .for_each(|(row, value)| row[lane] = value * factor);
+                }
+            },
+        )
     }
 }
 
@@ -100,7 +117,11 @@ const ROUNDING: f64 = 1e-12;
 
 impl Noise {
     /// `proportions` has each group's, as cell types × samples.
-    pub fn measure(groups: &[Group], proportions: &[&Matrix], progress: &Progress) -> Result<Self, MethodError> {
+    pub fn measure(
+        groups: &[Group],
+        proportions: &[&Matrix],
+        progress: &Progress,
+    ) -> Result<Self, MethodError> {
         const BLOCK: usize = 64;
         let types = proportions[0].rows();
         let (mut solvers, mut variances) = (Vec::new(), Matrix::filled(groups.len(), types, f64::NAN));

@@ -22,7 +22,8 @@ pub struct Inference<'a> {
 
 impl Inference<'_> {
     pub fn two_sided(&self, statistic: f64) -> f64 {
-        self.degrees_of_freedom.map_or_else(|| normal_two_sided(statistic), |df| student_two_sided(statistic, df))
+        self.degrees_of_freedom
+            .map_or_else(|| normal_two_sided(statistic), |df| student_two_sided(statistic, df))
     }
 
     fn level(&self, gene: usize, group: usize, k: usize) -> f64 {
@@ -45,7 +46,8 @@ impl Inference<'_> {
         let estimate = Estimate::from_means(self.level(gene, 0, k), self.level(gene, 1, k));
         let Some(covariance) = &self.covariance else { return estimate };
         let least = self.floor.as_ref().map_or(0.0, |floor| Self::least(floor, gene, k, (0, 0)));
-        let estimate = estimate.with_error(self.resampled(covariance, gene, k, (0, 0)).max(least).sqrt(), critical);
+        let estimate =
+            estimate.with_error(self.resampled(covariance, gene, k, (0, 0)).max(least).sqrt(), critical);
         match estimate.status {
             Status::NoVariance => estimate,
             _ => Estimate { p_value: self.two_sided(estimate.statistic), ..estimate },
@@ -70,7 +72,8 @@ impl Inference<'_> {
             dot(differences, differences)
         };
         let resampled = wald(&|entry| self.resampled(covariance, gene, k, entry));
-        let least = self.floor.as_ref().map_or(f64::NAN, |floor| wald(&|entry| Self::least(floor, gene, k, entry)));
+        let least =
+            self.floor.as_ref().map_or(f64::NAN, |floor| wald(&|entry| Self::least(floor, gene, k, entry)));
         // A singular covariance gives NaN or infinity, and `min` then takes the other.
         let (wald, size) = (resampled.min(least), contrasts as f64);
         if !wald.is_finite() {

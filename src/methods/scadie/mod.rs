@@ -61,7 +61,8 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     let fit = model.fit(&model.everyone(), None)?;
     step.advance(1.0)?;
 
-    let resampled = || resample::covariance(&model, &groups, &fit, &plan, contrasts, &step.part(refits as f64));
+    let resampled =
+        || resample::covariance(&model, &groups, &fit, &plan, contrasts, &step.part(refits as f64));
     let covariance = (refits > 0).then(resampled).transpose()?;
     drop(model);
     let floor = if options.error_floor && refits > 0 {
@@ -74,7 +75,8 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
         _ => noise.degrees_of_freedom,
     } as f64);
 
-    let inference = Inference { profiles: &fit.profiles, scales: &scales, covariance, floor, degrees_of_freedom, types };
+    let inference =
+        Inference { profiles: &fit.profiles, scales: &scales, covariance, floor, degrees_of_freedom, types };
     let surviving = report::surviving(&fit, contrasts + 1);
     test_genes(&inference, contrasts, &surviving, &mut effects, &step)?;
     if contrasts == 1 {
@@ -116,7 +118,8 @@ fn signature_mask(study: &Study, progress: &Progress) -> Result<Panel, MethodErr
     }
     let mut mask = vec![0.0; study.genes().next_multiple_of(WIDTH)];
     genes.iter().for_each(|&gene| mask[gene] = 1.0);
-    let copy = |(): &mut (), block: usize, out: &mut [f64]| out.copy_from_slice(&mask[block * WIDTH..][..WIDTH]);
+    let copy =
+        |(): &mut (), block: usize, out: &mut [f64]| out.copy_from_slice(&mask[block * WIDTH..][..WIDTH]);
     Ok(Panel::build(mask.len() / WIDTH, 1, progress, || (), copy)?)
 }
 
@@ -152,5 +155,9 @@ fn penalty_weights(fit: &Fit, options: &Options, genes: usize, types: usize) -> 
     let entries = (0..genes).flat_map(|gene| (0..types).map(move |k| (gene, k)));
     let mut weights: Vec<f64> = entries.map(|(gene, k)| fit.warm_difference(gene, 1, k)).collect();
     map_in_place(&mut weights, |difference| penalty_weight(options, difference));
-    Extra::new("penalty_weight", "The share of the penalty that this difference bore, from 0 (none) to 1 (all).", weights)
+    Extra::new(
+        "penalty_weight",
+        "The share of the penalty that this difference bore, from 0 (none) to 1 (all).",
+        weights,
+    )
 }

@@ -35,7 +35,9 @@ impl Panel {
         let mut panel = Self::zeros(blocks, rows);
         let tasks = panel.values.par_chunks_mut(TASK * rows * WIDTH).enumerate();
         tasks.try_for_each_init(scratch, |scratch, (task, out)| {
-            (task * TASK..).zip(out.chunks_mut(rows * WIDTH)).for_each(|(block, out)| work(scratch, block, out));
+            (task * TASK..)
+                .zip(out.chunks_mut(rows * WIDTH))
+                .for_each(|(block, out)| work(scratch, block, out));
             progress.check()
         })?;
         Ok(panel)
@@ -106,7 +108,8 @@ impl Support {
             [[0.0, 0.0], [set, 0.0], [0.0, set], [set, set]]
         };
         self.bits.as_chunks::<VECTORS>().0[block * self.rows..][..self.rows].iter().map(move |row| {
-            let ([a, b], [c, d]) = (PAIRS[usize::from(row[vector] & 3)], PAIRS[usize::from(row[vector] >> 2 & 3)]);
+            let ([a, b], [c, d]) =
+                (PAIRS[usize::from(row[vector] & 3)], PAIRS[usize::from(row[vector] >> 2 & 3)]);
             Lanes::from_array([a, b, c, d])
         })
     }

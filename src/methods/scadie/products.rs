@@ -22,7 +22,9 @@ fn row(values: &[f64; WIDTH]) -> Row {
 /// For each gene, its values times each row of `weights`.
 pub fn weighted_sums(weights: &Matrix, data: &Panel, progress: &Progress) -> Result<Panel, Cancelled> {
     let of_batch = |first: usize| {
-        weights.iter_rows().map(move |row| std::array::from_fn(|i| f64x2::splat(*row.get(first + i).unwrap_or(&0.0))))
+        weights
+            .iter_rows()
+            .map(move |row| std::array::from_fn(|i| f64x2::splat(*row.get(first + i).unwrap_or(&0.0))))
     };
     let batches: Vec<[f64x2; BATCH]> = (0..weights.cols()).step_by(BATCH).flat_map(of_batch).collect();
     let fill = |(): &mut (), block: usize, out: &mut [f64]| {
@@ -68,7 +70,8 @@ pub fn cross_products(
         }
         progress.check().map(|()| sums.into_iter().map(f64x2::reduce_add).collect())
     };
-    let parts: Vec<Vec<f64>> = (0..blocks.div_ceil(TASK)).into_par_iter().map(task).collect::<Result<_, _>>()?;
+    let parts: Vec<Vec<f64>> =
+        (0..blocks.div_ceil(TASK)).into_par_iter().map(task).collect::<Result<_, _>>()?;
     let mut sums = Matrix::zeros(height, types);
     parts.iter().for_each(|part| add_scaled(sums.values_mut(), 1.0, part));
     Ok(sums)

@@ -42,7 +42,9 @@ pub fn add_proportions(effects: &mut Effects, study: &Study, groups: &[Group], f
             "{text} That is far enough to change what each cell type means; hold the proportions if you trust them."
         ))
     });
-    effects.scalars.extend([("mean_proportion_move".to_owned(), mean), ("largest_proportion_move".to_owned(), most)]);
+    effects
+        .scalars
+        .extend([("mean_proportion_move".to_owned(), mean), ("largest_proportion_move".to_owned(), most)]);
     effects.proportions = Some(refined);
 }
 
@@ -55,7 +57,8 @@ pub fn cautions(
     set_aside: usize,
 ) -> Vec<Notice> {
     let (mut notices, types) = (Vec::new(), study.cell_types.len());
-    if study.kind == DataKind::Counts && !options.scale_genes && options.proportions != ProportionUpdate::Held {
+    if study.kind == DataKind::Counts && !options.scale_genes && options.proportions != ProportionUpdate::Held
+    {
         notices.push(Notice::warning(
             "As published, SCADIE is unreliable on read counts: the loudest genes rule the proportions, and many \
              calls are false. Use the calibrated default unless you are reproducing a result.",
@@ -80,10 +83,15 @@ pub fn cautions(
     }
     if set_aside > 0 {
         let genes = count(set_aside, "gene");
-        notices.push(Notice::repair(format!("SCADIE set aside {genes} with no noise to measure a change against.")));
+        notices.push(Notice::repair(format!(
+            "SCADIE set aside {genes} with no noise to measure a change against."
+        )));
     }
     if fit.joint_rounds > 1 && !fit.converged {
-        notices.push(Notice::info(format!("SCADIE's profiles were still moving after {} joint rounds.", fit.joint_rounds)));
+        notices.push(Notice::info(format!(
+            "SCADIE's profiles were still moving after {} joint rounds.",
+            fit.joint_rounds
+        )));
     }
     if options.errors == Errors::None {
         notices.push(Notice::info("SCADIE ran without standard errors, so it gives no p-values."));

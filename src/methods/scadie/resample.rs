@@ -46,7 +46,10 @@ pub fn plan(groups: &[Group], options: &Options) -> Vec<Series> {
         let amount = ((share * size as f64).round() as usize).max(2).min(size);
         let mut chosen = index::sample(&mut stream(options.seed, name, 0), size, amount).into_vec();
         chosen.sort_unstable();
-        Series { refits: chosen.into_iter().map(refit).collect(), factor: (size as f64 - 1.0).powi(2) / size as f64 }
+        Series {
+            refits: chosen.into_iter().map(refit).collect(),
+            factor: (size as f64 - 1.0).powi(2) / size as f64,
+        }
     };
     match options.errors {
         Errors::Jackknife => {
@@ -60,7 +63,10 @@ pub fn plan(groups: &[Group], options: &Options) -> Vec<Series> {
             vec![jackknife("positions", smallest(groups), smallest(groups), &Refit::WithoutPosition)]
         }
         Errors::Bootstrap => {
-            vec![Series { refits: (0..options.resamples as usize).map(Refit::Resample).collect(), factor: 1.0 }]
+            vec![Series {
+                refits: (0..options.resamples as usize).map(Refit::Resample).collect(),
+                factor: 1.0,
+            }]
         }
         Errors::None => Vec::new(),
     }
@@ -102,11 +108,13 @@ pub fn covariance(
 ) -> Result<Panel, Cancelled> {
     let (blocks, types) = (full.profiles.blocks(), model.types());
     let refit_bytes = 4 * size_of::<f64>() * WIDTH * types * groups.len();
-    let at_once = (SIDE_BY_SIDE_BYTES / refit_bytes / blocks.max(1)).clamp(1, 4 * rayon::current_num_threads());
+    let at_once =
+        (SIDE_BY_SIDE_BYTES / refit_bytes / blocks.max(1)).clamp(1, 4 * rayon::current_num_threads());
     let fraction = 1.0 / plan.iter().map(Series::refits).sum::<usize>() as f64;
     let mut covariance = Panel::zeros(blocks, triangle(contrasts, 0) * types);
     for series in plan {
-        let mut moments = Moments { means: Panel::zeros(blocks, contrasts * types), seen: 0.0, contrasts, types };
+        let mut moments =
+            Moments { means: Panel::zeros(blocks, contrasts * types), seen: 0.0, contrasts, types };
         for batch in series.refits.chunks(at_once) {
             let refit = |refit: &Refit| {
                 let profiles = model.fit(&refit.counts(model, groups), Some(full))?.profiles;
@@ -138,7 +146,9 @@ impl Moments {
                 let (reference, tested) = profiles.block(block).split_at(size);
                 let rows = steps.chunks_mut(size).zip(means.chunks_mut(size)).zip(tested.chunks(size));
                 for ((steps, means), tested) in rows {
-                    for (((step, mean), tested), reference) in steps.iter_mut().zip(means).zip(tested).zip(reference) {
+                    for (((step, mean), tested), reference) in
+                        steps.iter_mut().zip(means).zip(tested).zip(reference)
+                    {
                         *step = tested - reference - *mean;
                         *mean += *step * (1.0 / seen);
                     }

@@ -53,7 +53,9 @@ impl LaneSolver {
             column(side, vector).zip(&mut b).for_each(|(value, b)| *b = value);
         }
         match guess {
-            Some(guess) => self.free.iter_mut().zip(guess.column(block, vector)).for_each(|(to, mask)| *to = mask),
+            Some(guess) => {
+                self.free.iter_mut().zip(guess.column(block, vector)).for_each(|(to, mask)| *to = mask)
+            }
             None => self.free.fill(!Lanes::ZERO),
         }
         let mut unsolved = 0;
@@ -88,7 +90,8 @@ impl LaneSolver {
             x[i] = rest;
         }
         for i in (0..n).rev() {
-            let later = (i + 1..n).rev().fold(x[i] * factor[i * n + i], |rest, j| rest - factor[j * n + i] * x[j]);
+            let later =
+                (i + 1..n).rev().fold(x[i] * factor[i * n + i], |rest, j| rest - factor[j * n + i] * x[j]);
             x[i] = later & free[i];
         }
         let mut wrong = Lanes::ZERO;

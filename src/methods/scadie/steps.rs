@@ -90,7 +90,9 @@ impl<'a> Side<'a> {
         let sums = cross_products((profiles, first, types), &self.data, chosen, self.progress)?;
         let sides = sums.select_columns(&kept);
         let (gram, mut nnls) = (sides.select_rows(&kept), Nnls::new(kept.len()));
-        Ok(refined(previous, &kept, |sample, shares| nnls.solve(gram.values(), sides.row(types + sample), shares)))
+        Ok(refined(previous, &kept, |sample, shares| {
+            nnls.solve(gram.values(), sides.row(types + sample), shares)
+        }))
     }
 
     /// The same by dampened weighted least squares.
@@ -102,21 +104,33 @@ impl<'a> Side<'a> {
     ) -> Result<Matrix, Cancelled> {
         let kept = present(previous);
         let is_used = |&gene: &usize| {
-            chosen.is_none_or(|chosen| chosen.get(gene, 0) > 0.0) && kept.iter().any(|k| profiles.get(gene, first + k) > 0.0)
+            chosen.is_none_or(|chosen| chosen.get(gene, 0) > 0.0)
+                && kept.iter().any(|k| profiles.get(gene, first + k) > 0.0)
         };
         let genes: Vec<usize> = (0..profiles.blocks() * WIDTH).filter(is_used).collect();
         if genes.len() < kept.len() {
             return Ok(previous.clone());
         }
-        let signature = Matrix::from_fn(kept.len(), genes.len(), |j, i| profiles.get(genes[i], first + kept[j]));
+        let signature =
+            Matrix::from_fn(kept.len(), genes.len(), |j, i| profiles.get(genes[i], first + kept[j]));
         // The amounts are near proportions here, so the published stopping rule has no unit.
         let dwls = Dwls::new(&signature, Stop::PUBLISHED, 1);
         let mut shares = Matrix::zeros(previous.cols(), kept.len());
         let scratch = || (dwls.scratch(), vec![0.0; genes.len()]);
-        fill_blocks(shares.values_mut(), kept.len(), 1, &self.progress.part(0.0), scratch, |(scratch, values), sample, out| {
-            values.iter_mut().zip(&genes).for_each(|(value, &gene)| *value = self.data.get(gene, sample.start));
-            dwls.solve(values, scratch, out);
-        })?;
+        fill_blocks(
+            shares.values_mut(),
+            kept.len(),
+            1,
+            &self.progress.part(0.0),
+            scratch,
+            |(scratch, values), sample, out| {
+                values
+                    .iter_mut()
+                    .zip(&genes)
+                    .for_each(|(value, &gene)| *value = self.data.get(gene, sample.start));
+                dwls.solve(values, scratch, out);
+            },
+        )?;
         Ok(refined(previous, &kept, |sample, out| out.copy_from_slice(shares.row(sample))))
     }
 }

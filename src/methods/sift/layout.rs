@@ -32,7 +32,7 @@ pub struct Layout {
 impl Layout {
     pub fn new(study: &Study) -> Result<Self, MethodError> {
         let design = &study.design;
-        let inside = |&sample: &usize| design.within.as_ref().is_none_or(|(_, inside)| inside[sample]);
+        let inside = |&sample: &usize| design.in_stratum(sample);
         let samples: Vec<usize> = match design.sides() {
             Some(sides) if sides.iter().any(|side| side.len() < 2) => {
                 return Err(MethodError::Unsuitable(format!(

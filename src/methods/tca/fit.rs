@@ -79,13 +79,20 @@ impl<'a> Problem<'a> {
 
     fn update(&self, fit: &mut Fit, progress: &Progress) -> Result<(), Cancelled> {
         let (width, noise, first) = (fit.rows.cols(), fit.noise, fit.passes == 0);
-        fill_blocks(fit.rows.values_mut(), width, TASK, progress, || Genes::new(self), |lanes, genes, rows| {
-            for (genes, rows) in lane_groups(genes).zip(rows.chunks_mut(LANES * width)) {
-                lanes.read(genes, rows, noise);
-                lanes.update(first);
-                scatter(&lanes.parameters, rows);
-            }
-        })?;
+        fill_blocks(
+            fit.rows.values_mut(),
+            width,
+            TASK,
+            progress,
+            || Genes::new(self),
+            |lanes, genes, rows| {
+                for (genes, rows) in lane_groups(genes).zip(rows.chunks_mut(LANES * width)) {
+                    lanes.read(genes, rows, noise);
+                    lanes.update(first);
+                    scatter(&lanes.parameters, rows);
+                }
+            },
+        )?;
         let own: Vec<f64> = fit.rows.column(width - 2).filter(|noise| noise.is_finite()).collect();
         fit.noise = own.iter().sum::<f64>() / own.len() as f64;
         fit.passes += 1;
@@ -94,13 +101,26 @@ impl<'a> Problem<'a> {
 
     fn log_likelihood(&self, fit: &Fit, progress: &Progress) -> Result<f64, Cancelled> {
         let width = fit.rows.cols();
-        let sums = map_blocks(fit.rows.rows(), TASK, progress, || Genes::new(self), |lanes, genes| {
-            let sum = |genes: Range<usize>| {
-                lanes.read(genes.clone(), &fit.rows.values()[genes.start * width..genes.end * width], fit.noise);
-                lanes.log_likelihood().to_array()[..genes.len()].iter().filter(|l| l.is_finite()).sum::<f64>()
-            };
-            lane_groups(genes).map(sum).sum::<f64>()
-        })?;
+        let sums = map_blocks(
+            fit.rows.rows(),
+            TASK,
+            progress,
+            || Genes::new(self),
+            |lanes, genes| {
+                let sum = |genes: Range<usize>| {
+                    lanes.read(
+                        genes.clone(),
+                        &fit.rows.values()[genes.start * width..genes.end * width],
+                        fit.noise,
+                    );
+                    lanes.log_likelihood().to_array()[..genes.len()]
+                        .iter()
+                        .filter(|l| l.is_finite())
+                        .sum::<f64>()
+                };
+                lane_groups(genes).map(sum).sum::<f64>()
+            },
+        )?;
         Ok(sums.iter().sum())
     }
 }
@@ -146,7 +166,9 @@ impl<'a> Genes<'a> {
         let unit = 1.0 / self.parameters[last];
         self.values.iter_mut().for_each(|value| *value *= unit);
         self.parameters[last - 1] = Lanes::splat(noise);
-        self.problem.variances.predict(&self.parameters[self.problem.means.size()..last], &mut self.variances);
+        self.problem
+            .variances
+            .predict(&self.parameters[self.problem.means.size()..last], &mut self.variances);
     }
 
     fn fit_means(&mut self) {
@@ -171,10 +193,12 @@ impl<'a> Genes<'a> {
         match options.variance_fit {
             _ if first => self.weights.fill(Lanes::ONE),
             VarianceFit::Likelihood => self.weights.iter_mut().for_each(|weight| *weight *= *weight),
-            VarianceFit::Moments => zip_into(&mut self.weights, squares, &self.variances, |square, variance| {
-                let misfit = (square - variance).abs().fast_max(Lanes::splat(LEAST_MISFIT));
-                1.0 / (misfit * misfit)
-            }),
+            VarianceFit::Moments => {
+                zip_into(&mut self.weights, squares, &self.variances, |square, variance| {
+                    let misfit = (square - variance).abs().fast_max(Lanes::splat(LEAST_MISFIT));
+                    1.0 / (misfit * misfit)
+                })
+            }
         }
         self.spreads.fill(&self.weights, squares);
         (0..LANES).for_each(|lane| self.solve_variances(lane));
@@ -198,7 +222,8 @@ impl<'a> Genes<'a> {
         self.problem.means.residuals(&self.values, &self.parameters[..self.problem.means.size()], residuals);
         let misfit = lane_sum(residuals.iter().zip(&self.variances).map(|(&r, &variance)| r * r / variance));
         // One logarithm serves four variances; more could overflow.
-        let logs = self.variances.chunks(4).map(|four| ln_positive(four.iter().fold(Lanes::ONE, |all, &v| all * v)));
+        let logs =
+            self.variances.chunks(4).map(|four| ln_positive(four.iter().fold(Lanes::ONE, |all, &v| all * v)));
         -0.5 * (misfit + lane_sum(logs) + TAU.ln() * residuals.len() as f64)
     }
 

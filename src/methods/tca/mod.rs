@@ -22,7 +22,9 @@ pub const ABOUT: About = About {
     summary: "Lets each cell type vary from person to person by its own amount, and estimates each sample's profile.",
     citation: "Rahmani et al. (2019), Cell-type-specific resolution epigenetics without the need for cell sorting \
                or single-cell biology",
-    caveat: Some("It takes its estimated variances as known, so it makes too many calls in small studies and when the groups differ much in their mix of cells."),
+    caveat: Some(
+        "It takes its estimated variances as known, so it makes too many calls in small studies and when the groups differ much in their mix of cells.",
+    ),
     overall_test: true,
     cost: 0.4,
     profile: Some(profile),
@@ -60,7 +62,12 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { variance_fit: VarianceFit::Likelihood, standardise: true, stray_intercept: false, max_passes: 2 }
+        Self {
+            variance_fit: VarianceFit::Likelihood,
+            standardise: true,
+            stray_intercept: false,
+            max_passes: 2,
+        }
     }
 }
 
@@ -72,17 +79,20 @@ impl Options {
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
     let model = MixtureModel::new(study, ROLE)?;
-    let (samples, coefficients) = (study.samples.len(), model.columns.rows() + usize::from(options.stray_intercept));
+    let (samples, coefficients) =
+        (study.samples.len(), model.columns.rows() + usize::from(options.stray_intercept));
     if samples <= coefficients {
         return Err(DesignError::TooFewSamples { samples, coefficients }.into());
     }
     let problem = Problem::new(study, &model, options);
     let mut fit = problem.fit(&progress.part(0.88))?;
-    let mut effects = test(&problem, &model, &mut fit, (samples - coefficients) as f64, &progress.part(0.12))?;
+    let mut effects =
+        test(&problem, &model, &mut fit, (samples - coefficients) as f64, &progress.part(0.12))?;
     effects.adjust_p_values();
 
     let (types, parameters) = (study.cell_types.len(), fit.parameters(model.columns.rows()));
-    let spreads = parameters.iter_rows().flat_map(|row| row[model.columns.rows()..][..types].iter().map(|v| v.sqrt()));
+    let spreads =
+        parameters.iter_rows().flat_map(|row| row[model.columns.rows()..][..types].iter().map(|v| v.sqrt()));
     let meaning = "The standard deviation of the cell type's level from person to person.";
     effects.extras.push(Extra::new("sigma", meaning, spreads.collect()));
     effects.scalars = vec![
@@ -95,7 +105,13 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
 }
 
 /// Weighted least squares under the fitted variances.
-fn test(problem: &Problem, model: &MixtureModel, fit: &mut Fit, df: f64, progress: &Progress) -> Result<Effects, Cancelled> {
+fn test(
+    problem: &Problem,
+    model: &MixtureModel,
+    fit: &mut Fit,
+    df: f64,
+    progress: &Progress,
+) -> Result<Effects, Cancelled> {
     let (study, stray_intercept, noise) = (problem.study, problem.options.stray_intercept, fit.noise);
     let (tests, levels) = (Tests::new(study, model, df), reference_levels(study, model));
     let (types, tested, width) = (study.cell_types.len(), model.all_tested().len(), fit.rows.cols());
@@ -103,7 +119,8 @@ fn test(problem: &Problem, model: &MixtureModel, fit: &mut Fit, df: f64, progres
     let mut joint = vec![f64::NAN; study.genes()];
 
     let rows = fit.rows.values_mut().par_chunks_mut(fit::TASK * width);
-    let tasks = effects.estimates.par_chunks_mut(fit::TASK * types).zip(joint.par_chunks_mut(fit::TASK)).zip(rows);
+    let tasks =
+        effects.estimates.par_chunks_mut(fit::TASK * types).zip(joint.par_chunks_mut(fit::TASK)).zip(rows);
     let scratch = || (Genes::new(problem), GeneFit::new(&levels, tested), tests.scratch());
     tasks.enumerate().try_for_each_init(scratch, |(genes, own, scratch), (task, ((out, joint), rows))| {
         let first = task * fit::TASK;

@@ -43,7 +43,10 @@ impl Cone {
     /// Forgets the last problem, from whose answer the next would otherwise start.
     pub fn restart(&mut self) {
         self.state.fill(Lanes::ZERO);
-        self.state[2 * self.entries.len()..].iter_mut().step_by(self.size + 1).for_each(|one| *one = Lanes::ONE);
+        self.state[2 * self.entries.len()..]
+            .iter_mut()
+            .step_by(self.size + 1)
+            .for_each(|one| *one = Lanes::ONE);
     }
 
     pub fn solution(&self) -> &[Lanes] {
@@ -65,9 +68,13 @@ impl Cone {
         for _ in 0..MOST_STEPS {
             let change = self.step(moments, step);
             // Written so that a lane without numbers is done at once.
-            let newly = !(change.simd_gt(TOLERANCE * TOLERANCE * lane_dot(self.solution(), self.solution())) | done);
+            let newly =
+                !(change.simd_gt(TOLERANCE * TOLERANCE * lane_dot(self.solution(), self.solution())) | done);
             if newly.any() {
-                self.settled.iter_mut().zip(&self.state).for_each(|(kept, &now)| *kept = newly.select(now, *kept));
+                self.settled
+                    .iter_mut()
+                    .zip(&self.state)
+                    .for_each(|(kept, &now)| *kept = newly.select(now, *kept));
                 done |= newly;
             }
             if done.all() {
@@ -86,7 +93,9 @@ impl Cone {
         let (multipliers, vectors) = rest.split_at_mut(packed);
         let [matrix, half] = &mut self.square;
 
-        for (((target, &moment), &z), &u) in self.target.iter_mut().zip(moments).zip(&*solution).zip(&*multipliers) {
+        for (((target, &moment), &z), &u) in
+            self.target.iter_mut().zip(moments).zip(&*solution).zip(&*multipliers)
+        {
             *target = moment + step * (z - u);
         }
         multiply_rows(&self.target, &self.inverse, &mut self.free);
@@ -143,7 +152,8 @@ fn sweep(matrix: &mut [Lanes], vectors: &mut [Lanes], size: usize) -> Lanes {
                     (*a, *b) = (cosine * *a - sine * *b, sine * *a + cosine * *b);
                 }
             }
-            (matrix[p * size + p], matrix[q * size + q]) = (first - tangent * entry, second + tangent * entry);
+            (matrix[p * size + p], matrix[q * size + q]) =
+                (first - tangent * entry, second + tangent * entry);
             (matrix[p * size + q], matrix[q * size + p]) = (Lanes::ZERO, Lanes::ZERO);
             for k in 0..size {
                 (matrix[k * size + p], matrix[k * size + q]) = (matrix[p * size + k], matrix[q * size + k]);

@@ -7,8 +7,8 @@ use super::{Options, Test};
 use crate::linalg::simd::{LANES, Lanes};
 use crate::linalg::{Matrix, Nnls};
 use crate::methods::linear::{
-    NormalEquations, WeightedDesign, WeightedFit, extract, gather, insert, lane_dot, lane_sum, read_lanes, zeros,
-    zip_into,
+    NormalEquations, WeightedDesign, WeightedFit, extract, gather, insert, lane_dot, lane_sum, read_lanes,
+    zeros, zip_into,
 };
 use crate::stats::quantile;
 use crate::study::{MixtureModel, Study};
@@ -31,7 +31,9 @@ pub struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     pub fn new(study: &'a Study, model: &MixtureModel, options: &'a Options) -> Self {
-        let product = |(i, j, weight)| study.proportions.iter_rows().map(|p: &[f64]| weight * (p[i] * p[j])).collect::<Vec<f64>>();
+        let product = |(i, j, weight)| {
+            study.proportions.iter_rows().map(|p: &[f64]| weight * (p[i] * p[j])).collect::<Vec<f64>>()
+        };
         let products = Matrix::from_rows(study.samples.len(), triangle(study.cell_types.len()).map(product));
         let (means, variances) = (WeightedDesign::new(&model.columns), WeightedDesign::new(&products));
         Self { study, options, means, variances, tested: model.all_tested() }
@@ -99,7 +101,10 @@ impl<'a> Genes<'a> {
         self.fit_means();
         self.converged = !Lanes::ZERO;
         match covariances {
-            Some(given) => gather(&given.values()[genes.start * given.cols()..genes.end * given.cols()], &mut self.covariance),
+            Some(given) => gather(
+                &given.values()[genes.start * given.cols()..genes.end * given.cols()],
+                &mut self.covariance,
+            ),
             None => self.fit_covariance(),
         }
         self.regress();
@@ -134,7 +139,8 @@ impl<'a> Genes<'a> {
     fn moments(&self) -> (Lanes, Lanes) {
         let count = lane_sum(self.inliers.iter().copied());
         let mean = lane_dot(&self.inliers, &self.values) / count;
-        let squares = self.inliers.iter().zip(&self.values).map(|(&inlier, &x)| inlier * (x - mean) * (x - mean));
+        let squares =
+            self.inliers.iter().zip(&self.values).map(|(&inlier, &x)| inlier * (x - mean) * (x - mean));
         (mean, (lane_sum(squares) / (count - 1.0)).sqrt())
     }
 
@@ -160,7 +166,10 @@ impl<'a> Genes<'a> {
         let (block, rest) = self.scratch.split_at_mut(types * types);
         let (shortfalls, multipliers) = rest[..2 * types].split_at_mut(types);
         for lane in 0..LANES {
-            block.chunks_exact_mut(types).zip(covariance.chunks_exact(size)).for_each(|(to, row)| extract(row, lane, to));
+            block
+                .chunks_exact_mut(types)
+                .zip(covariance.chunks_exact(size))
+                .for_each(|(to, row)| extract(row, lane, to));
             extract(&self.means, lane, shortfalls);
             shortfalls.iter_mut().for_each(|level| *level = -*level);
             self.nnls.solve(block, shortfalls, multipliers);
@@ -180,12 +189,18 @@ impl<'a> Genes<'a> {
             self.equations.fill(&self.weights, &self.squared_residuals);
             let ridge = self.problem.options.penalty * lane_sum(self.weights.iter().copied()) * typical;
             self.converged &= self.cone.minimise(&mut self.equations.gram, &self.equations.moments, ridge);
-            self.problem.variances.residuals(&self.squared_residuals, self.cone.solution(), &mut self.variances);
+            self.problem.variances.residuals(
+                &self.squared_residuals,
+                self.cone.solution(),
+                &mut self.variances,
+            );
             zip_into(&mut self.weights, &self.inliers, &self.variances, robust_weight);
         }
         let types = self.problem.study.cell_types.len();
         for ((i, j, weight), &entry) in triangle(types).zip(self.cone.solution()) {
-            let size = (entry.abs() / weight).fast_max(Lanes::splat(LEAST_ENTRY)).fast_min(Lanes::splat(LARGEST_ENTRY));
+            let size = (entry.abs() / weight)
+                .fast_max(Lanes::splat(LEAST_ENTRY))
+                .fast_min(Lanes::splat(LARGEST_ENTRY));
             // An entry that is zero but for the solver's tolerance has no sign to keep.
             let entry = entry.simd_lt(-1e-7).select(-size, size);
             (self.covariance[i * types + j], self.covariance[j * types + i]) = (entry, entry);
@@ -210,11 +225,16 @@ impl<'a> Genes<'a> {
         variances.predict(&self.packed, &mut self.variances);
         if options.test == Test::Asymptotic {
             let least = self.quantile_of_squares(0.05);
-            self.inliers.iter_mut().zip(&self.squared_residuals).for_each(|(inlier, square)| *inlier &= square.simd_ge(least));
+            self.inliers
+                .iter_mut()
+                .zip(&self.squared_residuals)
+                .for_each(|(inlier, square)| *inlier &= square.simd_ge(least));
         }
         // Clamping the entries can leave a variance at or below zero.
         let least = Lanes::splat(LEAST_ENTRY);
-        zip_into(&mut self.weights, &self.inliers, &self.variances, |inlier, variance| inlier / variance.fast_max(least));
+        zip_into(&mut self.weights, &self.inliers, &self.variances, |inlier, variance| {
+            inlier / variance.fast_max(least)
+        });
 
         self.regression.fit(&self.weights, &self.values);
         self.regression.invert();

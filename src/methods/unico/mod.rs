@@ -28,7 +28,9 @@ pub const ABOUT: About = About {
     name: "Unico",
     summary: "Like TCA, but lets cell types vary together from person to person, and assumes no distribution to fit that.",
     citation: "Chen, Rahmani et al. (2024), doi:10.1101/2024.01.27.577588",
-    caveat: Some("It takes its estimated covariances as known, so it makes too many calls in small studies and when the groups differ much in their mix of cells."),
+    caveat: Some(
+        "It takes its estimated covariances as known, so it makes too many calls in small studies and when the groups differ much in their mix of cells.",
+    ),
     max_cell_types: 16,
     cost: 2.5,
     profile: Some(profile),
@@ -73,13 +75,25 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { test: Test::BySize, outlier_sd: None, penalty: 0.01, non_negative: false, stray_intercept: false }
+        Self {
+            test: Test::BySize,
+            outlier_sd: None,
+            penalty: 0.01,
+            non_negative: false,
+            stray_intercept: false,
+        }
     }
 }
 
 impl Options {
     pub fn published() -> Self {
-        Self { test: Test::Asymptotic, outlier_sd: Some(2.0), penalty: 0.01, non_negative: true, stray_intercept: true }
+        Self {
+            test: Test::Asymptotic,
+            outlier_sd: Some(2.0),
+            penalty: 0.01,
+            non_negative: true,
+            stray_intercept: true,
+        }
     }
 }
 
@@ -97,7 +111,12 @@ pub fn run_with_covariances(
     analyse(study, options, Some(covariances), progress)
 }
 
-fn analyse(study: &Study, options: &Options, given: Option<&Matrix>, progress: &Progress) -> Result<Effects, MethodError> {
+fn analyse(
+    study: &Study,
+    options: &Options,
+    given: Option<&Matrix>,
+    progress: &Progress,
+) -> Result<Effects, MethodError> {
     let model = MixtureModel::new(study, ROLE)?;
     let (test, notice) = choose_test(options.test, &model);
     let options = &Options { test, ..options.clone() };
@@ -114,7 +133,13 @@ fn analyse(study: &Study, options: &Options, given: Option<&Matrix>, progress: &
         for group in lane_groups(0..summaries.len()) {
             genes.fit(task * TASK + group.start..task * TASK + group.end, given);
             for (lane, i) in group.enumerate() {
-                summaries[i] = report.gene(genes, lane, own, &mut rows[i * width..][..width], &mut out[i * types..][..types]);
+                summaries[i] = report.gene(
+                    genes,
+                    lane,
+                    own,
+                    &mut rows[i * width..][..width],
+                    &mut out[i * types..][..types],
+                );
             }
         }
         progress.advance(summaries.len() as f64 / study.genes() as f64)
@@ -122,9 +147,13 @@ fn analyse(study: &Study, options: &Options, given: Option<&Matrix>, progress: &
 
     effects.adjust_p_values();
     let column = |field: fn(&Summary) -> f64| summaries.iter().map(field).collect();
-        effects.gene_extras = joint_columns(column(|s| s.joint_statistic), column(|s| s.joint_p_value));
+    effects.gene_extras = joint_columns(column(|s| s.joint_statistic), column(|s| s.joint_p_value));
     effects.notices.extend(notice);
-    effects.gene_extras.push(Extra::new("samples_used", "The samples that the gene's test used.", column(|s| s.samples)));
+    effects.gene_extras.push(Extra::new(
+        "samples_used",
+        "The samples that the gene's test used.",
+        column(|s| s.samples),
+    ));
     effects.parameters = Some(parameters);
     Ok(effects)
 }
@@ -135,8 +164,11 @@ fn choose_test(asked: Test, model: &MixtureModel) -> (Test, Option<Notice>) {
     }
     let (samples, coefficients) = (model.columns.cols(), model.columns.rows());
     let large = samples >= SAMPLES_FOR_ASYMPTOTIC * coefficients;
-    let (test, name) = if large { (Test::Asymptotic, "asymptotic") } else { (Test::Parametric, "parametric") };
-    let text = format!("Unico used its {name} test, the better calibrated with {samples} samples for {coefficients} coefficients.");
+    let (test, name) =
+        if large { (Test::Asymptotic, "asymptotic") } else { (Test::Parametric, "parametric") };
+    let text = format!(
+        "Unico used its {name} test, the better calibrated with {samples} samples for {coefficients} coefficients."
+    );
     (test, Some(Notice::info(text)))
 }
 
@@ -162,7 +194,8 @@ struct Report<'a> {
 
 impl<'a> Report<'a> {
     fn new(study: &Study, model: &'a MixtureModel, options: &'a Options) -> Result<Self, DesignError> {
-        let (samples, coefficients) = (study.samples.len(), model.columns.rows() + usize::from(options.stray_intercept));
+        let (samples, coefficients) =
+            (study.samples.len(), model.columns.rows() + usize::from(options.stray_intercept));
         if samples <= coefficients {
             return Err(DesignError::TooFewSamples { samples, coefficients });
         }
@@ -171,8 +204,16 @@ impl<'a> Report<'a> {
     }
 
     /// Fills the parameters and estimates of the gene in `lane`.
-    fn gene(&self, genes: &Genes, lane: usize, own: &mut GeneFit, parameters: &mut [f64], out: &mut [Estimate]) -> Summary {
-        let [scale, samples, squares] = [genes.scale, genes.samples_used, genes.squares].map(|v| v.as_array()[lane]);
+    fn gene(
+        &self,
+        genes: &Genes,
+        lane: usize,
+        own: &mut GeneFit,
+        parameters: &mut [f64],
+        out: &mut [Estimate],
+    ) -> Summary {
+        let [scale, samples, squares] =
+            [genes.scale, genes.samples_used, genes.squares].map(|v| v.as_array()[lane]);
         let (df, first) = (samples - self.coefficients as f64, self.model.all_tested().start);
         genes.parameters(lane, parameters);
         let solved = own.take(&genes.regression, lane, scale) && df >= 1.0;
@@ -200,7 +241,8 @@ impl<'a> Report<'a> {
                 let estimate = estimate.with_error(error, self.critical[df as usize - 1]);
                 Estimate { p_value: student_two_sided(estimate.statistic, df), ..estimate }
             } else {
-                let error = if squares > 0.0 { scale * genes.sandwich[j].as_array()[lane].sqrt() } else { 0.0 };
+                let error =
+                    if squares > 0.0 { scale * genes.sandwich[j].as_array()[lane].sqrt() } else { 0.0 };
                 let estimate = estimate.with_error(error, NORMAL_95);
                 Estimate { p_value: normal_two_sided(estimate.statistic), ..estimate }
             };
