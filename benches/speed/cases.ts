@@ -16,6 +16,8 @@ export type Case = {
   covariates?: string[];
   subject?: string;
   estimator?: string;
+  /** A cell type to leave out of the tests. */
+  drop?: string;
   r?: number;
   target?: number;
 };
@@ -80,7 +82,9 @@ const estimating = (estimator: string, study: Case["study"], target = 1): Case =
 });
 
 const estimators: Case[] = [
-  ...["dwls", "nnls", "rpc", "icedt"].map((estimator) => estimating(estimator, unknownMix)),
+  ...["dwls", "nnls", "rpc"].map((estimator) => estimating(estimator, unknownMix)),
+  // These mixtures hold no tumour, so its share is the same in all and cannot be tested.
+  { ...estimating("icedt", unknownMix), drop: "tumour" },
   estimating("svr", unknownMix, 5),
   estimating("deconf", () => ({ ...unknownMix(), signature: undefined })),
   { ...estimating("music", withCells(100_000)), name: "music, after reading 100,000 cells" },

@@ -35,9 +35,10 @@ const watched = (page: Page) => page.evaluate<Watched>("watched");
 /** Seconds from an action's last input to the last change that it causes. */
 async function response(page: Page, action: () => Promise<unknown>): Promise<number> {
   await action();
-  await page.waitForTimeout(QUIET_MS);
-  await page.waitForFunction(`performance.now() - watched.change > ${QUIET_MS}`);
+  do await page.waitForTimeout(QUIET_MS);
+  while (await page.evaluate(`performance.now() - watched.change < ${QUIET_MS}`));
   const { input, change } = await watched(page);
+  if (change < input) throw new Error("the page did not respond");
   return (change - input) / 1000;
 }
 
@@ -74,10 +75,10 @@ async function timeViews(page: Page, report: Report) {
   await time("Search", () => page.getByLabel("Find genes").fill("123"));
   await time("Change the FDR threshold", () => page.getByLabel("FDR below", { exact: true }).fill("0.2"));
 
-  const volcano = page.locator("#results svg.plot").first();
+  const volcano = page.getByRole("figure").filter({ hasText: "volcano plot" }).locator("svg.plot").first();
   await volcano.scrollIntoViewIfNeeded();
   const { x = 0, y = 0, width = 0, height = 0 } = (await volcano.boundingBox()) ?? {};
-  await time("Hover", () => page.mouse.move(x + 0.55 * width, y + height - 48));
+  await time("Hover", () => page.mouse.move(x + (46 + width - 8) / 2 + 3, y + height - 44));
   await time("Brush", async () => {
     await page.mouse.down();
     await page.mouse.move(x + 0.9 * width, y + 0.2 * height);
@@ -100,7 +101,7 @@ async function timeExports(page: Page, report: Report) {
   for (const [index, step] of ["gsea", "ora"].entries()) {
     await page.getByLabel("Look among").selectOption({ index });
     await page.getByRole("button", { name: "Test gene sets" }).click();
-    await page.waitForFunction((name) => performance.getEntriesByName(name).length > 0, `cellsift:${step}`);
+    while (Number.isNaN(await measured(page, step))) await page.waitForTimeout(100);
     report(
       `${step === "ora" ? "Over-representation" : "GSEA"} of 5,000 gene sets in 6 cell types`,
       await measured(page, step),

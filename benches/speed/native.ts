@@ -13,7 +13,7 @@ const flag = (name: string, ...values: (string | undefined)[]) =>
   values[0] ? [`--${name}`, ...(values as string[])] : [];
 
 export function timeCommand(
-  { study, method, step, published, covariates, subject, estimator }: Case,
+  { study, method, step, published, covariates, subject, estimator, drop }: Case,
   threads: number,
 ): Measure {
   const { bulk, samples, proportions, signature, cells = [], labels } = study();
@@ -29,6 +29,7 @@ export function timeCommand(
     covariates: covariates?.join(),
     subject,
     estimator,
+    "drop-cell-type": drop,
     threads: String(threads),
     out,
   };

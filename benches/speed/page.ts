@@ -24,7 +24,7 @@ export const measured = (page: Page, step: string) =>
 /** Loads the case's files, which drops everything cached, and runs it. */
 export async function timePage(
   page: Page,
-  { study, method, step, published, covariates = [], subject, estimator }: Case,
+  { study, method, step, published, covariates = [], subject, estimator, drop }: Case,
 ): Promise<Measure> {
   const files = study();
   await loadStudy(page, files);
@@ -35,6 +35,11 @@ export async function timePage(
   if (estimator === "deconf")
     await page.getByRole("button", { name: "Estimate without a reference" }).click();
   else if (estimator) await page.getByLabel("Estimator", { exact: true }).selectOption(estimator);
+  if (drop) {
+    await page.getByText("Merge, rename or drop cell types", { exact: true }).click();
+    await page.getByRole("checkbox", { name: drop }).check();
+    await page.getByRole("button", { name: "Drop", exact: true }).click();
+  }
   if (subject) await page.getByLabel("Same person or pair").selectOption(subject);
   for (const name of covariates) await page.getByRole("checkbox", { name, exact: true }).check();
   if (published) await page.getByLabel("As published").check();
