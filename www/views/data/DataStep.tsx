@@ -80,7 +80,7 @@ function WhatWasRead({ data }: { data: DatasetSummary }) {
           {count(data.genes, data.kind === "methylation" ? "site" : "gene")} in{" "}
           {count(data.samples.length, "sample")}
         </strong>
-        {!data.needs_scale && `, read as ${KINDS[data.kind]}`}.
+        {!data.needs_scale && `, taken as ${KINDS[data.kind]}`}.
       </p>
       {data.needs_scale && <ScaleQuestion data={data} />}
       <Notices notices={data.notices} />
