@@ -10,8 +10,8 @@ export type Case = {
   study: () => Study;
   /** As the page names it; in lower case, its id. */
   method: string;
-  /** The step of the run's record that is timed, if not the method. */
-  step?: "read" | "prepare" | "proportions";
+  /** The step of the run's record that is timed, if not the method; or the export of profiles. */
+  step?: "read" | "prepare" | "proportions" | "profiles";
   published?: boolean;
   covariates?: string[];
   subject?: string;
@@ -31,6 +31,8 @@ const onBaseline = (method: string, r: number | undefined, target: number): Case
   target,
 });
 
+const repeated = () => simulated("--scenario", "repeated", "--genes", "3000");
+
 const methods: Case[] = [
   { name: "Reading", study: baseline, method: "TOAST", step: "read", target: 0.15 },
   { name: "Filter and size factors", study: baseline, method: "TOAST", step: "prepare", target: 0.2 },
@@ -48,9 +50,21 @@ const methods: Case[] = [
   { ...onBaseline("SCADIE", 5300, 7.5), name: "SCADIE as published", published: true },
   {
     name: "ISLET, 3,000 genes, 30 subjects",
-    study: () => simulated("--scenario", "repeated", "--genes", "3000"),
+    study: repeated,
     method: "ISLET",
     subject: "subject",
+  },
+  { name: "Sift with subjects, 3,000 genes", study: repeated, method: "Sift", subject: "subject" },
+  {
+    name: "SCADIE with three groups, 5,000 genes",
+    study: () => simulated("--scenario", "three_groups"),
+    method: "SCADIE",
+  },
+  {
+    name: "Exporting TCA's profiles, 3,000 genes",
+    study: () => simulated("--genes", "3000"),
+    method: "TCA",
+    step: "profiles",
   },
   {
     name: "HIRE, 10,000 sites, 100 samples",

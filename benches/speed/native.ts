@@ -38,7 +38,9 @@ export function timeCommand(
     ...Object.entries(given).flatMap(([name, value]) => flag(name, value)),
     ...flag("cells", ...cells),
     ...(published ? ["--as-published"] : []),
+    ...(step === "profiles" ? ["--profiles"] : []),
   ];
+  const started = performance.now();
   const measured = process.platform === "linux" && existsSync(GNU_TIME);
   const { status, stderr } = spawnSync(
     measured ? GNU_TIME : PROGRAM,
@@ -47,6 +49,11 @@ export function timeCommand(
   );
   if (status !== 0) throw new Error(stderr);
   const { seconds } = JSON.parse(readFileSync(join(out, "run.json"), "utf8"));
+  // The record is written before the profiles, so their time is what its steps leave over.
+  seconds.profiles = Object.values<number>(seconds).reduce(
+    (rest, spent) => rest - spent,
+    (performance.now() - started) / 1000,
+  );
   return {
     seconds: seconds[step ?? method.toLowerCase()],
     bytes: measured ? 1024 * Number(stderr.trim().split("\n").at(-1)) : undefined,

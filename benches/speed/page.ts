@@ -1,6 +1,6 @@
 /** Timings in Chromium, made through the page's own controls. */
 import type { Browser, Page } from "playwright-core";
-import { chooseMethods, loadStudy, run } from "../../www/tests/site";
+import { chooseMethods, loadStudy, run, save } from "../../www/tests/site";
 import type { Case } from "./cases";
 import type { Measure } from "./native";
 
@@ -20,6 +20,15 @@ export const measured = (page: Page, step: string) =>
     (name) => (performance.getEntriesByName(name).at(-1)?.duration ?? Number.NaN) / 1000,
     `cellsift:${step}`,
   );
+
+async function timeProfiles(page: Page): Promise<number> {
+  const button = "Save the profiles";
+  if (!(await page.getByRole("button", { name: button }).isVisible()))
+    await page.getByText("Each sample’s levels in each cell type").click();
+  const started = performance.now();
+  await save(page, button);
+  return (performance.now() - started) / 1000;
+}
 
 /** Loads the case's files, which drops everything cached, and runs it. */
 export async function timePage(
@@ -48,5 +57,6 @@ export async function timePage(
   const bytes = await page.evaluate(
     () => (performance.getEntriesByName("cellsift:memory").at(-1) as PerformanceMark).detail as number,
   );
+  if (step === "profiles") return { seconds: await timeProfiles(page), bytes };
   return { seconds: await measured(page, step ?? method.toLowerCase()), bytes };
 }
