@@ -27,6 +27,7 @@ pub mod io;
 pub mod linalg;
 pub mod notice;
 pub mod options;
+pub mod order;
 pub mod parallel;
 pub mod progress;
 pub mod stats;

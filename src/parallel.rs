@@ -1,14 +1,80 @@
 //! Parallel loops whose results do not depend on the number of threads.
 //!
-//! Work is cut into blocks of a fixed size, and sums over blocks are taken in block order.
+//! Work is cut into tasks of a fixed size, and sums over tasks are taken in task order.
 //! The page's allocator has one lock, so allocate in `scratch`, which each thread calls once, not in `work`.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
 use crate::progress::{Cancelled, Progress};
+
+/// Does every task, on whichever thread is free. Taking a task costs a lock, so each should be worth one.
+pub fn try_for_each<T, S>(
+    tasks: impl ExactSizeIterator<Item = T> + Send,
+    scratch: impl Fn() -> S + Sync,
+    work: impl Fn(&mut S, T) -> Result<(), Cancelled> + Sync,
+) -> Result<(), Cancelled> {
+    let (count, waiting) = (tasks.len(), Mutex::new(tasks));
+    let next = || waiting.lock().expect("taking a task cannot panic").next();
+    on_threads(count, &|| {
+        let mut space = None;
+        while let Some(task) = next() {
+            in_its_own_call(|| work(space.get_or_insert_with(&scratch), task))?;
+        }
+        Ok(())
+    })
+}
+
+/// [`try_for_each`] for work too short to cancel.
+pub fn for_each<T, S>(
+    tasks: impl ExactSizeIterator<Item = T> + Send,
+    scratch: impl Fn() -> S + Sync,
+    work: impl Fn(&mut S, T) + Sync,
+) {
+    _ = try_for_each(tasks, scratch, |space, task| {
+        work(space, task);
+        Ok(())
+    });
+}
+
+/// One result for each task, in order.
+pub fn try_map<T, S, R: Send>(
+    tasks: impl ExactSizeIterator<Item = T> + Send,
+    scratch: impl Fn() -> S + Sync,
+    work: impl Fn(&mut S, T) -> Result<R, Cancelled> + Sync,
+) -> Result<Vec<R>, Cancelled> {
+    let mut results: Vec<Option<R>> = (0..tasks.len()).map(|_| None).collect();
+    try_for_each(tasks.zip(&mut results), scratch, |space, (task, result)| {
+        work(space, task).map(|done| *result = Some(done))
+    })?;
+    Ok(results.into_iter().flatten().collect())
+}
+
+/// [`try_map`] for work too short to cancel, and without scratch space.
+pub fn map<T, R: Send>(
+    tasks: impl ExactSizeIterator<Item = T> + Send,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    try_map(tasks, || (), |(), task| Ok(work(task))).expect("nothing cancels it")
+}
+
+/// A number for each of many items that are each quickly done.
+pub fn numbers<S>(
+    items: usize,
+    scratch: impl Fn() -> S + Sync,
+    number: impl Fn(&mut S, usize) -> f64 + Sync,
+) -> Vec<f64> {
+    const BLOCK: usize = 256;
+    let mut out = vec![0.0; items];
+    for_each(out.chunks_mut(BLOCK).enumerate(), scratch, |space, (block, out)| {
+        out.iter_mut().zip(block * BLOCK..).for_each(|(out, item)| *out = number(space, item));
+    });
+    out
+}
 
 /// Fills `out`, which holds `width` values for each item, in blocks of `block` items.
 pub fn fill_blocks<T: Send, S>(
@@ -20,17 +86,11 @@ pub fn fill_blocks<T: Send, S>(
     work: impl Fn(&mut S, Range<usize>, &mut [T]) + Sync + Send,
 ) -> Result<(), Cancelled> {
     let items = out.len() / width;
-    let waiting = Mutex::new(out.chunks_mut(width * block).enumerate());
-    let next = || waiting.lock().expect("taking a block cannot panic").next();
-    on_threads(items.div_ceil(block), &|| {
-        let mut space = None;
-        while let Some((index, out)) = next() {
-            let range = index * block..index * block + out.len() / width;
-            let fraction = range.len() as f64 / items as f64;
-            in_its_own_call(|| work(space.get_or_insert_with(&scratch), range, out));
-            progress.advance(fraction)?;
-        }
-        Ok(())
+    try_for_each(out.chunks_mut(width * block).enumerate(), scratch, |space, (index, out)| {
+        let range = index * block..index * block + out.len() / width;
+        let fraction = range.len() as f64 / items as f64;
+        work(space, range, out);
+        progress.advance(fraction)
     })
 }
 
@@ -42,20 +102,45 @@ pub fn map_blocks<T: Send, S>(
     scratch: impl Fn() -> S + Sync + Send,
     work: impl Fn(&mut S, Range<usize>) -> T + Sync + Send,
 ) -> Result<Vec<T>, Cancelled> {
-    let mut results: Vec<Option<T>> = (0..items.div_ceil(block)).map(|_| None).collect();
-    fill_blocks(&mut results, 1, 1, progress, scratch, |space, index, result| {
-        result[0] = Some(work(space, index.start * block..items.min(index.end * block)));
-    })?;
-    Ok(results.into_iter().flatten().collect())
+    try_map(0..items.div_ceil(block), scratch, |space, index| {
+        let range = index * block..items.min((index + 1) * block);
+        let (fraction, result) = (range.len() as f64 / items as f64, work(space, range));
+        progress.advance(fraction).map(|()| result)
+    })
+}
+
+/// Appends `count` copies of `value`. Fresh memory is slow to touch, so all threads share that.
+pub fn extend<T: Clone + Send>(out: &mut Vec<T>, value: T, count: usize) {
+    out.par_extend(rayon::iter::repeat_n(value, count).with_min_len(1 << 14));
 }
 
 /// A browser swaps in optimised code only between calls, so a loop that never returned would stay slow.
 #[inline(never)]
-fn in_its_own_call(work: impl FnOnce()) {
-    work();
+fn in_its_own_call<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+thread_local! {
+    /// Whether this thread is in a loop that keeps all threads busy, so that an inner loop has none to share with.
+    static ALL_BUSY: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Not generic, so that rayon's machinery is compiled, and sent to the page, once rather than for every loop.
-fn on_threads(most: usize, worker: &(dyn Fn() -> Result<(), Cancelled> + Sync)) -> Result<(), Cancelled> {
-    (0..most.min(rayon::current_num_threads())).into_par_iter().try_for_each(|_| worker())
+/// The caller works too: a short loop would otherwise spend much of its time waiting for threads to wake.
+fn on_threads(tasks: usize, worker: &(dyn Fn() -> Result<(), Cancelled> + Sync)) -> Result<(), Cancelled> {
+    let threads = rayon::current_num_threads();
+    if ALL_BUSY.get() || tasks.min(threads) <= 1 {
+        return worker();
+    }
+    let cancelled = AtomicBool::new(false);
+    let take_part = || {
+        let before = ALL_BUSY.replace(tasks >= threads);
+        cancelled.fetch_or(worker().is_err(), Relaxed);
+        ALL_BUSY.set(before);
+    };
+    rayon::in_place_scope(|scope| {
+        (1..tasks.min(threads)).for_each(|_| scope.spawn(|_| take_part()));
+        take_part();
+    });
+    if cancelled.into_inner() { Err(Cancelled) } else { Ok(()) }
 }

@@ -7,6 +7,7 @@ use ts_rs::TS;
 
 use super::{BenchmarkCurve, BenchmarkMetric, BenchmarkOutcome, BenchmarkPlan};
 use crate::io::TsvLines;
+use crate::order::Order;
 use crate::stats::{mean, variance};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, TS)]
@@ -44,7 +45,7 @@ impl BenchmarkPlan {
     pub fn summarise(&self, outcomes: &[BenchmarkOutcome]) -> BenchmarkSummary {
         let mut sorted: Vec<&BenchmarkOutcome> =
             outcomes.iter().filter(|outcome| self.contains(outcome.task)).collect();
-        sorted.sort_by_key(|outcome| (outcome.task.setting, outcome.task.contender, outcome.task.replicate));
+        sorted.order_by_key(|outcome| (outcome.task.setting, outcome.task.contender, outcome.task.replicate));
         sorted.dedup_by_key(|outcome| outcome.task);
         let cells =
             sorted.chunk_by(|a, b| (a.task.setting, a.task.contender) == (b.task.setting, b.task.contender));

@@ -10,6 +10,7 @@ use super::tail::{self, SMALLEST_P};
 use super::walk::{Hit, Ranking, Steps, leading_edge, rank, score};
 use super::{EnrichError, EnrichOptions, MatchedSets, RankingEnds, SetCoverage, ensure};
 use crate::notice::{Notice, count};
+use crate::order::Order;
 use crate::parallel::map_blocks;
 use crate::progress::{Cancelled, Progress};
 use crate::stats::benjamini_hochberg;
@@ -81,7 +82,7 @@ pub fn gsea(
     };
     let testable = matched.testable(ranked, |gene| ranking.ranks[gene], options, &mut notices)?;
     let mut sets: Vec<SetScore> = testable.into_iter().map(observe).collect();
-    sets.sort_by_key(|set| set.size);
+    sets.order_by_key(|set| set.size);
 
     let tallies = compare_with_random_sets(&ranking, &sets, options, &progress.part(0.15))?;
     let draws = f64::from(options.permutations) + 1.0;
@@ -136,7 +137,7 @@ fn check_scores(
 fn finish(sets: &mut [SetScore], notices: &mut Vec<Notice>) {
     let rates = benjamini_hochberg(&sets.iter().map(|set| set.p_value).collect::<Vec<_>>());
     sets.iter_mut().zip(rates).for_each(|(set, fdr)| set.fdr = fdr);
-    sets.sort_by(|a, b| {
+    sets.order_by(|a, b| {
         a.p_value.total_cmp(&b.p_value).then(b.nes.abs().total_cmp(&a.nes.abs())).then(a.index.cmp(&b.index))
     });
     let unjudged = sets.iter().filter(|set| set.p_value.is_nan()).count();

@@ -8,6 +8,7 @@ use rand::seq::index::sample;
 
 use super::RankingEnds;
 use super::walk::{Hit, Steps, rank, score, total_weight, weight};
+use crate::order::Order;
 use crate::progress::{Cancelled, Progress};
 use crate::stats::random::Stream;
 use crate::stats::special::digamma;
@@ -34,7 +35,7 @@ pub fn log_chances(
     let log_share = |count: usize| digamma(count as f64) - digamma(POPULATION as f64 + 1.0);
     let (mut chances, mut level) = (Vec::with_capacity(targets.len()), 0.0);
     loop {
-        sets.sort_by(|a, b| a.key.0.total_cmp(&b.key.0).then(a.key.1.cmp(&b.key.1)));
+        sets.order_by(|a, b| a.key.0.total_cmp(&b.key.0).then(a.key.1.cmp(&b.key.1)));
         let median = sets[POPULATION / 2].key;
         let below = sets.partition_point(|set| set.key < median);
         let losers = if below > 0 { below } else { sets.partition_point(|set| set.key <= median) };

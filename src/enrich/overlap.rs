@@ -5,6 +5,7 @@ use ts_rs::TS;
 
 use super::{EnrichError, EnrichOptions, MatchedSets, SetCoverage, ensure};
 use crate::notice::Notice;
+use crate::order::Order;
 use crate::stats::benjamini_hochberg;
 use crate::stats::special::ln_gamma;
 
@@ -69,7 +70,7 @@ pub fn over_representation(
         }
     };
     let mut sets: Vec<SetOverlap> = testable.into_iter().map(test).collect();
-    sets.sort_by(|a, b| a.p_value.total_cmp(&b.p_value));
+    sets.order_by(|a, b| a.p_value.total_cmp(&b.p_value));
     let rates = benjamini_hochberg(&sets.iter().map(|set| set.p_value).collect::<Vec<_>>());
     sets.iter_mut().zip(rates).for_each(|(set, fdr)| set.fdr = fdr);
     Ok(OverRepresentation { sets, tested, chosen: drawn, coverage: matched.coverage.clone(), notices })

@@ -7,6 +7,7 @@ use ts_rs::TS;
 
 use crate::io::{Limit, Limits, ReadError, ReadOptions, Rows, Source};
 use crate::notice::{Notice, list};
+use crate::order::Order;
 use crate::progress::Progress;
 
 /// Bytes that a kept text takes besides its characters.
@@ -83,7 +84,7 @@ impl GeneSets {
                 "no line has genes; in a GMT file they follow the set's name and description",
             ));
         }
-        all.sets.sort_by(|a, b| a.name.cmp(&b.name));
+        all.sets.order_by(|a, b| a.name.cmp(&b.name));
         let repeated: Vec<_> = all
             .sets
             .chunk_by(|a, b| a.name == b.name)

@@ -6,11 +6,11 @@
 use std::collections::BTreeMap;
 use std::f64::consts::LN_2;
 
-use rayon::prelude::*;
-
 use super::EnrichOptions;
 use super::ladder::{POPULATION, log_chances};
 use super::walk::Ranking;
+use crate::order::Order;
+use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 use crate::stats::random::stream;
 use crate::stats::special::trigamma;
@@ -53,7 +53,7 @@ pub fn chances(
             ladders.entry((size, score < 0.0)).or_default().push((score.abs(), set, share));
         }
     }
-    ladders.values_mut().for_each(|wanted| wanted.sort_by(|a, b| a.0.total_cmp(&b.0)));
+    ladders.values_mut().for_each(|wanted| wanted.order_by(|a, b| a.0.total_cmp(&b.0)));
     let work: usize = ladders.keys().map(|(size, _)| size).sum();
     // Deep enough that a set just above the smallest p-value has both of its neighbours.
     let (reversed, floor) = (ranking.reversed_hits(), 1.25 * SMALLEST_P.ln());
@@ -64,15 +64,14 @@ pub fn chances(
         let logs = log_chances(hits, size, options.ends, &targets, floor, &mut random, progress)?;
         progress.advance(size as f64 / work as f64).map(|()| logs)
     };
-    let longest_first: Vec<_> = ladders.iter().rev().collect();
-    let climbed: Vec<Vec<f64>> =
-        longest_first.par_iter().with_max_len(1).copied().map(climb).collect::<Result<_, _>>()?;
+    let longest_first = ladders.iter().rev();
+    let climbed = parallel::try_map(longest_first.clone(), || (), |(), ladder| climb(ladder))?;
     if work == 0 {
         progress.advance(1.0)?;
     }
 
     let mut logs = vec![0.0; sets.len()];
-    for ((_, wanted), found) in longest_first.into_iter().zip(climbed) {
+    for ((_, wanted), found) in longest_first.zip(climbed) {
         wanted.iter().zip(found).for_each(|(&(_, set, share), log)| logs[set] += share * log);
     }
     Ok(logs.into_iter().map(f64::exp).collect())

@@ -9,6 +9,8 @@ use std::sync::OnceLock;
 use serde::Serialize;
 use ts_rs::TS;
 
+use crate::order::Order;
+
 pub use map::*;
 
 /// The id in upper case, without an Ensembl version or `_PAR_Y`.
@@ -77,10 +79,10 @@ impl<'a> GeneIndex<'a> {
             self.find_ranked(id.as_ref()).map(|(rank, to)| (to, rank, wanted[from].as_ref(), from))
         };
         let mut claims: Vec<_> = wanted.iter().enumerate().filter_map(claim).collect();
-        claims.sort_unstable();
+        claims.order_by(Ord::cmp);
         claims.dedup_by_key(|claim| claim.0);
         let mut pairs: Vec<_> = claims.into_iter().map(|(to, _, _, from)| (from, to)).collect();
-        pairs.sort_unstable();
+        pairs.order_by(Ord::cmp);
         pairs
     }
 

@@ -27,6 +27,11 @@ impl DiskFile {
         };
         Ok(Self { size: path.metadata().map_err(named)?.len(), path: path.to_owned(), name })
     }
+
+    /// The same file, known by `name` instead.
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self }
+    }
 }
 
 impl Source for DiskFile {

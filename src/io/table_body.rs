@@ -1,13 +1,12 @@
 //! The rows of a [`Table`](super::Table), parsed in parallel straight into its matrix.
 
-use rayon::prelude::*;
-
 use super::blocks::{Block, Blocks, Record};
 use super::dialect::{Splitter, label};
 use super::grid::CELL_OVERHEAD;
 use super::number::leading_number;
 use super::{DecimalMark, Layout, Limit, Limits, ReadError, Rows, Source, excerpt, parse_number};
 use crate::notice::count;
+use crate::parallel;
 
 /// About how many cells a thread takes at a time.
 const TASK_CELLS: usize = 1 << 14;
@@ -93,17 +92,14 @@ impl Body {
         self.reserve(rows * width, room * width as f64, parser)?;
 
         let start = self.values.len();
-        self.values
-            .par_extend(rayon::iter::repeat_n(f64::NAN, records.len() * width).with_min_len(TASK_CELLS));
+        parallel::extend(&mut self.values, f64::NAN, records.len() * width);
         let task = TASK_CELLS.div_ceil(parser.slots.len());
         let splitter = || Splitter::new(parser.separator);
         let parts: Vec<Part> = if width == 0 {
             vec![parser.parse(bytes, records, &mut [], &mut splitter())]
         } else {
-            let tasks = records.par_chunks(task).zip(self.values[start..].par_chunks_mut(task * width));
-            tasks
-                .map_init(splitter, |splitter, (records, out)| parser.parse(bytes, records, out, splitter))
-                .collect()
+            let tasks = records.chunks(task).zip(self.values[start..].chunks_mut(task * width));
+            parallel::map(tasks, |(records, out)| parser.parse(bytes, records, out, &mut splitter()))
         };
         for part in parts {
             self.label_size += part.ids.iter().chain(&part.texts).map(|text| text.len() as u64).sum::<u64>();

@@ -7,6 +7,7 @@ use zip::ZipArchive;
 
 use super::{Limit, Limits, ReadError, Source};
 use crate::notice::list;
+use crate::order::Order;
 use crate::progress::Progress;
 
 /// Excel's own bounds. A cell has at most 32,767 characters, each at most ten bytes of XML.
@@ -35,7 +36,7 @@ pub(super) fn read_sheet(
     let mut book = Xlsx::new(BufReader::new(stream)).map_err(|error| ReadError::unreadable(file, error))?;
     let mut sheets = book.sheets_metadata().to_vec();
     sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
-    sheets.sort_by_key(|sheet| sheet.visible != SheetVisible::Visible);
+    sheets.order_by_key(|sheet| sheet.visible != SheetVisible::Visible);
     let all_names: Vec<String> = sheets.into_iter().map(|sheet| sheet.name).collect();
     let is_wanted = |name: &&String| wanted.is_none_or(|wanted| wanted.to_lowercase() == name.to_lowercase());
     for name in all_names.iter().filter(is_wanted).take(100) {

@@ -11,6 +11,7 @@ use ts_rs::TS;
 use crate::linalg::simd::{add_scaled, dot};
 use crate::linalg::{LeastSquares, Matrix};
 use crate::notice::list;
+use crate::order::Order;
 use crate::stats::tails::fisher_upper;
 use crate::stats::{benjamini_hochberg, mean};
 use crate::study::{CovariateRole, Design, DesignError, Study};
@@ -158,7 +159,7 @@ impl Model {
         let rounding = 1e-12 * eigen.eigenvalues.max().max(1.0);
         let mut leading: Vec<usize> =
             (0..rests.rows()).filter(|&j| eigen.eigenvalues[j] > rounding).collect();
-        leading.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
+        leading.order_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
         leading.truncate(self.fit.residual_df().div_ceil(2));
 
         let mut trace = 0.0;

@@ -2,7 +2,6 @@
 //! non-negative profiles and proportions, on genes re-selected for being specific (Li and Wu, 2019).
 
 use rand::RngExt;
-use rayon::prelude::*;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -13,7 +12,8 @@ use super::{
 use crate::linalg::simd::{Lanes, add_scaled, dot, map_in_place};
 use crate::linalg::{LeastSquares, Matrix, Nnls, combine_rows, row_products};
 use crate::notice::{Notice, count};
-use crate::parallel::{fill_blocks, map_blocks};
+use crate::order::Order;
+use crate::parallel::{self, fill_blocks, map_blocks};
 use crate::progress::{Cancelled, Progress};
 use crate::stats::random::{order_by_id, stream};
 use crate::stats::{mean, variance};
@@ -67,7 +67,7 @@ pub(super) fn estimate(
 
     let mut by_size: Vec<usize> = (0..types).collect();
     let total = |k: usize| best.proportions.column(k).sum::<f64>();
-    by_size.sort_by(|&a, &b| total(b).total_cmp(&total(a)));
+    by_size.order_by(|&a, &b| total(b).total_cmp(&total(a)));
     let proportions = best.proportions.select_columns(&by_size);
     let chosen = data.expression.select_genes(&best.genes).to_matrix();
     let profiles = nonnegative_rows(&chosen, &proportions.transposed(), None).transposed();
@@ -199,7 +199,7 @@ impl Data {
         let mut variances =
             values.times_transposed(&values).to_nalgebra().symmetric_eigenvalues().as_slice().to_vec();
         close(&mut variances);
-        variances.sort_by(|a, b| b.total_cmp(a));
+        variances.order_by(|a, b| b.total_cmp(a));
         variances.truncate((spaced.len() / 2).min(MAX_COMPONENTS as usize));
         variances
     }
@@ -275,9 +275,9 @@ impl Data {
         let top = |k: usize| {
             let mut ranked: Vec<(f64, usize)> = scores.column(k).zip(0..).collect();
             ranked.select_nth_unstable_by(each, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-            ranked.into_iter().take(each).map(|entry| entry.1)
+            ranked.into_iter().take(each).map(|entry| entry.1).collect::<Vec<usize>>()
         };
-        let mut chosen: Vec<usize> = (0..types).into_par_iter().flat_map_iter(top).collect();
+        let mut chosen = parallel::map(0..types, top).concat();
         chosen.sort_unstable();
         chosen.dedup();
         Ok(Some((scores.column(types).sum(), chosen)))
@@ -316,9 +316,9 @@ fn nonnegative_rows(responses: &Matrix, columns: &Matrix, start: Option<Matrix>)
     let (types, length, gram) = (columns.rows(), columns.cols(), columns.times_transposed(columns));
     let warm = start.is_some();
     let mut out = start.unwrap_or_else(|| Matrix::zeros(responses.rows(), types));
-    let blocks =
-        out.values_mut().par_chunks_mut(ROWS * types).zip(responses.values().par_chunks(ROWS * length));
-    blocks.for_each_init(
+    let blocks = out.values_mut().chunks_mut(ROWS * types).zip(responses.values().chunks(ROWS * length));
+    parallel::for_each(
+        blocks,
         || (Nnls::new(types), vec![0.0; ROWS * types]),
         |(nnls, rights), (out, responses)| {
             row_products(responses, columns.values(), length, &mut rights[..out.len()]);

@@ -10,6 +10,7 @@ use crate::io::cells::CellSummary;
 use crate::linalg::simd::{add_scaled, sum};
 use crate::linalg::{LeastSquares, Matrix, combine_rows};
 use crate::notice::{Notice, count, list};
+use crate::order::Order;
 use crate::parallel::map_blocks;
 use crate::progress::{Cancelled, Progress};
 use crate::study::DataKind;
@@ -56,7 +57,7 @@ impl Shared {
             mixtures.expression.read_raw(row, &mut values);
             values.iter().any(|&value| value > 0.0) && cells.sums.column(gene).any(|value| value > 0.0)
         });
-        shared.pairs.sort_by_key(|&(gene, _)| &cells.genes[gene]);
+        shared.pairs.order_by_key(|&(gene, _)| &cells.genes[gene]);
         shared.require(2 * cells.cell_types.len())?;
         Ok(shared)
     }
@@ -102,7 +103,7 @@ impl Matched {
             )));
         }
         if sort_genes {
-            shared.pairs.sort_by_key(|&(gene, _)| &signature.rows[gene]);
+            shared.pairs.order_by_key(|&(gene, _)| &signature.rows[gene]);
         }
         Self::new(mixtures, &signature, shared, notices)
     }

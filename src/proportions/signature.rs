@@ -9,6 +9,7 @@ use crate::io::cells::CellSummary;
 use crate::linalg::Matrix;
 use crate::linalg::simd::{add_scaled, sum};
 use crate::notice::{Notice, list};
+use crate::order::Order;
 use crate::stats::random::order_by_id;
 use crate::stats::{correlation, mean};
 
@@ -34,7 +35,7 @@ pub struct BuiltSignature {
 pub fn build(cells: &CellSummary) -> Result<BuiltSignature, ProportionsError> {
     let profiles = Profiles::of(cells)?;
     let (mut markers, mut notices) = profiles.choose_markers(&order_by_id(&cells.genes));
-    markers.sort_by_key(|&gene| &cells.genes[gene]);
+    markers.order_by_key(|&gene| &cells.genes[gene]);
     let signature = Labelled {
         rows: markers.iter().map(|&gene| cells.genes[gene].clone()).collect(),
         columns: cells.cell_types.clone(),
@@ -117,7 +118,7 @@ impl Profiles {
             let mut candidates: Vec<_> =
                 genes.iter().filter_map(|&gene| Some((self.lead(gene, k)?, gene))).collect();
             candidates
-                .sort_by(|((a_clear, a), _), ((b_clear, b), _)| b_clear.cmp(a_clear).then(b.total_cmp(a)));
+                .order_by(|((a_clear, a), _), ((b_clear, b), _)| b_clear.cmp(a_clear).then(b.total_cmp(a)));
             let clear = candidates.iter().filter(|((clear, _), _)| *clear).count();
             if clear < FEWEST_MARKERS {
                 weak.push(&self.table.columns[k]);
@@ -231,7 +232,7 @@ pub(super) fn top_markers(columns: &Matrix, genes: &[String]) -> Vec<Vec<Marker>
         };
         let mut folds: Vec<_> = genes.iter().enumerate().map(|(gene, name)| (fold(gene), name)).collect();
         folds.retain(|entry| entry.0 > 1.0);
-        folds.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+        folds.order_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
         folds
             .into_iter()
             .take(SHOWN_MARKERS)

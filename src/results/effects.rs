@@ -1,11 +1,11 @@
 //! The one shape in which every method reports.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::linalg::Matrix;
 use crate::notice::Notice;
+use crate::parallel;
 use crate::stats::benjamini_hochberg;
 
 macro_rules! statuses {
@@ -198,12 +198,19 @@ impl Effects {
 
     /// Sets each `fdr` to `rule` of the cell type's `evidence`, which has a value for each estimate.
     pub fn set_fdr(&mut self, evidence: &[f64], rule: fn(&[f64]) -> Vec<f64>) {
+        const BLOCK: usize = 1024;
         let types = self.cell_types.len();
         let of_type = |k| evidence.iter().skip(k).step_by(types).copied().collect::<Vec<_>>();
-        let rates: Vec<Vec<f64>> = (0..types).into_par_iter().map(|k| rule(&of_type(k))).collect();
-        self.estimates.par_chunks_mut(types).enumerate().with_min_len(4096).for_each(|(gene, estimates)| {
-            estimates.iter_mut().zip(&rates).for_each(|(estimate, rates)| estimate.fdr = rates[gene]);
-        });
+        let rates = parallel::map(0..types, |k| rule(&of_type(k)));
+        parallel::for_each(
+            self.estimates.chunks_mut(BLOCK * types).enumerate(),
+            || (),
+            |(), (block, rows)| {
+                for (gene, estimates) in (block * BLOCK..).zip(rows.chunks_mut(types)) {
+                    estimates.iter_mut().zip(&rates).for_each(|(estimate, rates)| estimate.fdr = rates[gene]);
+                }
+            },
+        );
     }
 }
 

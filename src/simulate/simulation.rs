@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::genes::{Mixer, draw_changes};
 use super::samples::Cohort;
 use super::{Population, Scenario, SimulationError, SimulationModel};
 use crate::io::cells::CellSummary;
 use crate::io::{Labelled, MemoryFile, TsvLines};
 use crate::linalg::Matrix;
+use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 use crate::stats::ascending_order;
 use crate::stats::random::{Stream, stream};
@@ -99,11 +98,12 @@ impl Scenario {
         let [bulk_blocks, profile_blocks, change_blocks] =
             [&mut bulk, &mut profiles, &mut changes].map(|all| {
                 let width = all.cols();
-                all.values_mut().par_chunks_mut(BLOCK * width)
+                all.values_mut().chunks_mut(BLOCK * width)
             });
-        (bulk_blocks, profile_blocks, change_blocks).into_par_iter().enumerate().try_for_each_init(
+        parallel::try_for_each(
+            bulk_blocks.zip(profile_blocks).zip(change_blocks).enumerate(),
             scratch,
-            |scratch, (block, (bulk, profiles, changes))| {
+            |scratch, (block, ((bulk, profiles), changes))| {
                 let rows = bulk.chunks_mut(samples).zip(profiles.chunks_mut(types));
                 let rows = rows.zip(changes.chunks_mut(groups * types));
                 let fraction = rows.len() as f64 / genes.len() as f64;
@@ -235,7 +235,7 @@ impl Simulation {
 }
 
 fn table(name: &str, corner: &str, rows: &[String], columns: &[String], values: &Matrix) -> MemoryFile {
-    let blocks = rows.par_chunks(4 * BLOCK).enumerate().map(|(block, names)| {
+    let blocks = parallel::map(rows.chunks(4 * BLOCK).enumerate(), |(block, names)| {
         let mut lines = TsvLines::default();
         if block == 0 {
             lines.text(corner).texts(columns).end();
@@ -245,6 +245,5 @@ fn table(name: &str, corner: &str, rows: &[String], columns: &[String], values: 
         }
         lines
     });
-    let blocks: Vec<TsvLines> = blocks.collect();
     MemoryFile::new(name, blocks.iter().map(TsvLines::bytes).collect::<Vec<_>>().concat())
 }

@@ -3,6 +3,8 @@
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
+use crate::order::Order;
+
 pub type Stream = rand::rngs::Xoshiro256PlusPlus;
 
 /// The stream of the `task`-th piece of work done for `purpose` under the user's `seed`.
@@ -18,7 +20,7 @@ pub fn stream(seed: u32, purpose: &str, task: usize) -> Stream {
 /// Positions in the order of their ids. Draw from these, and the order of a file cannot matter.
 pub fn order_by_id<T: Ord>(ids: &[T]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..ids.len()).collect();
-    order.sort_by_key(|&i| &ids[i]);
+    order.order_by_key(|&i| &ids[i]);
     order
 }
 

@@ -5,6 +5,7 @@ use ts_rs::TS;
 
 use super::calls::{Calls, members};
 use crate::methods::Method;
+use crate::order::Order;
 
 /// A call is one gene in one cell type.
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
@@ -50,7 +51,7 @@ impl Calls<'_> {
         }
         let mut found: Vec<(u32, usize)> =
             (0..).zip(exactly.clone()).filter(|&(_, calls)| calls > 0).collect();
-        found.sort_by_key(|&(_, calls)| std::cmp::Reverse(calls));
+        found.order_by_key(|&(_, calls)| std::cmp::Reverse(calls));
 
         let by_all = |bits: u32| -> usize {
             found.iter().filter(|(callers, _)| callers & bits == bits).map(|(_, calls)| calls).sum()

@@ -10,6 +10,7 @@ use crate::analysis::{AnalysisError, Outcome};
 use crate::io::TsvLines;
 use crate::methods::{Method, MethodError};
 use crate::notice::Notice;
+use crate::order::Order;
 use crate::progress::Progress;
 use crate::robustness::{
     ChanceCalls, Finished, HitSurvival, RobustnessOptions, StableHits, perturb_proportions, shuffle_labels,
@@ -140,7 +141,7 @@ impl Outcome {
             survival: share,
         };
         let mut hits = Vec::from_iter(hits.iter().map(named));
-        hits.sort_unstable_by(|a, b| {
+        hits.order_by(|a, b| {
             let by_labels = || (&a.id, &a.cell_type).cmp(&(&b.id, &b.cell_type));
             a.survival.total_cmp(&b.survival).then(a.fdr.total_cmp(&b.fdr)).then_with(by_labels)
         });

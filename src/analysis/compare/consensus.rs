@@ -10,6 +10,7 @@ use super::calls::{Calls, members};
 use super::evidence::median_of;
 use crate::io::TsvLines;
 use crate::methods::Method;
+use crate::order::Order;
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 pub struct ConsensusCall {
@@ -61,7 +62,7 @@ impl Calls<'_> {
         let agreed = self.rows().filter(|&row| self.votes[row].support() >= least.max(1));
         let mut rows: Vec<_> = agreed.map(keyed).collect();
         let labels = |row| (self.gene(row).id, self.cell_type(row));
-        rows.sort_unstable_by(|a, b| {
+        rows.order_by(|a, b| {
             b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)).then_with(|| labels(a.2).cmp(&labels(b.2)))
         });
         rows.into_iter().map(|(_, _, row)| row).collect()

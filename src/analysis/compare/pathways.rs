@@ -16,6 +16,7 @@ use crate::genes::{GeneMap, needs_map};
 use crate::io::Source;
 use crate::methods::Method;
 use crate::notice::{Notice, list};
+use crate::order::Order;
 use crate::progress::Progress;
 use crate::stats::random::order_by_id;
 use crate::study::dataset::DataError;
@@ -167,7 +168,7 @@ impl Pathways {
             self.notices.extend((!self.notices.contains(&notice)).then_some(notice));
         }
         // A missing p-value counts as the largest.
-        self.rows.sort_by(|a, b| a.p_value.min(2.0).total_cmp(&b.p_value.min(2.0)));
+        self.rows.order_by(|a, b| a.p_value.min(2.0).total_cmp(&b.p_value.min(2.0)));
         Ok(())
     }
 }

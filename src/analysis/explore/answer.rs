@@ -9,6 +9,7 @@ use super::{Thresholds, Verdict, View};
 use crate::analysis::{AnalysisError, Outcome};
 use crate::methods::Method;
 use crate::notice::{count, list};
+use crate::order::Order;
 use crate::proportions::composition::{CompositionTest, ShareTest};
 use crate::stats::running_mean_fdr;
 use crate::study::{DataKind, Groups};
@@ -151,7 +152,7 @@ impl View<'_> {
 
     fn changes(&self, cell_types: &[CellTypeHits], genes: usize) -> Option<String> {
         let mut changed: Vec<&CellTypeHits> = cell_types.iter().filter(|tally| tally.hits > 0).collect();
-        changed.sort_by_key(|tally| (Reverse(tally.hits), &tally.cell_type));
+        changed.order_by_key(|tally| (Reverse(tally.hits), &tally.cell_type));
         let phrase = |tally: &&CellTypeHits| match (tally.up, tally.down) {
             (0, 0) => format!("{} has {} changed", tally.cell_type, digits(tally.hits)),
             (up, 0) => format!("{} has {} up", tally.cell_type, digits(up)),

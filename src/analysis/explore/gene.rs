@@ -90,7 +90,7 @@ impl View<'_> {
 
 fn shown_groups(study: &Study) -> Vec<(String, Vec<usize>)> {
     let design = &study.design;
-    let inside = |&sample: &usize| design.within.as_ref().is_none_or(|(_, inside)| inside[sample]);
+    let inside = |&sample: &usize| design.in_stratum(sample);
     let mut groups = Vec::new();
     if let Some(levels) = &design.groups {
         let is_tested =

@@ -5,6 +5,7 @@ use ts_rs::TS;
 
 use super::view::{label, number};
 use super::{Measure, ResultRow, Ruler, Thresholds, View};
+use crate::order::Order;
 use crate::results::ESTIMATE_COLUMNS;
 use crate::stats::ascending_order;
 
@@ -152,7 +153,7 @@ impl View<'_> {
 
 fn alphabetical_ranks(names: &mut dyn Iterator<Item = &str>) -> Vec<f64> {
     let mut named: Vec<(String, usize)> = names.map(str::to_lowercase).zip(0..).collect();
-    named.sort_unstable();
+    named.order_by(Ord::cmp);
     let mut ranks = vec![0.0; named.len()];
     named.iter().enumerate().for_each(|(rank, &(_, position))| ranks[position] = rank as f64);
     ranks

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, bail, ensure};
 use cellsift::analysis::Session;
-use cellsift::io::{DiskFile, Source, Stream};
+use cellsift::io::{DiskFile, Source};
 use cellsift::progress::Progress;
 use cellsift::study::dataset::{FileChoices, Role};
 
@@ -78,8 +78,9 @@ impl FileFlags {
 
     fn open(&self, path: &Path) -> io::Result<Rc<dyn Source>> {
         let file = DiskFile::new(path)?;
+        // Files are known by name, so those that share one go by their whole paths.
         let shares_name = self.paths().filter(|other| other.file_name() == path.file_name()).count() > 1;
-        Ok(if shares_name { Rc::new(ByPath(file, path.to_string_lossy().into())) } else { Rc::new(file) })
+        Ok(Rc::new(if shares_name { file.named(&path.to_string_lossy()) } else { file }))
     }
 
     fn choices(&self, flag: &str, role: Role) -> anyhow::Result<FileChoices> {
@@ -90,22 +91,5 @@ impl FileFlags {
             choices[name.replace('-', "_")] = value.into();
         }
         serde_json::from_value(choices).with_context(|| format!("--read {flag}"))
-    }
-}
-
-/// Files are known by name, so those that share one go by their whole paths.
-struct ByPath(DiskFile, String);
-
-impl Source for ByPath {
-    fn name(&self) -> &str {
-        &self.1
-    }
-
-    fn size(&self) -> u64 {
-        self.0.size()
-    }
-
-    fn open(&self) -> io::Result<Box<dyn Stream>> {
-        self.0.open()
     }
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use cellsift::analysis::{Host, Session};
-use cellsift::io::{DiskFile, Source, Stream};
+use cellsift::io::{DiskFile, Source};
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::bar::{print_notices, with_progress};
@@ -24,8 +24,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let mut outputs = Outputs::sparing([&args.project]);
     args.exports.check(&outputs, None)?;
 
-    let mut session = Session::new(Host::NATIVE);
-    let recipe = with_progress(|progress| session.open_project(&project, &mut unpack, progress))?;
+    let (mut session, mut unpacked) = (Session::new(Host::NATIVE), Vec::new());
+    let recipe = with_progress(|progress| {
+        session.open_project(&project, &mut |name, content| unpack(name, content, &mut unpacked), progress)
+    })?;
     let outcome = match session.outcome() {
         Some(outcome) => outcome.clone(),
         None => with_progress(|progress| session.run(&recipe, progress))?,
@@ -38,29 +40,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     print_answer(&outcome)
 }
 
-/// An input of the project, in a private temporary file. Its own name is never used as a path.
-struct Unpacked {
-    name: String,
-    size: u64,
-    path: TempPath,
-}
-
-fn unpack(name: &str, content: &mut dyn Read) -> io::Result<Rc<dyn Source>> {
-    let mut file = NamedTempFile::new()?;
-    let size = io::copy(content, &mut file)?;
-    Ok(Rc::new(Unpacked { name: name.to_owned(), size, path: file.into_temp_path() }))
-}
-
-impl Source for Unpacked {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn size(&self) -> u64 {
-        self.size
-    }
-
-    fn open(&self) -> io::Result<Box<dyn Stream>> {
-        Ok(Box::new(std::fs::File::open(&self.path)?))
-    }
+/// An input of the project, in a private file that lasts as long as `kept`. Its own name is never used as a path.
+fn unpack(name: &str, content: &mut dyn Read, kept: &mut Vec<TempPath>) -> io::Result<Rc<dyn Source>> {
+    let mut copy = NamedTempFile::new()?;
+    io::copy(content, &mut copy)?;
+    let file = DiskFile::new(copy.path())?.named(name);
+    kept.push(copy.into_temp_path());
+    Ok(Rc::new(file))
 }

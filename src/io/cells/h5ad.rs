@@ -7,6 +7,7 @@ use super::labels::{Column, Labels};
 use super::sums::{Sums, Target};
 use crate::io::{Limit, Limits, ReadError, Source};
 use crate::notice::Notice;
+use crate::order::Order;
 use crate::progress::Progress;
 
 /// Values are read this many at a time.
@@ -78,7 +79,7 @@ impl H5ad {
     fn read_labels(&self) -> Result<Labels, Fault> {
         let (ids, obs) = (self.index("obs")?, self.file.group("obs")?);
         let mut names = [obs.groups()?, obs.datasets()?].concat();
-        names.sort();
+        names.order_by(Ord::cmp);
         let column = |name: &String| {
             let labels =
                 self.column("obs", name).ok().filter(|labels| labels.len() == ids.len() && *labels != ids)?;

@@ -4,7 +4,6 @@ mod logarithm;
 mod moderation;
 mod units;
 
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +11,7 @@ use self::logarithm::Logarithm;
 use self::units::Units;
 use super::linear::{Fits, Tests};
 use super::{About, MethodError};
+use crate::parallel;
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate};
 use crate::stats::mean;
@@ -56,8 +56,14 @@ pub fn run(study: &Study, _: &Options, progress: &Progress) -> Result<Effects, M
     let tests = Tests::new(tissue, &model, df);
     let mut effects = fits.test(tissue, &tests, &variances, &progress.part(0.1))?;
     if study.kind != DataKind::Methylation {
-        let with_effect = effects.estimates.par_iter_mut().filter(|estimate| !estimate.effect.is_nan());
-        with_effect.for_each(|estimate| *estimate = undo_logs(estimate, tests.critical()));
+        parallel::for_each(
+            effects.estimates.chunks_mut(1024),
+            || (),
+            |(), estimates| {
+                let with_effect = estimates.iter_mut().filter(|estimate| !estimate.effect.is_nan());
+                with_effect.for_each(|estimate| *estimate = undo_logs(estimate, tests.critical()));
+            },
+        );
     }
     effects.adjust_p_values();
     Ok(effects)

@@ -5,7 +5,6 @@ mod null;
 mod scores;
 
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +13,7 @@ use self::null::Null;
 use self::scores::Scores;
 use super::{About, MethodError};
 use crate::notice::{Notice, count};
+use crate::parallel;
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate, Extra, Status};
 use crate::stats::random::{order_by_id, stream};
@@ -126,20 +126,24 @@ fn test(
     let mut scores = Scores::new(cohort, permutations);
     scores.fill(cohort, &real, &progress.part(2.0 * each))?;
     let pooled_errors = scores.errors_of_first();
-    let mut nulls: Vec<Null> = (0..types).into_par_iter().map(|k| Null::new(&scores, k, rule)).collect();
+    let mut nulls = parallel::map(0..types, |k| Null::new(&scores, k, rule));
 
     let mut unusable = 0;
     for first in (0..permutations).step_by(scores.capacity()) {
         let batch = first..permutations.min(first + scores.capacity());
         let labellings: Vec<_> =
-            batch.clone().into_par_iter().filter_map(|i| cohort.labelling(&labels(i)).ok()).collect();
+            parallel::map(batch.clone(), |i| cohort.labelling(&labels(i))).into_iter().flatten().collect();
         unusable += batch.len() - labellings.len();
         scores.fill(cohort, &labellings, &progress.part(each * batch.len() as f64))?;
-        nulls.par_iter_mut().enumerate().for_each(|(k, null)| {
-            (0..labellings.len())
-                .filter(|&i| labellings[i].compares(k))
-                .for_each(|i| null.add(&scores, i, k));
-        });
+        parallel::for_each(
+            nulls.iter_mut().enumerate(),
+            || (),
+            |(), (k, null)| {
+                (0..labellings.len())
+                    .filter(|&i| labellings[i].compares(k))
+                    .for_each(|i| null.add(&scores, i, k));
+            },
+        );
     }
 
     for (k, null) in nulls.iter().enumerate().filter(|&(k, _)| real[0].compares(k)) {

@@ -3,6 +3,7 @@
 use super::trend::Trend;
 use super::{GeneWise, TrendShape};
 use crate::notice::Notice;
+use crate::order::Order;
 use crate::stats::median;
 use crate::stats::special::trigamma;
 use crate::stats::tails::{chi_squared_upper, normal_upper};
@@ -31,9 +32,8 @@ impl Prior {
             return Self { trend: Trend::Constant(f64::NAN), spread: f64::NAN, variance: f64::NAN };
         }
         // Sorted, so that the sums do not depend on the order of the genes.
-        informative.sort_unstable_by(|a, b| {
-            a.base_mean.total_cmp(&b.base_mean).then(a.dispersion.total_cmp(&b.dispersion))
-        });
+        informative
+            .order_by(|a, b| a.base_mean.total_cmp(&b.base_mean).then(a.dispersion.total_cmp(&b.dispersion)));
         let trend = Trend::fit(genes, &informative, shape, notices);
         let mut residuals: Vec<f64> =
             informative.iter().map(|gene| (gene.dispersion / trend.at(gene.base_mean)).ln()).collect();

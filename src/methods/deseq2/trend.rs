@@ -3,6 +3,7 @@
 use super::local::LocalCurve;
 use super::{GeneWise, TrendShape};
 use crate::notice::Notice;
+use crate::order::Order;
 use crate::stats::mean;
 
 pub enum Trend {
@@ -43,7 +44,7 @@ impl Trend {
         }
         let mut dispersions: Vec<f64> =
             all.iter().map(|gene| gene.dispersion).filter(|&alpha| alpha > 1e-7).collect();
-        dispersions.sort_unstable_by(f64::total_cmp);
+        dispersions.order_by(f64::total_cmp);
         let trimmed = dispersions.len() / 1000;
         Self::Constant(mean(&dispersions[trimmed..dispersions.len() - trimmed]))
     }

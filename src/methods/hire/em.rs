@@ -3,10 +3,9 @@
 
 use std::f64::consts::TAU;
 
-use rayon::prelude::*;
-
 use crate::linalg::simd::{LANES, Lanes, add_scaled, dot, ln_positive, load, sum};
 use crate::linalg::{Matrix, Nnls};
+use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 use crate::stats::ascending_order;
 use crate::study::Expression;
@@ -87,12 +86,11 @@ fn step(
     let shares = now.parameters.proportions.transposed();
     let Run { parameters: Parameters { proportions, levels, variances }, slopes, .. } = next;
     let width = slopes.cols();
-    let blocks = levels
-        .values_mut()
-        .par_chunks_mut(block * types)
-        .zip(slopes.values_mut().par_chunks_mut(block * width));
-    let blocks = blocks.zip(variances.values_mut().par_chunks_mut(block * (types + 1))).enumerate();
-    let sums = blocks.map_init(
+    let blocks =
+        levels.values_mut().chunks_mut(block * types).zip(slopes.values_mut().chunks_mut(block * width));
+    let blocks = blocks.zip(variances.values_mut().chunks_mut(block * (types + 1))).enumerate();
+    let sums = parallel::try_map(
+        blocks,
         || Site::new(&shares, covariates),
         |site, (index, ((levels, slopes), variances))| {
             let mut sums = Sums::new(types, sites.samples());
@@ -112,7 +110,7 @@ fn step(
         },
     );
     let mut total = Sums::new(types, sites.samples());
-    sums.collect::<Result<Vec<_>, _>>()?.iter().for_each(|sums| total.add(sums));
+    sums?.iter().for_each(|sums| total.add(sums));
     total.solve(proportions);
     Ok(total.log_likelihood)
 }

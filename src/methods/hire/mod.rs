@@ -3,7 +3,6 @@
 mod em;
 mod start;
 
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +12,8 @@ use super::linear::{Fits, Tests, change};
 use super::{About, MethodError};
 use crate::linalg::{LeastSquares, Matrix};
 use crate::notice::{Notice, count, list};
+use crate::order::Order;
+use crate::parallel;
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate};
 use crate::stats::tails::{critical_value, student_two_sided};
@@ -176,11 +177,10 @@ fn sites_by_spread(expression: &Expression) -> Vec<usize> {
         // Single precision hides the rounding that the order of the samples causes.
         f64::from(-variance(values) as f32)
     };
-    let sites = (0..expression.genes()).into_par_iter();
-    let spreads: Vec<f64> = sites.map_init(|| vec![0.0; expression.samples()], spread).collect();
+    let spreads = parallel::numbers(expression.genes(), || vec![0.0; expression.samples()], spread);
     let mut order = ascending_order(&spreads);
     for tied in order.chunk_by_mut(|&a, &b| spreads[a] == spreads[b]) {
-        tied.sort_by_key(|&site| expression.gene_name(site));
+        tied.order_by_key(|&site| expression.gene_name(site));
     }
     order
 }

@@ -4,6 +4,7 @@ use super::frame::Frame;
 use crate::linalg::{LeastSquares, Matrix};
 use crate::methods::MethodError;
 use crate::notice::{count, list};
+use crate::order::Order;
 use crate::stats::mean;
 use crate::stats::random::order_by_id;
 use crate::study::{CovariateRole, MixtureModel, Study, Term, position_of};
@@ -52,7 +53,7 @@ impl Model {
         order_by_id(&study.samples)
             .into_iter()
             .for_each(|sample| members[subjects.factor.codes[sample]].1.push(sample));
-        members.sort();
+        members.order_by(Ord::cmp);
 
         let reference_level = |k: usize| {
             let mut weights = mixture.reference_level(k);

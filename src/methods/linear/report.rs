@@ -1,9 +1,8 @@
 //! From a gene's coefficients and their covariance to its row in each cell type.
 
-use rayon::prelude::*;
-
 use crate::linalg::simd::{add_scaled, dot};
 use crate::linalg::{Matrix, cholesky};
+use crate::parallel;
 use crate::results::{Effects, Estimate, Extra, Profile, Status};
 use crate::stats::benjamini_hochberg;
 use crate::stats::tails::{FisherTail, student_95};
@@ -118,7 +117,8 @@ pub fn reference_levels(study: &Study, model: &MixtureModel) -> Matrix {
 
 /// Like [`Effects::empty`], on all threads: first touching this memory is a fifth of a linear method's time.
 pub fn blank_effects(genes: usize, cell_types: &[String]) -> Effects {
-    let estimates = rayon::iter::repeat_n(Estimate::EMPTY, genes * cell_types.len()).collect();
+    let mut estimates = Vec::new();
+    parallel::extend(&mut estimates, Estimate::EMPTY, genes * cell_types.len());
     Effects { cell_types: cell_types.to_vec(), estimates, ..Effects::default() }
 }
 
@@ -128,7 +128,7 @@ pub fn joint_test(statistics: Vec<f64>, tested: f64, residual_df: f64) -> Vec<Ex
         return Vec::new();
     }
     let tail = FisherTail::new(tested, residual_df);
-    let p_values = statistics.par_iter().map(|&f| tail.upper(f)).collect();
+    let p_values = parallel::numbers(statistics.len(), || (), |(), gene| tail.upper(statistics[gene]));
     joint_columns(statistics, p_values)
 }
 

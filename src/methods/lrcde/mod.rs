@@ -2,13 +2,12 @@
 
 mod power;
 
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::linear::{Fits, Group, TASK, blank_effects};
 use super::{About, MethodError};
-use crate::parallel::fill_blocks;
+use crate::parallel::{self, fill_blocks};
 use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Estimate, Extra, Status};
 use crate::stats::tails::{Student95, student_two_sided};
@@ -85,9 +84,10 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     }
 
     let df_of = |row: usize| comparison.welch(row / types, row % types).map_or(f64::NAN, |welch| welch.df);
-    let df: Vec<f64> = (0..effects.estimates.len()).into_par_iter().map(df_of).collect();
+    let df: Vec<f64> = parallel::numbers(effects.estimates.len(), || (), |(), row| df_of(row));
     if options.power {
-        let power = effects.estimates.par_iter().zip(&df).map(|(e, &df)| comparison.power(e, df)).collect();
+        let power =
+            parallel::numbers(df.len(), || (), |(), row| comparison.power(&effects.estimates[row], df[row]));
         effects.extras.push(Extra::new(
             "power",
             "The chance of detecting a change as large as the one seen.",

@@ -7,6 +7,7 @@ use crate::linalg::simd::dot;
 use crate::linalg::{Dependent, LeastSquares, Matrix};
 use crate::methods::MethodError;
 use crate::notice::{Notice, count, list};
+use crate::order::Order;
 use crate::parallel::fill_blocks;
 use crate::progress::{Cancelled, Progress};
 use crate::stats::random::order_by_id;
@@ -35,13 +36,13 @@ pub fn choose(
         )));
     };
     let mut order = order_by_id(&levels.factor.levels);
-    order.sort_by_key(|&level| (level != levels.reference, Some(level) != levels.tested));
+    order.order_by_key(|&level| (level != levels.reference, Some(level) != levels.tested));
     let mut groups = Vec::new();
     for (position, level) in order.into_iter().enumerate() {
         let inside = |&sample: &usize| design.in_stratum(sample);
         let mut samples: Vec<usize> = levels.factor.members(level).filter(inside).collect();
         if options.errors != Errors::PairedJackknife {
-            samples.sort_by_key(|&sample| &study.samples[sample]);
+            samples.order_by_key(|&sample| &study.samples[sample]);
         }
         let group = Group {
             name: levels.factor.levels[level].clone(),

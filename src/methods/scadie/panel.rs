@@ -1,8 +1,7 @@
 //! Values for every gene, laid out so that neighbouring genes fill a vector.
 
-use rayon::prelude::*;
-
 use crate::linalg::simd::{LANES, Lanes};
+use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 
 /// The genes in a block: a row of it is as long as a cache line.
@@ -33,11 +32,8 @@ impl Panel {
         work: impl Fn(&mut S, usize, &mut [f64]) + Sync + Send,
     ) -> Result<Self, Cancelled> {
         let mut panel = Self::zeros(blocks, rows);
-        let tasks = panel.values.par_chunks_mut(TASK * rows * WIDTH).enumerate();
-        tasks.try_for_each_init(scratch, |scratch, (task, out)| {
-            (task * TASK..)
-                .zip(out.chunks_mut(rows * WIDTH))
-                .for_each(|(block, out)| work(scratch, block, out));
+        parallel::try_for_each(panel.tasks(), scratch, |scratch, blocks| {
+            blocks.for_each(|(block, out)| work(scratch, block, out));
             progress.check()
         })?;
         Ok(panel)
@@ -58,8 +54,11 @@ impl Panel {
         &self.values[block * self.rows * WIDTH..][..self.rows * WIDTH]
     }
 
-    pub fn blocks_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [f64]> {
-        self.values.par_chunks_mut(self.rows * WIDTH).with_min_len(TASK)
+    /// The numbered blocks, in runs that are each worth a thread's while.
+    pub fn tasks(&mut self) -> impl ExactSizeIterator<Item = impl Iterator<Item = (usize, &mut [f64])>> {
+        let size = self.rows * WIDTH;
+        let tasks = self.values.chunks_mut(TASK * size).enumerate();
+        tasks.map(move |(task, values)| (task * TASK..).zip(values.chunks_mut(size)))
     }
 
     /// `count` rows of a block, from `first` on.

@@ -1,11 +1,11 @@
 //! The two products that a refit spends its time in. Both read the data once, in the order it lies.
 
-use rayon::prelude::*;
 use wide::f64x2;
 
 use super::panel::{Panel, TASK, WIDTH};
 use crate::linalg::Matrix;
 use crate::linalg::simd::add_scaled;
+use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 
 /// The samples that are summed at once. The data are padded to a multiple of this with rows of zeros.
@@ -57,7 +57,7 @@ pub fn cross_products(
     progress: &Progress,
 ) -> Result<Matrix, Cancelled> {
     let (height, blocks) = (types + data.block(0).len() / WIDTH, data.blocks());
-    let task = |task: usize| {
+    let task = |(): &mut (), task: usize| {
         let (mut sums, mut levels) = (vec![f64x2::ZERO; height * types], vec![Row::default(); types]);
         for block in task * TASK..blocks.min((task + 1) * TASK) {
             let own = profiles.rows(block, first, types);
@@ -70,8 +70,7 @@ pub fn cross_products(
         }
         progress.check().map(|()| sums.into_iter().map(f64x2::reduce_add).collect())
     };
-    let parts: Vec<Vec<f64>> =
-        (0..blocks.div_ceil(TASK)).into_par_iter().map(task).collect::<Result<_, _>>()?;
+    let parts: Vec<Vec<f64>> = parallel::try_map(0..blocks.div_ceil(TASK), || (), task)?;
     let mut sums = Matrix::zeros(height, types);
     parts.iter().for_each(|part| add_scaled(sums.values_mut(), 1.0, part));
     Ok(sums)

@@ -2,12 +2,12 @@
 
 use rand::RngExt;
 use rand::seq::index;
-use rayon::prelude::*;
 
 use super::fit::{Fit, Model};
 use super::groups::Group;
 use super::panel::{Panel, WIDTH};
 use super::{Errors, Options};
+use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 use crate::stats::random::stream;
 
@@ -116,11 +116,11 @@ pub fn covariance(
         let mut moments =
             Moments { means: Panel::zeros(blocks, contrasts * types), seen: 0.0, contrasts, types };
         for batch in series.refits.chunks(at_once) {
-            let refit = |refit: &Refit| {
+            let refit = |(): &mut (), refit: &Refit| {
                 let profiles = model.fit(&refit.counts(model, groups), Some(full))?.profiles;
                 progress.advance(fraction).map(|()| profiles)
             };
-            let profiles: Vec<Panel> = batch.par_iter().map(refit).collect::<Result<_, _>>()?;
+            let profiles = parallel::try_map(batch.iter(), || (), refit)?;
             moments.add(&profiles, series.factor / (series.refits() as f64 - 1.0), &mut covariance);
         }
     }
@@ -138,9 +138,9 @@ struct Moments {
 impl Moments {
     fn add(&mut self, refits: &[Panel], factor: f64, covariance: &mut Panel) {
         let (size, contrasts, before) = (self.types * WIDTH, self.contrasts, self.seen);
-        let blocks = self.means.blocks_mut().zip(covariance.blocks_mut()).enumerate();
+        let tasks = self.means.tasks().zip(covariance.tasks());
         let scratch = || vec![0.0; contrasts * size];
-        blocks.for_each_init(scratch, |steps, (block, (means, covariance))| {
+        let add_block = |steps: &mut [f64], block: usize, means: &mut [f64], covariance: &mut [f64]| {
             for (position, profiles) in refits.iter().enumerate() {
                 let seen = before + position as f64 + 1.0;
                 let (reference, tested) = profiles.block(block).split_at(size);
@@ -159,6 +159,11 @@ impl Moments {
                     let pairs = steps[i * size..].iter().zip(&steps[j * size..]);
                     sums.zip(pairs).for_each(|(sum, (a, b))| *sum += weight * a * b);
                 }
+            }
+        };
+        parallel::for_each(tasks, scratch, |steps, (means, covariances)| {
+            for ((block, means), (_, covariance)) in means.zip(covariances) {
+                add_block(steps, block, means, covariance);
             }
         });
         self.seen += refits.len() as f64;

@@ -2,15 +2,13 @@
 //!
 //! A refit is a count for each sample: 0 if it is left out, more if the bootstrap drew it again.
 
-use rayon::prelude::*;
-
 use super::groups::present;
 use super::panel::{Panel, Support, VECTORS, WIDTH};
 use super::products::{cross_products, weighted_sums};
 use super::solver::LaneSolver;
 use crate::linalg::simd::add_scaled;
 use crate::linalg::{Matrix, Nnls};
-use crate::parallel::fill_blocks;
+use crate::parallel::{self, fill_blocks};
 use crate::progress::{Cancelled, Progress};
 use crate::proportions::dwls::{Dwls, Stop};
 
@@ -57,11 +55,17 @@ impl<'a> Side<'a> {
         }
         let mut products = self.start_products.clone();
         for sample in changed {
-            products.blocks_mut().enumerate().for_each(|(block, out)| {
-                for (share, out) in self.start.column(sample).zip(out.chunks_exact_mut(WIDTH)) {
-                    add_scaled(out, (counts[sample] - 1.0) * share, self.data.rows(block, sample, 1));
-                }
-            });
+            parallel::for_each(
+                products.tasks(),
+                || (),
+                |(), blocks| {
+                    for (block, out) in blocks {
+                        for (share, out) in self.start.column(sample).zip(out.chunks_exact_mut(WIDTH)) {
+                            add_scaled(out, (counts[sample] - 1.0) * share, self.data.rows(block, sample, 1));
+                        }
+                    }
+                },
+            );
         }
         Ok(Equations { gram: weighted(self.start, counts).times_transposed(self.start), products })
     }

@@ -14,7 +14,6 @@ mod report;
 mod search;
 mod subjects;
 
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +24,8 @@ use self::report::Posterior;
 use self::search::Search;
 use super::{About, MethodError};
 use crate::notice::{Notice, count, list};
+use crate::order::Order;
+use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Estimate, Extra, Status};
 use crate::stats::running_mean_fdr;
@@ -112,8 +113,8 @@ fn weigh_genes(
     let (genes, types) = (layout.expression.genes(), layout.types());
     let (mut posteriors, mut verdicts) = (vec![Posterior::default(); genes * types], vec![Ok(0.0); genes]);
     let scratch = || (Gene::new(layout, priors), Search::new(layout), Vec::new());
-    let blocks = posteriors.par_chunks_mut(BLOCK * types).zip(verdicts.par_chunks_mut(BLOCK)).enumerate();
-    blocks.try_for_each_init(scratch, |(gene, search, weights), (block, (posteriors, verdicts))| {
+    let blocks = posteriors.chunks_mut(BLOCK * types).zip(verdicts.chunks_mut(BLOCK)).enumerate();
+    parallel::try_for_each(blocks, scratch, |(gene, search, weights), (block, (posteriors, verdicts))| {
         for (i, (out, verdict)) in posteriors.chunks_exact_mut(types).zip(&mut *verdicts).enumerate() {
             *verdict = if gene.start(block * BLOCK + i) {
                 gene.converge();
@@ -130,25 +131,35 @@ fn weigh_genes(
 }
 
 fn tabulate(study: &Study, layout: &Layout, posteriors: &[Posterior], verdicts: &[Verdict]) -> Effects {
+    const BLOCK: usize = 4096;
     let log_factors: Vec<f64> = verdicts.iter().map(|verdict| verdict.unwrap_or(f64::NAN)).collect();
     let (none, changed_share) = report::chances_of_no_change(&log_factors);
     let mut effects = Effects::empty(study.genes(), &study.cell_types);
-    let [mut lower, mut upper, mut false_sign, mut ambiguous] =
-        [(); 4].map(|()| vec![f64::NAN; posteriors.len()]);
-    let rows =
-        (&mut effects.estimates, &mut lower, &mut upper, &mut false_sign, &mut ambiguous).into_par_iter();
-    rows.enumerate().with_min_len(4096).for_each(|(i, (estimate, lower, upper, false_sign, ambiguous))| {
-        let (gene, k) = (i / layout.types(), i % layout.types());
-        match verdicts[gene] {
-            _ if !layout.testable.contains(&k) => *estimate = Estimate::untested(Status::CellTypeAbsent),
-            Err(status) => *estimate = Estimate::untested(status),
-            Ok(_) => {
-                let row = posteriors[i].row(none[gene], layout);
-                (*estimate, [*lower, *upper]) = (row.estimate, row.fold_interval);
-                (*false_sign, *ambiguous) = (row.false_sign_rate, row.ambiguous_with);
+    let mut extras = vec![[f64::NAN; 4]; posteriors.len()];
+    let blocks = effects.estimates.chunks_mut(BLOCK).zip(extras.chunks_mut(BLOCK)).enumerate();
+    parallel::for_each(
+        blocks,
+        || (),
+        |(), (block, (estimates, extras))| {
+            for (i, (estimate, extras)) in (block * BLOCK..).zip(estimates.iter_mut().zip(extras)) {
+                let (gene, k) = (i / layout.types(), i % layout.types());
+                match verdicts[gene] {
+                    _ if !layout.testable.contains(&k) => {
+                        *estimate = Estimate::untested(Status::CellTypeAbsent)
+                    }
+                    Err(status) => *estimate = Estimate::untested(status),
+                    Ok(_) => {
+                        let row = posteriors[i].row(none[gene], layout);
+                        let [lower, upper] = row.fold_interval;
+                        (*estimate, *extras) =
+                            (row.estimate, [lower, upper, row.false_sign_rate, row.ambiguous_with]);
+                    }
+                }
             }
-        }
-    });
+        },
+    );
+    let [lower, upper, false_sign, ambiguous]: [Vec<f64>; 4] =
+        std::array::from_fn(|column| extras.iter().map(|row| row[column]).collect());
     effects.set_fdr(&false_sign, running_mean_fdr);
     effects.extras = vec![
         Extra::new(
@@ -213,7 +224,7 @@ fn describe_fit(study: &Study, layout: &Layout, priors: &Priors, effects: &mut E
     }
     let noisy = layout.members.iter().zip(&priors.sample_noise).filter(|&(_, &noise)| noise > NOISY);
     let mut noisy: Vec<&String> = noisy.map(|(&sample, _)| &study.samples[sample]).collect();
-    noisy.sort();
+    noisy.order_by(Ord::cmp);
     if !noisy.is_empty() {
         effects.notices.push(Notice::info(format!(
             "Sift gave less weight to {}, with over {NOISY} times the usual variance: {}.",

@@ -2,7 +2,6 @@
 
 mod fit;
 
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +10,7 @@ use super::linear::{self, GeneFit, Tests, blank_effects, joint_test, lane_groups
 use super::{About, MethodError};
 use crate::linalg::Matrix;
 use crate::linalg::simd::{LANES, dot};
+use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Estimate, Extra, Profile, Status};
 use crate::study::{CovariateRole, DesignError, MixtureModel, Study};
@@ -118,32 +118,35 @@ fn test(
     let mut effects = blank_effects(study.genes(), &study.cell_types);
     let mut joint = vec![f64::NAN; study.genes()];
 
-    let rows = fit.rows.values_mut().par_chunks_mut(fit::TASK * width);
-    let tasks =
-        effects.estimates.par_chunks_mut(fit::TASK * types).zip(joint.par_chunks_mut(fit::TASK)).zip(rows);
+    let rows = fit.rows.values_mut().chunks_mut(fit::TASK * width);
+    let tasks = effects.estimates.chunks_mut(fit::TASK * types).zip(joint.chunks_mut(fit::TASK)).zip(rows);
     let scratch = || (Genes::new(problem), GeneFit::new(&levels, tested), tests.scratch());
-    tasks.enumerate().try_for_each_init(scratch, |(genes, own, scratch), (task, ((out, joint), rows))| {
-        let first = task * fit::TASK;
-        for (group, rows) in lane_groups(first..first + joint.len()).zip(rows.chunks_mut(LANES * width)) {
-            let squares = genes.test(group.clone(), rows, noise);
-            for (lane, (gene, row)) in group.zip(rows.chunks_exact_mut(width)).enumerate() {
-                let (out, scale) = (&mut out[(gene - first) * types..][..types], row[width - 1]);
-                if !own.take(&genes.means, lane, scale) {
-                    out.fill(Estimate::untested(Status::Singular));
-                    continue;
+    parallel::try_for_each(
+        tasks.enumerate(),
+        scratch,
+        |(genes, own, scratch), (task, ((out, joint), rows))| {
+            let first = task * fit::TASK;
+            for (group, rows) in lane_groups(first..first + joint.len()).zip(rows.chunks_mut(LANES * width)) {
+                let squares = genes.test(group.clone(), rows, noise);
+                for (lane, (gene, row)) in group.zip(rows.chunks_exact_mut(width)).enumerate() {
+                    let (out, scale) = (&mut out[(gene - first) * types..][..types], row[width - 1]);
+                    if !own.take(&genes.means, lane, scale) {
+                        out.fill(Estimate::untested(Status::Singular));
+                        continue;
+                    }
+                    let variance = squares.as_array()[lane] * scale * scale / df;
+                    tests.report(&own.levels, own.tested(), &own.covariance, variance, scratch, out);
+                    if stray_intercept {
+                        use_last_pass(&levels, model, row, scale, out);
+                    } else {
+                        row.iter_mut().zip(own.coefficients()).for_each(|(to, value)| *to = value / scale);
+                    }
+                    joint[gene - first] = own.joint_statistic(variance);
                 }
-                let variance = squares.as_array()[lane] * scale * scale / df;
-                tests.report(&own.levels, own.tested(), &own.covariance, variance, scratch, out);
-                if stray_intercept {
-                    use_last_pass(&levels, model, row, scale, out);
-                } else {
-                    row.iter_mut().zip(own.coefficients()).for_each(|(to, value)| *to = value / scale);
-                }
-                joint[gene - first] = own.joint_statistic(variance);
             }
-        }
-        progress.advance(joint.len() as f64 / study.genes() as f64)
-    })?;
+            progress.advance(joint.len() as f64 / study.genes() as f64)
+        },
+    )?;
     effects.gene_extras = joint_test(joint, tested as f64, df);
     Ok(effects)
 }

@@ -51,6 +51,7 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     let variances = if options.shrink_variance { fits.floored_variances() } else { fits.variances() };
     let tests = Tests::new(study, &model, fits.residual_df).squared();
     let mut effects = fits.test(study, &tests, &variances, &progress.part(0.4))?;
-    effects.gene_extras = rayon::join(|| fits.joint_test(&variances), || effects.adjust_p_values()).0;
+    effects.gene_extras = fits.joint_test(&variances);
+    effects.adjust_p_values();
     Ok(effects)
 }

@@ -3,7 +3,6 @@
 mod cone;
 mod fit;
 
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +12,7 @@ use super::{About, MethodError};
 use crate::linalg::simd::dot;
 use crate::linalg::{Matrix, row_products};
 use crate::notice::Notice;
+use crate::parallel;
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate, Extra, Profile, Status};
 use crate::stats::tails::{NORMAL_95, fisher_upper, normal_two_sided, student_95, student_two_sided};
@@ -126,10 +126,10 @@ fn analyse(
     let mut parameters = Matrix::zeros(study.genes(), width);
     let mut summaries = vec![Summary::NONE; study.genes()];
 
-    let rows = parameters.values_mut().par_chunks_mut(TASK * width);
-    let tasks = effects.estimates.par_chunks_mut(TASK * types).zip(summaries.par_chunks_mut(TASK)).zip(rows);
+    let rows = parameters.values_mut().chunks_mut(TASK * width);
+    let tasks = effects.estimates.chunks_mut(TASK * types).zip(summaries.chunks_mut(TASK)).zip(rows);
     let scratch = || (Genes::new(&problem), GeneFit::new(&report.levels, model.all_tested().len()));
-    tasks.enumerate().try_for_each_init(scratch, |(genes, own), (task, ((out, summaries), rows))| {
+    parallel::try_for_each(tasks.enumerate(), scratch, |(genes, own), (task, ((out, summaries), rows))| {
         for group in lane_groups(0..summaries.len()) {
             genes.fit(task * TASK + group.start..task * TASK + group.end, given);
             for (lane, i) in group.enumerate() {
@@ -199,7 +199,7 @@ impl<'a> Report<'a> {
         if samples <= coefficients {
             return Err(DesignError::TooFewSamples { samples, coefficients });
         }
-        let critical = (1..=samples - coefficients).into_par_iter().map(|df| student_95(df as f64)).collect();
+        let critical = parallel::map(1..samples - coefficients + 1, |df| student_95(df as f64));
         Ok(Self { model, options, levels: reference_levels(study, model), coefficients, critical })
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Finding, Remedy, Request};
 use crate::notice::list;
+use crate::order::Order;
 use crate::stats::{correlation, mean, variance};
 use crate::study::Study;
 use crate::study::dataset::{Plan, often_negative, tied_cell_types};
@@ -97,7 +98,7 @@ fn merge_with_closest(study: &Study, cell_type: usize) -> Remedy {
 /// Merges the two cell types with the smallest shares.
 pub(super) fn merge_rarest(study: &Study) -> Option<Remedy> {
     let mut order: Vec<usize> = (0..study.cell_types.len()).collect();
-    order.sort_by(|&a, &b| mean(&shares(study, a)).total_cmp(&mean(&shares(study, b))));
+    order.order_by(|&a, &b| mean(&shares(study, a)).total_cmp(&mean(&shares(study, b))));
     Some(Remedy::MergeCellTypes {
         cell_types: order.get(..2)?.iter().map(|&k| study.cell_types[k].clone()).collect(),
     })

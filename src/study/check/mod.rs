@@ -15,6 +15,7 @@ pub use remedy::*;
 
 use super::DesignRecipe;
 use super::dataset::{DataRecipe, Dataset, Plan, Proportions, Screen};
+use crate::order::Order;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
@@ -69,6 +70,6 @@ pub fn findings(
         }
     }
     found.extend(request.outlying_samples());
-    found.sort_by_key(|finding| finding.severity);
+    found.order_by_key(|finding| finding.severity);
     found
 }

@@ -1,11 +1,12 @@
 //! How the samples relate to one another: depth, principal components and correlations.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::linalg::simd::{Lanes, add_scaled, dot, map_in_place};
 use crate::linalg::{Matrix, row_products};
+use crate::order::Order;
+use crate::parallel;
 use crate::stats::{mean, median, quantile};
 use crate::study::dataset::Dataset;
 use crate::study::{DataKind, Expression};
@@ -126,18 +127,16 @@ impl Transform {
 fn variable_genes(dataset: &Dataset) -> Matrix {
     let (transform, samples) = (Transform::new(dataset), dataset.samples.len());
     let genes = dataset.expression.genes();
-    let candidates = (0..genes).into_par_iter().step_by(genes.div_ceil(CANDIDATES)).with_min_len(256);
-    let spread = |values: &mut Vec<f64>, gene| (transform.spread(gene, values), gene);
-    let mut spreads: Vec<(f64, usize)> = candidates.map_init(|| vec![0.0; samples], spread).collect();
+    let step = genes.div_ceil(CANDIDATES);
+    let spread = |values: &mut Vec<f64>, place| transform.spread(place * step, values);
+    let spreads = parallel::numbers(genes.div_ceil(step), || vec![0.0; samples], spread);
+    let mut spreads: Vec<(f64, usize)> = spreads.into_iter().zip((0..genes).step_by(step)).collect();
     spreads.retain(|(spread, _)| *spread > 1e-20);
-    spreads.sort_by(|a, b| b.0.total_cmp(&a.0));
+    spreads.order_by(|a, b| b.0.total_cmp(&a.0));
     spreads.truncate(VARIABLE_GENES);
     let mut matrix = Matrix::zeros(spreads.len(), samples);
-    matrix
-        .values_mut()
-        .par_chunks_mut(samples)
-        .zip(spreads)
-        .for_each(|(row, (_, gene))| _ = transform.read(gene, row, Lanes::log2));
+    let rows = matrix.values_mut().chunks_mut(samples).zip(spreads);
+    parallel::for_each(rows, || (), |(), (row, (_, gene))| _ = transform.read(gene, row, Lanes::log2));
     matrix
 }
 
@@ -147,11 +146,13 @@ fn products(profiles: &Matrix) -> Matrix {
     let (samples, genes) = (profiles.rows(), profiles.cols());
     let mut products = Matrix::zeros(samples, samples);
     if genes > 0 {
-        let blocks = products
-            .values_mut()
-            .par_chunks_mut(BLOCK * samples)
-            .zip(profiles.values().par_chunks(BLOCK * genes));
-        blocks.for_each(|(out, block)| row_products(block, profiles.values(), genes, out));
+        let blocks =
+            products.values_mut().chunks_mut(BLOCK * samples).zip(profiles.values().chunks(BLOCK * genes));
+        parallel::for_each(
+            blocks,
+            || (),
+            |(), (out, block)| row_products(block, profiles.values(), genes, out),
+        );
     }
     products
 }

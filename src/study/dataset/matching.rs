@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::notice::{Notice, list};
+use crate::order::Order;
 
 /// What aligners, counters and file systems add to a sample's name, in lower case.
 const ENDINGS: &str = ".gz .txt .tsv .csv .tab .xlsx .out .bam .sam .cram .sf .results .genes .counts .count _counts _count \
@@ -75,7 +76,7 @@ pub(super) fn overlap<A: AsRef<str>, B: AsRef<str>>(names: &[A], others: &[B]) -
     const LONGEST: usize = 20_000;
     let start = |length: usize| if length > LONGEST { 500 } else { length };
     let mut matches = match_samples(&names[..start(names.len())], &others[..start(others.len())]);
-    matches.sort_unstable();
+    matches.order_by(Ord::cmp);
     matches.dedup();
     matches.into_iter().flatten().count()
 }

@@ -8,6 +8,7 @@ use super::{DataError, InputFile, Strand};
 use crate::io::{Limit, Table, is_among};
 use crate::linalg::Matrix;
 use crate::notice::{Notice, count};
+use crate::order::Order;
 
 const ESTIMATED_COUNTS: &str = "numreads expectedcount estcounts";
 /// The columns of counts in the Genomic Data Commons' copies of STAR's files.
@@ -30,7 +31,7 @@ pub(super) fn is_one_sample(table: &Table) -> bool {
 /// Samples are named after their files, and put in the order of those names.
 pub(super) fn join(files: &[&InputFile]) -> Result<Table, DataError> {
     let mut files = files.to_vec();
-    files.sort_by_key(|file| file.name());
+    files.order_by_key(|file| file.name());
     let tables = files.iter().map(|file| file.numbers()).collect::<Result<Vec<_>, _>>()?;
     let first = tables[0];
     let mut joined = Table {

@@ -8,6 +8,7 @@ use ts_rs::TS;
 use super::{ColumnType, DataError, DataRecipe};
 use crate::io::{DecimalMark, Grid, Table, TextRow, excerpt, is_among, is_missing, parse_number, plain_name};
 use crate::notice::{Notice, list};
+use crate::order::Order;
 use crate::study::{Factor, Values, Variable, position_of};
 
 /// Whole numbers under a heading with one of these words are codes, not amounts.
@@ -127,7 +128,7 @@ impl SheetColumn {
         let keeps_case = self.values.iter().flatten().any(is_genotype);
         let renamed = setting(&recipe.renamed_levels, &self.name);
         let mut order: Vec<usize> = (0..rows.len()).collect();
-        order.sort_by_key(|&sample| rows[sample]);
+        order.order_by_key(|&sample| rows[sample]);
         let (mut spellings, mut merged) = (HashMap::new(), Vec::new());
         for sample in order {
             let Some(label) = &mut self.values[sample] else { continue };
@@ -188,7 +189,7 @@ fn guess_type(name: &str, cells: &[&str], parsed: &[Option<f64>]) -> ColumnType 
     let mut numbers: Vec<f64> =
         parsed.iter().flatten().copied().filter(|number| number.is_finite()).collect();
     let (present, words) = (numbers.len(), parsed.iter().filter(|number| number.is_none()).count());
-    numbers.sort_by(f64::total_cmp);
+    numbers.order_by(f64::total_cmp);
     numbers.dedup();
     let is_code_heading = is_among(name, CODE_WORDS)
         || name.split(|c: char| !c.is_alphabetic()).any(|word| is_among(word, CODE_WORDS));

@@ -3,10 +3,10 @@
 //! Ratios to a typical sample absorb part of each sample's cell mix, which bends the mixing model. Here the
 //! factors `s` are fitted in `y[g][i] ≈ s[i] × proportions[i]'μ[g]`, on genes that look unchanged.
 
-use rayon::prelude::*;
-
 use crate::linalg::simd::{add_scaled, dot, sum};
 use crate::linalg::{Matrix, WeightedGram, cholesky, combine_rows, row_products};
+use crate::order::Order;
+use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 use crate::stats::{mean, quantile};
 use crate::study::{Expression, Study};
@@ -34,9 +34,10 @@ pub fn composition_aware(study: &Study, progress: &Progress) -> Result<Vec<f64>,
     let mut fits: Vec<GeneFit> = counts.iter_rows().map(|counts| GeneFit::new(counts, types)).collect();
     for _ in 0..ROUNDS {
         let inverse_depth: Vec<f64> = depth.iter().map(|depth| 1.0 / depth).collect();
-        fits.par_iter_mut().with_min_len(BLOCK).for_each_init(
+        parallel::for_each(
+            fits.chunks_mut(BLOCK),
             || Matrix::zeros(4, samples),
-            |scratch, fit| fit.update(&mixing, &inverse_depth, scratch),
+            |scratch, fits| fits.iter_mut().for_each(|fit| fit.update(&mixing, &inverse_depth, scratch)),
         );
         let limit = quantile(&mut fits.iter().map(|fit| fit.change).collect::<Vec<_>>(), QUIET_SHARE);
         let quiet: Vec<&GeneFit> = fits.iter().filter(|fit| fit.change <= limit).collect();
@@ -57,14 +58,13 @@ fn most_expressed(expression: &Expression) -> Matrix {
         expression.read_raw(gene, counts);
         sum(counts)
     };
-    let genes = (0..expression.genes()).into_par_iter().with_min_len(1024);
-    let totals: Vec<f64> = genes.map_init(|| vec![0.0; expression.samples()], total).collect();
+    let totals = parallel::numbers(expression.genes(), || vec![0.0; expression.samples()], total);
     let least = quantile(&mut totals.clone(), (1.0 - GENES as f64 / totals.len() as f64).max(0.0));
     let chosen: Vec<usize> = (0..totals.len()).filter(|&g| totals[g] >= least && totals[g] > 0.0).collect();
     let counts = expression.select_genes(&chosen).with_depth(&vec![1.0; expression.samples()]).to_matrix();
     let keys: Vec<[f64; 2]> = counts.iter_rows().map(|row| [sum(row), dot(row, row)]).collect();
     let mut order: Vec<usize> = (0..keys.len()).collect();
-    order.sort_by(|&a, &b| keys[a][0].total_cmp(&keys[b][0]).then(keys[a][1].total_cmp(&keys[b][1])));
+    order.order_by(|&a, &b| keys[a][0].total_cmp(&keys[b][0]).then(keys[a][1].total_cmp(&keys[b][1])));
     counts.select_rows(&order)
 }
 
@@ -225,7 +225,7 @@ fn newton_step(mixing: &Mixing, fits: &[&GeneFit], drift: &[f64]) -> Vec<f64> {
             out
         };
         let mut total = vec![0.0; samples];
-        let blocks: Vec<Vec<f64>> = fits.par_chunks(BLOCK).map(of_block).collect();
+        let blocks = parallel::map(fits.chunks(BLOCK), of_block);
         blocks.iter().for_each(|block| add_scaled(&mut total, 1.0, block));
         total
     };

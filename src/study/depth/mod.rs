@@ -2,13 +2,12 @@
 
 mod composition;
 
-use rayon::prelude::*;
-
 pub use composition::composition_aware;
 
 use super::Expression;
 use crate::linalg::Matrix;
 use crate::linalg::simd::{Lanes, map_in_place};
+use crate::parallel;
 use crate::stats::{mean, median};
 
 /// Each sample's median ratio to the genes' geometric means (Anders and Huber, 2010), as in DESeq2.
@@ -27,5 +26,5 @@ pub fn median_of_ratios(expression: &Expression) -> Option<Vec<f64>> {
     }
     let ratios = Matrix::new(ratios.len() / logs.len(), logs.len(), ratios);
     let factor = |sample| median(&mut ratios.column(sample).collect::<Vec<_>>()).exp();
-    (ratios.rows() > 0).then(|| (0..ratios.cols()).into_par_iter().map(factor).collect())
+    (ratios.rows() > 0).then(|| parallel::map(0..ratios.cols(), factor))
 }

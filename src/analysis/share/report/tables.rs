@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::Report;
 use super::html::{Html, number};
 use crate::options::{OptionField, as_typed, fields};
+use crate::order::Order;
 use crate::proportions::EstimatorOptions;
 use crate::results::{Block, Estimate, Status};
 
@@ -40,7 +41,7 @@ impl Report<'_> {
         let estimate = |gene: usize| block.estimate(gene, cell_type);
         let mut hits =
             Vec::from_iter((0..genes.ids.len()).filter(|&gene| self.thresholds.is_hit(&estimate(gene))));
-        hits.sort_unstable_by(|&a, &b| {
+        hits.order_by(|&a, &b| {
             let (first, second) = (estimate(a), estimate(b));
             let by_evidence = first.fdr.total_cmp(&second.fdr).then(first.p_value.total_cmp(&second.p_value));
             by_evidence.then_with(|| genes.ids[a].cmp(&genes.ids[b]))

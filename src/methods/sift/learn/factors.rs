@@ -3,14 +3,14 @@
 //! Loadings come from residuals that have the tested effects taken out, so true changes make no factor.
 //! How far a factor also runs along the tested effects is then read from the genes that look unchanged.
 
-use rayon::prelude::*;
-
 use super::Learner;
 use crate::linalg::simd::{add_scaled, dot, sum};
 use crate::linalg::{Matrix, cholesky, combine_rows, row_products};
 use crate::methods::sift::gene::Gene;
 use crate::methods::sift::layout::Layout;
 use crate::methods::sift::search::Search;
+use crate::order::Order;
+use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 use crate::stats::{mean, median};
 
@@ -123,8 +123,8 @@ fn leading_directions(
 /// `a × bᵀ`.
 fn product(a: &Matrix, b: &Matrix) -> Matrix {
     let mut out = Matrix::zeros(a.rows(), b.rows());
-    let blocks = out.values_mut().par_chunks_mut(4 * b.rows()).zip(a.values().par_chunks(4 * a.cols()));
-    blocks.for_each(|(out, rows)| row_products(rows, b.values(), b.cols(), out));
+    let blocks = out.values_mut().chunks_mut(4 * b.rows()).zip(a.values().chunks(4 * a.cols()));
+    parallel::for_each(blocks, || (), |(), (out, rows)| row_products(rows, b.values(), b.cols(), out));
     out
 }
 
@@ -133,7 +133,7 @@ fn principal_axes(rows: &Matrix) -> (Matrix, Vec<f64>) {
     let eigen = rows.times_transposed(rows).to_nalgebra().symmetric_eigen();
     let values = &eigen.eigenvalues;
     let mut order: Vec<usize> = (0..values.len()).filter(|&j| values[j] > 1e-12 * values.max()).collect();
-    order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    order.order_by(|&a, &b| values[b].total_cmp(&values[a]));
     let axes = Matrix::from_fn(order.len(), values.len(), |row, col| eigen.eigenvectors[(col, order[row])]);
     (axes, order.iter().map(|&j| values[j]).collect())
 }

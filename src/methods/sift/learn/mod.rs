@@ -5,14 +5,13 @@ mod factors;
 mod levels;
 mod proportions;
 
-use rayon::prelude::*;
-
 use super::Options;
 use super::gene::{Fit, Gene};
 use super::layout::Layout;
 use super::priors::Priors;
 use crate::linalg::simd::dot;
-use crate::parallel::fill_blocks;
+use crate::order::Order;
+use crate::parallel::{self, fill_blocks};
 use crate::progress::{Cancelled, Progress};
 use crate::stats::{mean, variance};
 
@@ -59,10 +58,10 @@ fn spread_of_genes(layout: &Layout, progress: &Progress) -> Result<(Vec<usize>, 
         }
     })?;
     keys.retain(|key| key.1 > 0.0);
-    keys.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    keys.order_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
     let count = keys.len().min(GENES);
     let mut ranks: Vec<usize> = (0..count).collect();
-    ranks.sort_by_key(|rank| rank * FIRST_GENES % count >= FIRST_GENES);
+    ranks.order_by_key(|rank| rank * FIRST_GENES % count >= FIRST_GENES);
     let chosen = ranks.iter().map(|&i| keys[((i as f64 + 0.5) * keys.len() as f64 / count as f64) as usize]);
     Ok(chosen.map(|(mean, _, gene)| (gene, layout.link.apply(layout.link.confine(mean)))).unzip())
 }
@@ -87,7 +86,7 @@ impl Learner<'_> {
     ) -> Result<Vec<T>, Cancelled> {
         let (layout, priors) = (&*self.layout, &self.priors);
         let scratch = || (Gene::new(layout, priors), scratch(layout));
-        let blocks = self.fits[..genes].par_chunks_mut(BLOCK).map_init(scratch, |(gene, scratch), fits| {
+        parallel::try_map(self.fits[..genes].chunks_mut(BLOCK), scratch, |(gene, scratch), fits| {
             let mut gathered = empty(gene);
             for (index, fit) in &mut *fits {
                 gene.resume(*index, fit);
@@ -95,8 +94,7 @@ impl Learner<'_> {
                 gene.suspend(fit);
             }
             progress.advance(fits.len() as f64 / genes as f64).map(|()| gathered)
-        });
-        blocks.collect()
+        })
     }
 
     /// Whether these rounds are needed is not known beforehand, so they do not move the progress bar.
