@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { download } from "../download";
 import { type Chart, type Drawn, draw } from "./chart";
 import { pngFile, svgFile } from "./image";
@@ -26,7 +26,7 @@ export function Figure({ chart, onDraw, children }: Props) {
     return () => observer.disconnect();
   }, []);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (width === 0) return;
     let undo: (() => void) | undefined;
     // Each figure is drawn in a task of its own, so that many at once do not freeze the page.

@@ -2,6 +2,7 @@ import { useMemo } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
 import { Disclosure } from "../../components/Disclosure";
 import { Notices } from "../../components/Message";
+import { Pager, usePaging } from "../../components/Pager";
 import { ScrollTable } from "../../components/ScrollTable";
 import { useQuery } from "../../engine/useQuery";
 import { count, integer, list, number, percent } from "../../format";
@@ -9,7 +10,7 @@ import type { CheckVerdict } from "../../generated/CheckVerdict";
 import type { MethodChecks } from "../../generated/MethodChecks";
 import { Failure } from "../results/Failure";
 import { shuffleChart, survivalChart } from "./checkCharts";
-import { GeneCell, headings, Pager, SaveButton, usePaging } from "./parts";
+import { GeneCell, headings, SaveButton } from "./parts";
 import { callerName, compare, fdrText } from "./state";
 
 /** A verdict as a table cell, and as a sentence that ends with cell types. */
@@ -166,7 +167,7 @@ function Hits({ made, total }: { made: MethodChecks; total: number }) {
         ))}
       </ScrollTable>
       <div class="row spread">
-        <Pager paging={paging} total={total} />
+        {total > 0 && <Pager paging={paging} total={total} />}
         <SaveButton name="hit-survival.tsv" make={(api) => api.checkedHitsFile()}>
           Download each hit's survival
         </SaveButton>

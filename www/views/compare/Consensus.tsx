@@ -1,4 +1,5 @@
 import { SelectField } from "../../components/fields";
+import { Pager, usePaging } from "../../components/Pager";
 import { ScrollTable } from "../../components/ScrollTable";
 import { useQuery } from "../../engine/useQuery";
 import { count, list, number } from "../../format";
@@ -6,7 +7,7 @@ import type { MethodAgreement } from "../../generated/MethodAgreement";
 import { methodName } from "../../state/recipe";
 import { Failure } from "../results/Failure";
 import type { Scope } from "./api";
-import { GeneCell, headings, Pager, SaveButton, usePaging } from "./parts";
+import { GeneCell, headings, SaveButton } from "./parts";
 import { chosenLeast, compare, leastOf } from "./state";
 
 export function Consensus({ asked, agreement }: { asked: Scope; agreement: MethodAgreement }) {
@@ -59,7 +60,7 @@ export function Consensus({ asked, agreement }: { asked: Scope; agreement: Metho
           ))}
         </ScrollTable>
       )}
-      <Pager paging={paging} total={total} />
+      {total > 0 && <Pager paging={paging} total={total} />}
     </section>
   );
 }

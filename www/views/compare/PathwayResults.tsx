@@ -2,13 +2,14 @@ import { useMemo, useState } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
 import { TextField } from "../../components/fields";
 import { Notices } from "../../components/Message";
+import { Pager, usePaging } from "../../components/Pager";
 import { ScrollTable } from "../../components/ScrollTable";
 import { useQuery } from "../../engine/useQuery";
 import { count, integer, list, number } from "../../format";
 import type { PathwayRow } from "../../generated/PathwayRow";
 import type { PathwaySummary } from "../../generated/PathwaySummary";
 import { Failure } from "../results/Failure";
-import { headings, Pager, SaveButton, usePaging } from "./parts";
+import { headings, SaveButton } from "./parts";
 import { dotPlot, runningScore, scoreName } from "./pathwayCharts";
 import { compare, fdrText, openedSet, type TestedPathways } from "./state";
 
@@ -88,7 +89,7 @@ function SetTable({ tested }: { tested: TestedPathways }) {
         ))}
       </ScrollTable>
       {search && total === 0 && <p class="muted">No tested set has that in its name.</p>}
-      <Pager paging={paging} total={total} />
+      {total > 0 && <Pager paging={paging} total={total} />}
     </div>
   );
 }

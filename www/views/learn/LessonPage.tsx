@@ -1,11 +1,11 @@
 import { useId } from "preact/hooks";
 import { Message } from "../../components/Message";
+import { useQuery } from "../../engine/useQuery";
 import { CopyLink } from "../lab/CopyLink";
 import { Figures } from "../lab/Figures";
 import { differences, link, linkedValue, setLink } from "../lab/link";
 import { Waiting } from "../lab/SourceField";
 import type { Lesson, Slider } from "./lesson";
-import { useLive } from "./useLive";
 
 const SEED = { min: 1, max: 1e9, step: 1, start: 1 };
 
@@ -25,7 +25,11 @@ export function LessonPage({ lesson }: { lesson: Lesson }) {
     settingsOf(lesson, new URLSearchParams()),
   ];
   const seed = settings.seed ?? SEED.start;
-  const { value: shown, error } = useLive(() => lesson.demonstrate(settings, seed), JSON.stringify(settings));
+  const { value: shown, error } = useQuery(
+    () => lesson.demonstrate(settings, seed),
+    [JSON.stringify(settings)],
+    { live: true },
+  );
   const go = (to: Record<string, number>) => setLink(`learn/${lesson.id}`, differences(to, starts));
 
   return (

@@ -1,7 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { CheckField, SelectField, TextField } from "../../components/fields";
+import { Pager, usePaging } from "../../components/Pager";
 import { useQuery } from "../../engine/useQuery";
-import { count, integer } from "../../format";
 import type { RowKind } from "../../generated/RowKind";
 import type { RowOrder } from "../../generated/RowOrder";
 import { explore, type Fit, selectionOf, type ViewProps } from "./api";
@@ -26,9 +26,7 @@ export function RowTable({ fit, known }: ViewProps) {
     () => ({ ...filter.value, genes: onlyKnown && known ? [...knownGenes] : null }),
     [fit, order, filter.value, onlyKnown, knownGenes],
   );
-  // Any other question starts again at the top.
-  const [paged, setPaged] = useState({ of: wanted, start: 0 });
-  const start = paged.of === wanted ? paged.start : 0;
+  const { start, moveTo } = usePaging([wanted], PAGE);
   const { value: page, error } = useQuery(
     async () => ({ fit, ...(await explore.exploreRows(selectionOf(fit), order, wanted, start, PAGE)) }),
     [wanted, start, thresholds.value],
@@ -50,17 +48,6 @@ export function RowTable({ fit, known }: ViewProps) {
       </tbody>
     ),
     [page, everyExtra, knownGenes],
-  );
-  const turn = (label: string, to: number) => (
-    <button
-      type="button"
-      class="small"
-      aria-label={`${label} page of rows`}
-      aria-disabled={to === first || to < 0 || to >= total}
-      onClick={() => to >= 0 && to < total && setPaged({ of: wanted, start: to })}
-    >
-      {label}
-    </button>
   );
   return (
     <div class="stack-s">
@@ -85,20 +72,7 @@ export function RowTable({ fit, known }: ViewProps) {
           {body}
         </table>
       </section>
-      <div class="row spread">
-        <span class="muted" role="status">
-          {page &&
-            (total === 0
-              ? "No row matches."
-              : `${integer(first + 1)} to ${integer(first + rows.length)} of ${count(total, "row")}`)}
-        </span>
-        <div class="row">
-          {turn("First", 0)}
-          {turn("Previous", first - PAGE)}
-          {turn("Next", first + PAGE)}
-          {turn("Last", Math.floor((total - 1) / PAGE) * PAGE)}
-        </div>
-      </div>
+      {page && <Pager paging={{ start: first, end: first + PAGE, moveTo }} total={total} />}
       <Key fit={page?.fit ?? fit} rows={rows} columns={shown} />
     </div>
   );
