@@ -2,6 +2,7 @@
 import { cp, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { split } from "./engine/split.mjs";
 import { release } from "./offline/release.mjs";
 
 const source = import.meta.dirname;
@@ -10,7 +11,7 @@ const site = process.env.TRUNK_STAGING_DIR ?? join(source, "../dist");
 await rm(join(site, "app"), { recursive: true, force: true });
 await build({
   absWorkingDir: source,
-  entryPoints: { main: "main.tsx", worker: "engine/worker.ts" },
+  entryPoints: { main: "main.tsx", worker: "engine/worker.ts", deferred: "engine/deferred.ts" },
   outdir: join(site, "app"),
   bundle: true,
   splitting: true,
@@ -24,5 +25,7 @@ for (const file of await readdir(join(source, "data"))) {
   if (!file.endsWith(".R")) await cp(join(source, "data", file), join(site, "data", file));
 }
 
-// `./dev serve` sets this, so that a reload always shows the latest build.
-await release(site, { development: Boolean(process.env.CELLSIFT_DEVELOPMENT) });
+// `./dev serve` sets this, so that a reload always shows the latest build, and a profile names its functions.
+const development = Boolean(process.env.CELLSIFT_DEVELOPMENT);
+if (!development) await split(site);
+await release(site, { development });

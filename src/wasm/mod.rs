@@ -4,6 +4,7 @@
 //! a string, which tells it from a crash.
 
 mod compare;
+mod deferred;
 mod explore;
 mod fault;
 mod files;

@@ -59,6 +59,10 @@ function advance(done: number, stage: string | null = null) {
 }
 
 function crash(signals: Signals | null, cause: unknown): Error {
+  if (cause instanceof Error && cause.name === "NetworkError")
+    return new Error(
+      "A part of cellsift could not be loaded. Check the connection and try again; if that fails, reload the page.",
+    );
   return new Error(
     signals && Atomics.load(signals.fault, 0) === OUT_OF_MEMORY
       ? "The browser ran out of memory. Your files are still loaded: try fewer methods at once, or use the command line."
@@ -153,6 +157,11 @@ export function cancel() {
 /** Says how to bring each new worker up to date. */
 export function onNewWorker(handler: typeof restore) {
   restore = handler;
+}
+
+/** Fetches the rest of the program now, so that nothing later depends on the connection. */
+export function prefetch() {
+  connection?.remote.prefetch().catch(() => {});
 }
 
 /** The size of the worker's memory in bytes. It never shrinks, so this is also its peak. */

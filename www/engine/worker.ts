@@ -1,5 +1,6 @@
 /** The worker that holds the data. It loads the WebAssembly module and hands calls to its `Engine`. */
 import { expose } from "comlink";
+import type { Deferred } from "./deferred";
 
 export type Report = (stage: string | null, done: number) => void;
 
@@ -17,6 +18,8 @@ type Module = {
   default(): Promise<{ memory: WebAssembly.Memory }>;
   initThreadPool(threads: number): Promise<void>;
   faultAddress(): number;
+  /** Absent if the module was not split. */
+  later?: Deferred;
   Engine: new (report: Report) => Engine;
 };
 
@@ -25,6 +28,7 @@ export type Reported = { stage: string | null; done: number };
 
 let engine: Engine;
 let memory: WebAssembly.Memory;
+let later: Deferred | undefined;
 
 /** `AnalysisError::NeedsGeneMap` in Rust. The table is large and seldom needed, so it is fetched only then. */
 const NEEDS_GENE_MAP = "needs the gene map";
@@ -45,6 +49,7 @@ const worker = {
   async start(threads: number, reports: MessagePort): Promise<Started> {
     const wasm: Module = await import(new URL("../cellsift.js", import.meta.url).href);
     ({ memory } = await wasm.default());
+    later = wasm.later;
     if (crossOriginIsolated) await wasm.initThreadPool(threads);
     engine = new wasm.Engine((stage, done) => reports.postMessage({ stage, done } satisfies Reported));
     if (!crossOriginIsolated) return { threads: 1, signals: null };
@@ -62,6 +67,8 @@ const worker = {
     const loaded = attempt("setGeneMap", [new Uint8Array(await table.arrayBuffer())]);
     return "refusal" in loaded ? loaded : attempt(method, parameters);
   },
+
+  prefetch: () => later?.prefetch(),
 
   memoryInUse: () => memory.buffer.byteLength,
 };

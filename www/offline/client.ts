@@ -1,13 +1,14 @@
 /** The page's side of the service worker. The page reloads by itself only while nothing has been done in it. */
 import { effect, signal } from "@preact/signals";
-import { job } from "../engine/client";
+import { job, prefetch } from "../engine/client";
 import { changing, files } from "../state/files";
 import { started } from "../state/recipe";
 import { results } from "../state/results";
 import { type Ask, BLOCKED } from "./protocol";
 
 /** The large files that are fetched on demand are kept after the first results, or at the latest after this. */
-const KEEP_EVERYTHING_AFTER_MS = 30_000;
+const KEEP_EVERYTHING_AFTER_MS = 10_000;
+const DRAWING_MS = 2000;
 
 /** Whether a reload would bring the headers that threads need. */
 export const canIsolate = signal(false);
@@ -65,7 +66,12 @@ async function register(workers: ServiceWorkerContainer) {
   const keepEverything = () => ask(registration.active, "keep everything");
   effect(() => void (results.value && keepEverything()));
   setTimeout(keepEverything, KEEP_EVERYTHING_AFTER_MS);
+  // The service worker outlives the tab, so even a short visit leaves the whole program.
+  if (!canIsolate.value) addEventListener("pagehide", keepEverything);
 }
+
+// With or without a service worker, an open page soon stops depending on the connection.
+effect(() => void setTimeout(prefetch, results.value ? DRAWING_MS : KEEP_EVERYTHING_AFTER_MS));
 
 document.head.append(
   Object.assign(document.createElement("link"), { rel: "manifest", href: "manifest.webmanifest" }),

@@ -42,14 +42,14 @@ test("no request from the page or from a worker reaches another origin", async (
   expect(other.arrived.filter((path) => !["/control", "/favicon.ico"].includes(path))).toEqual([]);
 });
 
-test("an analysis asks its own host for nothing, and stores nothing", async () => {
+test("an analysis asks its own host for nothing but the program, and stores nothing", async () => {
   const { page } = await visit();
   await page.getByText("on 2 threads").waitFor();
   const requests: string[] = [];
   page.context().on("request", (made) => made.url().startsWith("http") && requests.push(made.url()));
   await loadStudy(page, simulatedStudy("sim-counts"));
   await run(page);
-  expect(requests.filter((url) => !/\/app\/[\w-]+\.(js|css)$/.test(url))).toEqual([]);
+  expect(requests.filter((url) => !/\/(app\/[\w-]+\.(js|css)|data\/later-\w+\.wasm)$/.test(url))).toEqual([]);
   expect(
     await page.evaluate(
       async () =>

@@ -174,6 +174,8 @@ test("the main path works in Firefox, on a host without headers", async ({ skip 
   }
   const press = (name: string) => firefox.click(`//button[. = "${name}" and not(@disabled)]`);
   await firefox.click('//label[normalize-space() = "TOAST"]/input[not(@disabled)]');
+  // This one is in the part of the program that each thread links on demand.
+  await firefox.click('//label[normalize-space() = "DESeq2"]/input[not(@disabled)]');
   await press("Run");
   await press("Download results");
 

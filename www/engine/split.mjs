@@ -1,0 +1,97 @@
+/**
+ * Moves what a first result does not need into a second WebAssembly file. A call to a moved function fetches and
+ * links that file (`deferred.ts`), so the choice below affects only what is downloaded when.
+ */
+import { execFileSync, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+/** Its versions differ in how they name what they import. */
+const BINARYEN = "version 121";
+const FEATURES = [
+  "threads",
+  "simd",
+  "bulk-memory",
+  "nontrapping-float-to-int",
+  "reference-types",
+  "multivalue",
+].map((feature) => `--enable-${feature}`);
+
+/** Functions whose names mention these are moved, with all that only they call. */
+const LATER = new RegExp(
+  [
+    /(?<![\w:])(hdf5_pure\w*|calamine|quick_xml|zip|zopfli)::/,
+    /cellsift::(benchmark|enrich|robustness|analysis::(share|compare)|io::(cells|workbook))::/,
+    /cellsift::methods::(carseq|count_model|cssam|deseq2|hire|islet|scadie|unico)::/,
+    /cellsift::(proportions::(deconf|icedt|music|signature|svr)|simulate::(cells|pilot))::/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+);
+/** The page asks for these before anything is run, whatever their modules. */
+const AT_ONCE =
+  /serde|schemars|::(options|Options|\w+Choices)\b|drop_in_place|as core::(fmt|clone|cmp|default)/;
+
+/** Binaryen's form of a name, with escapes and the hashes of crates, as Rust would write it. */
+const readable = (name) =>
+  name
+    .replace(/\\(..)/g, (_, code) => String.fromCharCode(Number.parseInt(code, 16)))
+    .replace(/\[[0-9a-f]{12,}\]/g, "");
+
+function neededAtOnce(module) {
+  const graph = execFileSync("wasm-opt", [...FEATURES, "--print-call-graph", "--quiet", module], {
+    encoding: "utf8",
+    maxBuffer: 1e9,
+  });
+  const lines = (pattern) => [...graph.matchAll(pattern)];
+  const calls = new Map();
+  for (const [, caller, callee] of lines(/^ {2}"(.+)" -> "(.+)"; \/\/ call$/gm))
+    calls.set(caller, [...(calls.get(caller) ?? []), callee]);
+  // Exported functions are grey, and those called through the table are rounded.
+  const waiting = lines(/^ {2}"(.+)" \[style="filled(?:, rounded"|", fillcolor="gray")/gm).map(
+    ([, name]) => name,
+  );
+  const needed = new Set();
+  for (const name of waiting) {
+    if (needed.has(name) || isLater(readable(name))) continue;
+    needed.add(name);
+    waiting.push(...(calls.get(name) ?? []));
+  }
+  return needed;
+}
+
+const isLater = (name) => LATER.test(name) && !(AT_ONCE.test(name) && name.includes("cellsift::methods::"));
+
+/** Splits the module in `site`, unless it is split already. */
+export async function split(site) {
+  const [module, gluePath] = [join(site, "cellsift_bg.wasm"), join(site, "cellsift.js")];
+  const [glue, imports] = [await readFile(gluePath, "utf8"), '"./cellsift_bg.js": import0,'];
+  if (glue.includes("later.placeholders")) return;
+  if (!spawnSync("wasm-split", ["--version"]).stdout?.includes(BINARYEN))
+    return console.warn(
+      `Without Binaryen's ${BINARYEN}, the page works but is over twice as large to start.`,
+    );
+  if (!glue.includes(imports)) throw new Error("wasm-bindgen's glue has changed its form");
+
+  const scratch = await mkdtemp(join(tmpdir(), "cellsift-"));
+  const [list, second] = [join(scratch, "needed.txt"), join(scratch, "later.wasm")];
+  await writeFile(list, [...neededAtOnce(module)].join("\n"));
+  execFileSync("wasm-split", [...FEATURES, module, "--keep-funcs", `@${list}`, "-o1", module, "-o2", second]);
+  const bytes = await readFile(second);
+  await rm(scratch, { recursive: true });
+
+  // The hash keeps a page from linking another version's code.
+  const path = `data/later-${createHash("sha256").update(bytes).digest("hex").slice(0, 16)}.wasm`;
+  await writeFile(join(site, path), bytes);
+  await writeFile(
+    gluePath,
+    `${glue.replace(imports, `${imports} placeholder: later.placeholders,`)}
+import { deferred } from "./app/deferred.js";
+export const later = deferred({
+  address: new URL("${path}", import.meta.url), exports: () => wasm, keep: keepDeferred, kept: keptDeferred,
+});
+`,
+  );
+}
