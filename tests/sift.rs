@@ -38,6 +38,14 @@ fn share_below(effects: &Effects, level: f64) -> f64 {
     mean(&effects.estimates.iter().map(|estimate| f64::from(estimate.p_value < level)).collect::<Vec<_>>())
 }
 
+/// The share of true changes that their intervals hold.
+fn coverage(effects: &Effects, truth: &Matrix) -> f64 {
+    let [lower, upper] =
+        ["log2_fold_change_lower", "log2_fold_change_upper"].map(|name| effects.extra(name).unwrap());
+    let changed = truth.values().iter().enumerate().filter(|&(_, &change)| change != 0.0);
+    mean(&changed.map(|(i, change)| f64::from((lower[i]..=upper[i]).contains(change))).collect::<Vec<_>>())
+}
+
 /// A few hundred calls put the false share within about five points of its mean.
 #[track_caller]
 fn assert_sound(effects: &Effects, truth: &Matrix, least_power: f64) {
@@ -52,12 +60,8 @@ fn finds_more_than_toast_and_its_intervals_cover() {
     assert_sound(&effects, &truth, 0.6);
     assert!(score(&effects, &truth).r#yield > 1.5 * score(&run(Method::Toast, &study), &truth).r#yield);
 
-    let [lower, upper] =
-        ["log2_fold_change_lower", "log2_fold_change_upper"].map(|name| effects.extra(name).unwrap());
-    let changed = truth.values().iter().enumerate().filter(|&(_, &change)| change != 0.0);
-    let covered: Vec<f64> =
-        changed.map(|(i, change)| f64::from((lower[i]..=upper[i]).contains(change))).collect();
-    assert!((0.9..0.995).contains(&mean(&covered)), "{}", mean(&covered));
+    let covered = coverage(&effects, &truth);
+    assert!((0.9..0.995).contains(&covered), "{covered}");
 }
 
 #[test]
@@ -132,6 +136,24 @@ fn serves_methylation_and_continuous_values_in_any_unit() {
         &rates(&effects),
         Tolerance::Absolute(1e-4),
     );
+}
+
+/// These shuffles put more of one genotype on one side, at sites whose values form a cluster for each genotype.
+#[test]
+fn sites_that_follow_a_genotype_are_not_called() {
+    let Some(real) = Reference::real("real-ra") else { return };
+    let study = real.study(DataKind::Methylation, &[]);
+    for task in [5, 6, 9] {
+        let design = shuffled_design(&study, 101, task).unwrap();
+        assert_eq!(calls(&sift(&Study { design, ..study.clone() })), 0, "shuffle {task}");
+    }
+}
+
+#[test]
+fn intervals_cover_changes_of_many_sizes() {
+    let Known { study, truth } = harsh(1500, 20, 0.05, true, 11);
+    let covered = coverage(&sift(&study), &truth);
+    assert!(covered > 0.9, "{covered}");
 }
 
 #[test]

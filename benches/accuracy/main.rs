@@ -106,7 +106,12 @@ fn measure(effects: &Effects, known: &Known) -> [f64; FIGURES.len()] {
     let p_value = |i: usize| effects.estimates[i].p_value;
     let is_null = |i: usize| truth[i] == 0.0 && !p_value(i).is_nan();
     let interval = effects.extra("log2_fold_change_lower").zip(effects.extra("log2_fold_change_upper"));
-    let covers = |i: usize| interval.is_some_and(|(lower, upper)| (lower[i]..=upper[i]).contains(&truth[i]));
+    let covers = |i: usize| match known.study.kind {
+        DataKind::Methylation => {
+            (effects.estimates[i].lower..=effects.estimates[i].upper).contains(&truth[i])
+        }
+        _ => interval.is_some_and(|(lower, upper)| (lower[i]..=upper[i]).contains(&truth[i])),
+    };
     [
         100.0 * score.tdr,
         100.0 * score.power,

@@ -11,7 +11,8 @@ use cellsift::study::{DataKind, Design, DesignRecipe, Expression, Factor, Study,
 use rand::RngExt;
 use rand_distr::{Exp1, Poisson, StandardNormal, StudentT};
 
-/// A study, normalised if it holds counts, and the log2 fold change of each of its genes in each cell type.
+/// A study, normalised if it holds counts, and the change of each of its genes in each cell type: the log2
+/// fold change, or for methylation the difference.
 pub struct Known {
     pub study: Study,
     pub truth: Matrix,
@@ -155,7 +156,7 @@ pub fn spiked(study: &Study, seed: u32) -> Known {
             let before = levels[k].clamp(0.02, 0.98);
             let after = 1.0 / (1.0 + (1.0 - before) / before * (-change).exp2());
             let methylation = study.kind == DataKind::Methylation;
-            truth[(gene, k)] = if methylation { (after / before).log2() } else { change };
+            truth[(gene, k)] = if methylation { after - before } else { change };
             for &i in &study.design.sides().unwrap()[1] {
                 let (value, proportions) = (&mut values[(gene, i)], study.proportions.row(i));
                 if methylation {

@@ -19,6 +19,10 @@ pub struct Layout {
     pub refined: bool,
     /// Each sample's place between the reference side (0) and the tested side (1).
     pub position: Vec<f64>,
+    /// The place at whose levels each sample's noise is reckoned. For methylation it is the same for all: a site that
+    /// follows a genotype has clusters of values, and a side that happened to lie low would get so small a variance
+    /// that its upper cluster passed for outliers.
+    pub noise_position: Vec<f64>,
     /// The units of a numeric phenotype between the two sides; None for groups.
     pub span: Option<f64>,
     /// Standardised covariates, with the cell type they act in unless they act on the whole tissue.
@@ -72,12 +76,18 @@ impl Layout {
             samples.iter().enumerate().for_each(|(i, &sample)| members[factor.codes[sample]].push(i));
             members.into_iter().filter(|members| members.len() > 1).collect()
         };
+        let position: Vec<f64> = tested.iter().map(|value| (value - lowest) / span).collect();
+        let link = if study.kind == DataKind::Methylation { Link::Logit } else { Link::Log };
         Ok(Self {
             expression: study.expression.select_samples(&samples),
-            link: if study.kind == DataKind::Methylation { Link::Logit } else { Link::Log },
+            link,
             counts: study.kind == DataKind::Counts,
             proportions: study.proportions.select_rows(&samples).transposed(),
-            position: tested.iter().map(|value| (value - lowest) / span).collect(),
+            noise_position: match link {
+                Link::Logit => vec![mean(&position); position.len()],
+                Link::Log => position.clone(),
+            },
+            position,
             span: design.groups.is_none().then_some(span),
             covariates,
             subjects: design.subjects.as_ref().map_or_else(Vec::new, |subjects| repeated(&subjects.factor)),

@@ -4,6 +4,7 @@ mod gene;
 mod layout;
 mod learn;
 mod link;
+mod lobes;
 mod mode;
 mod noise;
 mod overall;

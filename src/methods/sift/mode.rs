@@ -11,6 +11,8 @@ use super::quadratic::Quadratic;
 use crate::linalg::simd::{LANES, Lanes, ln_positive};
 use crate::linalg::{Matrix, cholesky};
 
+/// The log evidence has slopes in the slab's centre, log scale and tail, and in the anchor.
+pub const SCORES: usize = 4;
 const MOST_STEPS: usize = 25;
 /// Newton's method stops once it expects to gain less log posterior than half of this.
 const TOLERANCE: f64 = 0.05;
@@ -261,14 +263,15 @@ impl Modes {
     /// Calls `visit(lane, cell_type, ..)` with what the mode says about a change in each cell type.
     pub fn describe(&mut self, problem: Problem, mut visit: impl FnMut(usize, usize, Change)) -> Weight {
         let (types, size) = (self.types, self.size());
-        let mut weight = Weight { occam: self.laplace(problem), scores: [Lanes::ZERO; 3] };
+        let mut weight = Weight { occam: self.laplace(problem), scores: [Lanes::ZERO; SCORES] };
         for place in 0..types {
             let order = self.order[place];
             if place < self.changed {
                 let values = self.restore_slab(problem.slab, place, &mut weight);
                 for (lane, k) in order.into_iter().enumerate() {
-                    let [size, variance, effect_variance] = values.map(|value| value.as_array()[lane]);
-                    visit(lane, k, Change::Fitted { size, variance, effect_variance });
+                    let [size, variance, information, effect_variance] =
+                        values.map(|value| value.as_array()[lane]);
+                    visit(lane, k, Change::Fitted { size, variance, information, effect_variance });
                 }
                 continue;
             }
@@ -293,7 +296,7 @@ impl Modes {
     }
 
     /// Swaps one change's stand-in prior for the slab. Returns the fields of [`Change::Fitted`].
-    fn restore_slab(&mut self, slab: Slab, place: usize, weight: &mut Weight) -> [Lanes; 3] {
+    fn restore_slab(&mut self, slab: Slab, place: usize, weight: &mut Weight) -> [Lanes; 4] {
         let (tested, centre) = (self.types + place, self.centres[place]);
         let (distance, variance) = (self.change(place) - centre, self.variance(place, [Lanes::ONE; 2]));
         let information = (1.0 / variance - slab.precision(distance)).max(Lanes::ZERO);
@@ -301,13 +304,12 @@ impl Modes {
         let last_step =
             (self.step[tested] - self.step[place]).fast_max(Lanes::splat(-0.2)).fast_min(Lanes::splat(0.2));
         let pull = (distance + last_step) / variance;
-        let tilted = slab.tilt(pull, information);
+        let tilted = slab.tilt(pull * self.signs[place], information);
         weight.occam += tilted.log_evidence - (pull * pull * variance + variance.ln()) * 0.5;
-        weight.scores[0] += tilted.scores[0] * self.signs[place];
-        weight.scores[1] += tilted.scores[1];
-        weight.scores[2] -= self.change(place) * self.pull[place];
+        weight.scores.iter_mut().zip(tilted.scores).for_each(|(sum, score)| *sum += score);
+        weight.scores[3] -= self.change(place) * self.pull[place];
         let effect_variance = self.variance(place, [self.slopes[place], self.slopes[tested]]);
-        [centre + tilted.mean, tilted.variance, effect_variance]
+        [centre + tilted.mean * self.signs[place], tilted.variance, information, effect_variance]
     }
 
     /// The posterior variance of a changed type's weighted difference between sides.
@@ -323,15 +325,14 @@ impl Modes {
 /// What the Laplace approximation of a pattern's log evidence adds to its log likelihood.
 pub struct Weight {
     pub occam: Lanes,
-    /// Its slopes in the slab's centre, the slab's log scale and the anchor.
-    pub scores: [Lanes; 3],
+    pub scores: [Lanes; SCORES],
 }
 
 /// One cell type's change under one pattern, on the link's scale.
 #[derive(Clone, Copy, Debug)]
 pub enum Change {
-    /// `effect_variance` is that of the difference in level.
-    Fitted { size: f64, variance: f64, effect_variance: f64 },
+    /// `information` is the data's about the size, and `effect_variance` is that of the difference in level.
+    Fitted { size: f64, variance: f64, information: f64, effect_variance: f64 },
     /// Held at zero: the score test of letting it go.
     Held { score: f64, information: f64 },
 }

@@ -70,11 +70,14 @@ impl Priors {
     }
 }
 
-/// A change on the link's scale is `±centre` plus a mixture of three normal variables, the first of `scale`.
+/// The size of a change on the link's scale is `centre` plus a mixture of three normal variables: one of `scale`,
+/// and two wider ones that lie further from zero.
 #[derive(Clone, Copy, Debug)]
 pub struct Slab {
     pub centre: f64,
     pub scale: f64,
+    /// The share of changes in the two wider parts.
+    pub tail: f64,
 }
 
 /// The posterior of one change's distance from the slab's centre.
@@ -83,14 +86,14 @@ pub struct Tilted {
     pub log_evidence: Lanes,
     pub mean: Lanes,
     pub variance: Lanes,
-    /// The slopes of `log_evidence` in the slab's centre and log scale.
-    pub scores: [Lanes; 2],
+    /// The slopes of `log_evidence` in the slab's centre, its log scale and the log odds of its tail.
+    pub scores: [Lanes; 3],
 }
 
 impl Slab {
-    pub const START: Self = Self { centre: 0.6, scale: 0.35 };
+    pub const START: Self = Self { centre: 0.6, scale: 0.35, tail: 0.12 };
 
-    /// Modes are found under a Student prior, which has the mixture's shape and no bumps. This is the
+    /// Modes are found under a Student prior, which is near the mixture and no bumps. This is the
     /// precision of the normal prior that pulls as hard as it does at `distance` from the centre.
     #[inline(always)]
     pub fn precision<T: Real>(self, distance: T) -> T {
@@ -98,31 +101,43 @@ impl Slab {
         T::from(DF + 1.0) / (distance * distance + T::from((DF + 1.0) * self.scale * self.scale))
     }
 
-    /// Combines the mixture with the log likelihood `pull × distance - information × distance² / 2`.
+    /// Combines the mixture with the log likelihood `pull × distance - information × distance² / 2`, where the
+    /// distance is counted away from zero.
     pub fn tilt(self, pull: Lanes, information: Lanes) -> Tilted {
         let own = self.scale * self.scale;
-        // Each part's weight, its variance that grows with the scale, and its fixed variance.
-        let parts = [(0.88, own, 0.0), (0.1, 5.0 * own, 0.0), (0.02, 5.0 * own, 1.5)];
-        let variances = parts.map(|(_, scaled, fixed)| 1.0 / (information + 1.0 / (scaled + fixed)));
-        let exponents = variances.map(|variance| pull * pull * variance * 0.5);
-        let [mut total, mut mean, mut square, mut by_centre, mut by_scale] = [Lanes::ZERO; 5];
-        for (j, (weight, scaled, fixed)) in parts.into_iter().enumerate() {
-            let (prior, centre) = (scaled + fixed, pull * variances[j]);
-            let ratio = if j == 2 { Lanes::ONE } else { exp_bounded(exponents[j] - exponents[2]) };
-            let (weight, moment) =
-                (ratio * weight * (variances[j] / prior).sqrt(), centre * centre + variances[j]);
+        // Each part's weight, its mean, its variance that grows with the scale, and its fixed variance.
+        let parts = [
+            (1.0 - self.tail, 0.0, own, 0.0),
+            (5.0 / 6.0 * self.tail, 1.5 * self.scale, 4.0 * own, 0.0),
+            (self.tail / 6.0, 3.0 * self.scale, 5.0 * own, 1.5),
+        ];
+        let posteriors = parts.map(|(_, shift, scaled, fixed)| {
+            let precision = 1.0 / (scaled + fixed);
+            let (variance, pull) = (1.0 / (information + precision), pull + shift * precision);
+            (pull * variance, variance, (pull * pull * variance - shift * shift * precision) * 0.5)
+        });
+        let highest = posteriors[0].2.fast_max(posteriors[1].2).fast_max(posteriors[2].2);
+        let [mut total, mut mean, mut square, mut by_centre, mut by_scale, mut by_tail] = [Lanes::ZERO; 6];
+        for (j, (weight, shift, scaled, fixed)) in parts.into_iter().enumerate() {
+            let (precision, (centre, variance, exponent)) = (1.0 / (scaled + fixed), posteriors[j]);
+            let weight = exp_bounded(exponent - highest) * weight * (variance * precision).sqrt();
+            let offset = centre - shift;
             total += weight;
             mean += weight * centre;
-            square += weight * moment;
-            by_centre += weight * centre * (1.0 / prior);
-            by_scale += weight * (moment * (1.0 / prior) - 1.0) * (scaled / prior);
+            square += weight * (centre * centre + variance);
+            by_centre += weight * offset * precision;
+            by_scale += weight
+                * (((offset * offset + variance) * precision - 1.0) * scaled + offset * shift)
+                * precision;
+            by_tail += weight * (f64::from(j > 0) - self.tail);
         }
-        let [mean, square, by_centre, by_scale] = [mean, square, by_centre, by_scale].map(|sum| sum / total);
+        let [mean, square, by_centre, by_scale, by_tail] =
+            [mean, square, by_centre, by_scale, by_tail].map(|sum| sum / total);
         Tilted {
-            log_evidence: ln_positive(total) + exponents[2],
+            log_evidence: ln_positive(total) + highest,
             mean,
             variance: square - mean * mean,
-            scores: [by_centre, by_scale],
+            scores: [by_centre, by_scale, by_tail],
         }
     }
 }

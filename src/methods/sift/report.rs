@@ -4,6 +4,7 @@ use std::f64::consts::LN_2;
 
 use super::layout::Layout;
 use super::link::Link;
+use super::lobes::Lobes;
 use super::mode::Change;
 use super::patterns::extra_unchanged;
 use super::priors::Priors;
@@ -33,42 +34,6 @@ pub struct Posterior {
     p_value: f64,
     /// The type that changes most often when this one does not, and the chance of that.
     rival: (u8, f32),
-}
-
-/// Two normal distributions, one for each sign of a change, that are built up from moments.
-#[derive(Default)]
-struct Lobes([[f64; 3]; 2]);
-
-impl Lobes {
-    fn add(&mut self, weight: f64, centre: f64, variance: f64) {
-        let lobe = &mut self.0[usize::from(centre > 0.0)];
-        *lobe =
-            [lobe[0] + weight, lobe[1] + weight * centre, lobe[2] + weight * (centre * centre + variance)];
-    }
-
-    fn moment(&self, power: usize) -> f64 {
-        self.0[0][power] + self.0[1][power]
-    }
-
-    /// Each end lies in the outermost lobe that holds more than the tail.
-    fn interval(&self) -> [f64; 2] {
-        let tail = 0.025 * self.moment(0);
-        [(0, -1.0), (1, 1.0)].map(|(side, sign)| {
-            let outer = self.0[side][0];
-            let ([weight, first, second], beyond) =
-                if outer > tail { (self.0[side], tail) } else { (self.0[1 - side], tail - outer) };
-            let centre = first / weight;
-            centre
-                + sign
-                    * normal_quantile(beyond / weight)
-                    * (second / weight - centre * centre).max(0.0).sqrt()
-        })
-    }
-}
-
-/// The `z` with an upper tail of `tail`, to about 0.01 (Tukey's lambda approximation).
-fn normal_quantile(tail: f64) -> f64 {
-    4.901 * ((1.0 - tail).powf(0.14) - tail.powf(0.14))
 }
 
 /// Fills each cell type's posterior, and returns the log Bayes factor of some change against none.
@@ -135,12 +100,18 @@ impl Posterior {
             let (low, high) = (search.levels(index)[k], search.levels(index)[types + k]);
             middle += weight * link.halfway(low, high);
             match search.changes(index)[k] {
-                Change::Fitted { size, variance, effect_variance } if weight > least => {
+                Change::Fitted { size, variance, information, effect_variance } if weight > least => {
                     let wrong = normal_upper(size.abs() / variance.sqrt());
                     rises += weight * if size > 0.0 { 1.0 - wrong } else { wrong };
                     falls += weight * if size > 0.0 { wrong } else { 1.0 - wrong };
-                    change.add(weight, size, variance);
-                    effect.add(weight, high - low, effect_variance);
+                    // The data's share of the precision is as doubtful as the noise that it rests on.
+                    let share = (information * variance).min(1.0);
+                    let widen = 1.0 + share * (priors.inflation[k] * (1.0 + 2.5 / search.df[k]) - 1.0);
+                    // The likelihood is normal in the lower level, so it falls off slowly towards larger folds.
+                    let lean =
+                        if link == Link::Log { (3.0 * share * variance).min(variance.sqrt()) } else { 0.0 };
+                    change.add(weight, size, variance * widen, lean.copysign(size));
+                    effect.add(weight, high - low, effect_variance * widen, 0.0);
                 }
                 Change::Fitted { .. } => {}
                 Change::Held { .. } => {
@@ -157,8 +128,8 @@ impl Posterior {
             still: still + f64::min(rises, falls),
             middle,
             unchanged: search.levels(0)[k],
-            change: change.moment(1),
-            squared_effect: effect.moment(2),
+            change: change.mean(),
+            squared_effect: effect.mean_square(),
             change_interval: change.interval(),
             effect_interval: effect.interval(),
             statistic,

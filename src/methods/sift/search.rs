@@ -5,7 +5,7 @@ use std::array::from_fn;
 use super::gene::Gene;
 use super::layout::Layout;
 use super::link::Link;
-use super::mode::{Change, Modes};
+use super::mode::{Change, Modes, SCORES};
 use super::patterns::Pattern;
 use crate::linalg::simd::{LANES, sum};
 use crate::linalg::{Matrix, combine_rows, row_products};
@@ -23,8 +23,7 @@ pub struct Candidate {
     pub pattern: Pattern,
     pub log_evidence: f64,
     pub log_posterior: f64,
-    /// The slopes of the log evidence in the slab's centre, the slab's log scale and the anchor.
-    pub scores: [f64; 3],
+    pub scores: [f64; SCORES],
 }
 
 /// A fitted pattern with one more change.

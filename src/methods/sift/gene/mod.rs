@@ -216,18 +216,20 @@ impl<'a> Gene<'a> {
         let Self { layout, fit, noise, .. } = self;
         let (n, types, link) = (layout.samples(), layout.types(), layout.link);
         let (position, mixed) = (&layout.position[..n], &mut self.mixed[..n]);
+        let (noise_position, slopes) = (&layout.noise_position[..n], &mut self.slopes[..n]);
         mixed.fill(0.0);
+        slopes.fill(0.0);
         for (k, proportions) in layout.proportions.iter_rows().enumerate() {
             let (low, rise) = (fit.levels[k], fit.levels[types + k] - fit.levels[k]);
             let (shape, proportions) = (&mut noise.shapes.row_mut(k)[..n], &proportions[..n]);
             for i in 0..n {
-                let level = low + rise * position[i];
-                mixed[i] += proportions[i] * level;
+                let level = low + rise * noise_position[i];
+                mixed[i] += proportions[i] * (low + rise * position[i]);
+                slopes[i] += proportions[i] * level;
                 shape[i] = (proportions[i] * link.slope(level)).powi(2);
             }
         }
-        let slopes = &mut self.slopes[..n];
-        (0..n).for_each(|i| slopes[i] = link.slope(mixed[i]));
+        slopes.iter_mut().for_each(|level| *level = link.slope(*level));
 
         let factors = self.priors.factors.iter_rows().map(|factor| (factor, None));
         let covariates = layout.covariates.iter().map(|(values, cell_type)| (&values[..], *cell_type));

@@ -11,7 +11,7 @@ use crate::methods::sift::quadratic::Quadratic;
 use crate::methods::sift::subjects::MOST_SHARED;
 
 /// The working fit's prior on every cell type's change.
-const WORKING_SLAB: Slab = Slab { centre: 0.0, scale: 0.4 };
+const WORKING_SLAB: Slab = Slab { centre: 0.0, scale: 0.4, tail: 0.0 };
 /// The prior variance of a covariate's effect per standard deviation: wide enough to be no constraint.
 const COVARIATE_VARIANCE: f64 = 4.0;
 /// Degrees of freedom of the Student priors on a gene's baseline and on its loadings on the hidden factors.

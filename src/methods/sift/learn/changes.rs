@@ -6,7 +6,8 @@ use super::Learner;
 use crate::linalg::simd::{add_scaled, sum};
 use crate::linalg::{Matrix, cholesky};
 use crate::methods::sift::layout::Layout;
-
+use crate::methods::sift::link::Link::Logit;
+use crate::methods::sift::mode::SCORES;
 use crate::methods::sift::patterns::{Pattern, extra_unchanged};
 use crate::methods::sift::priors::Slab;
 use crate::methods::sift::search::Search;
@@ -16,16 +17,16 @@ use crate::stats::quantile;
 const EM_STEPS: usize = 12;
 /// Real changes are never all of one size.
 const LEAST_RELATIVE_SCALE: f64 = 0.15;
-/// The slab's centre, its log scale, the anchor, and two tilts of the patterns: to any change and to many.
-const PARAMETERS: usize = 5;
+/// The slab's centre, its log scale, its tail, the anchor, and two tilts of the patterns: to any change and to many.
+const PARAMETERS: usize = SCORES + 2;
 
 /// Some genes' likely patterns.
 #[derive(Default)]
 struct Evidence {
     genes: Vec<Range<usize>>,
     likelihoods: Vec<(Pattern, f64)>,
-    /// The slopes of each log likelihood in the first three parameters.
-    scores: Vec<[f64; 3]>,
+    /// The slopes of each log likelihood in the parameters before the tilts.
+    scores: Vec<[f64; SCORES]>,
     /// Each gene's test statistic in each cell type.
     statistics: Vec<f64>,
 }
@@ -44,7 +45,7 @@ impl Evidence {
         }
     }
 
-    fn genes(&self) -> impl Iterator<Item = (&[(Pattern, f64)], &[[f64; 3]])> + Clone {
+    fn genes(&self) -> impl Iterator<Item = (&[(Pattern, f64)], &[[f64; SCORES]])> + Clone {
         self.genes.iter().map(|range| (&self.likelihoods[range.clone()], &self.scores[range.clone()]))
     }
 }
@@ -103,9 +104,9 @@ impl Learner<'_> {
         let expected = [priors.patterns.changed_share(), priors.patterns.mean_size()];
         for (likelihoods, scores) in blocks.iter().flat_map(Evidence::genes) {
             let (mut score, mut total) = ([0.0; PARAMETERS], 0.0);
-            for (&(pattern, likelihood), &[centre, scale, anchor]) in likelihoods.iter().zip(scores) {
+            for (&(pattern, likelihood), &[centre, scale, tail, anchor]) in likelihoods.iter().zip(scores) {
                 let (weight, size) = (likelihood * priors.patterns.chance(pattern), pattern.size() as f64);
-                let scores = [centre, scale, anchor, size.min(1.0) - expected[0], size - expected[1]];
+                let scores = [centre, scale, tail, anchor, size.min(1.0) - expected[0], size - expected[1]];
                 add_scaled(&mut score, weight, &scores);
                 total += weight;
             }
@@ -115,25 +116,35 @@ impl Learner<'_> {
         }
 
         let extra = extra_unchanged(blocks.iter().map(|block| block.genes.len()).sum());
-        add_scaled(&mut step[3..], -extra, &expected);
+        add_scaled(&mut step[SCORES..], -extra, &expected);
         // Weak priors hold all near the start while few genes have changed.
-        let (Slab { centre, scale }, start) = (priors.slab, Slab::START);
-        let offsets = [start.centre - centre, (start.scale / scale).ln(), 0.5 - priors.anchor, 0.0, 0.0];
-        for (j, precision) in [10.0, 3.0, 10.0, 10.0, 10.0].into_iter().enumerate() {
+        let (Slab { centre, scale, tail }, start) = (priors.slab, Slab::START);
+        let offsets = [
+            start.centre - centre,
+            (start.scale / scale).ln(),
+            Logit.apply(start.tail) - Logit.apply(tail),
+            0.5 - priors.anchor,
+            0.0,
+            0.0,
+        ];
+        for (j, precision) in [10.0, 3.0, 1.0, 10.0, 10.0, 10.0].into_iter().enumerate() {
             step[j] += precision * offsets[j];
             information[(j, j)] += precision;
         }
         cholesky::factor(information.values_mut(), PARAMETERS);
         cholesky::solve(information.values(), &mut step);
-        let limits = [scale, 0.5, 0.5, 1.0, 1.0];
+        let limits = [scale, 0.5, 1.0, 0.5, 1.0, 1.0];
         let excess =
             step.iter().zip(limits).fold(1.0_f64, |most, (step, limit)| most.max(step.abs() / limit));
         let step = step.map(|step| step / excess);
 
         let centre = (centre + step[0]).max(0.0);
-        priors.slab =
-            Slab { centre, scale: (scale * step[1].exp()).max(LEAST_RELATIVE_SCALE * centre).max(0.05) };
-        priors.anchor = (priors.anchor + step[2]).clamp(0.0, 1.0);
-        priors.patterns.tilt(step[3], step[4]);
+        priors.slab = Slab {
+            centre,
+            scale: (scale * step[1].exp()).max(LEAST_RELATIVE_SCALE * centre).max(0.05),
+            tail: Logit.invert(Logit.apply(tail) + step[2]),
+        };
+        priors.anchor = (priors.anchor + step[3]).clamp(0.0, 1.0);
+        priors.patterns.tilt(step[4], step[5]);
     }
 }
