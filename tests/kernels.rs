@@ -7,6 +7,8 @@ use cellsift::linalg::{
     Dependent, LeastSquares, Matrix, Nnls, WeightedGram, cholesky, combine_rows, simd::dot,
 };
 use cellsift::methods::scadie::{LaneSolver, WIDTH};
+use cellsift::order::Order;
+use cellsift::stats::ascending_order;
 use cellsift::stats::random::stream;
 use common::{Tolerance, assert_close};
 use proptest::prelude::*;
@@ -21,6 +23,24 @@ fn random(rows: usize, cols: usize, seed: u32) -> Matrix {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn order_by_is_a_stable_sort(keys in prop::collection::vec(0..6_u8, 0..60)) {
+        let mut ours: Vec<(u8, usize)> = keys.into_iter().zip(0..).collect();
+        let mut expected = ours.clone();
+        ours.order_by_key(|pair| pair.0);
+        expected.sort_by_key(|pair| pair.0);
+        prop_assert_eq!(ours, expected);
+    }
+
+    #[test]
+    fn ascending_order_tells_apart_the_closest_numbers(draws in prop::collection::vec((0..5_usize, 0..200_u64), 0..80)) {
+        let near = |(base, steps): (usize, u64)| f64::from_bits([0.0, -0.0, 0.3, -7.0, f64::NAN][base].to_bits() + steps / 2);
+        let values: Vec<f64> = draws.into_iter().map(near).collect();
+        let mut expected: Vec<usize> = (0..values.len()).filter(|&i| !values[i].is_nan()).collect();
+        expected.sort_by(|&a, &b| values[a].partial_cmp(&values[b]).unwrap());
+        prop_assert_eq!(ascending_order(&values), expected);
+    }
 
     #[test]
     fn products_match_nalgebra(a in 1..8_usize, b in 1..14_usize, length in 1..40_usize, seed: u32) {

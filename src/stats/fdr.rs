@@ -1,3 +1,5 @@
+use crate::order::Order;
+
 /// The positions of the values that are not NaN, smallest value first; ties keep their order.
 pub fn ascending_order(values: &[f64]) -> Vec<usize> {
     // Integers that sort as the values do, which is much faster than comparing floats.
@@ -5,10 +7,19 @@ pub fn ascending_order(values: &[f64]) -> Vec<usize> {
         let bits = (value + 0.0).to_bits();
         if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
     };
-    let present = values.iter().enumerate().filter(|(_, value)| !value.is_nan());
-    let mut keyed: Vec<u128> = present.map(|(i, &value)| u128::from(key(value)) << 64 | i as u128).collect();
+    // Each position rides in the last bits of its key, so values that differ only there need a second look.
+    let last_bits = values.len().next_power_of_two() as u64 - 1;
+    let mut keyed = Vec::with_capacity(values.len());
+    let present = values.iter().zip(0..).filter(|(value, _)| !value.is_nan());
+    keyed.extend(present.map(|(&value, position)| key(value) & !last_bits | position));
     keyed.sort_unstable();
-    keyed.into_iter().map(|entry| entry as u64 as usize).collect()
+    let whole = |entry: &u64| key(values[(entry & last_bits) as usize]);
+    for close in keyed.chunk_by_mut(|a, b| a ^ b <= last_bits) {
+        if close.len() > 1 && !close.is_sorted_by_key(whole) {
+            close.order_by_key(whole);
+        }
+    }
+    keyed.into_iter().map(|entry| (entry & last_bits) as usize).collect()
 }
 
 /// Adjusts p-values to control the false discovery rate (Benjamini and Hochberg, 1995).

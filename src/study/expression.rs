@@ -10,8 +10,8 @@ pub struct Expression {
     names: Arc<[String]>,
     rows: Arc<[usize]>,
     columns: Arc<[usize]>,
-    /// Whether `columns` is every column in order, so that a row can be read as it lies.
-    whole_rows: bool,
+    /// `columns` as a range, if they lie side by side, so that a row can be read as it lies.
+    adjacent: Option<Range<usize>>,
     depth: Arc<[f64]>,
     inverse_depth: Arc<[f64]>,
 }
@@ -24,7 +24,7 @@ impl Expression {
         Self {
             rows: (0..source.rows()).collect(),
             columns: (0..source.cols()).collect(),
-            whole_rows: true,
+            adjacent: Some(0..source.cols()),
             inverse_depth: depth.clone(),
             depth,
             source,
@@ -64,17 +64,18 @@ impl Expression {
 
     pub fn select_samples(&self, samples: &[usize]) -> Self {
         let columns: Arc<[usize]> = samples.iter().map(|&sample| self.columns[sample]).collect();
-        let whole_rows = columns.iter().copied().eq(0..self.source.cols());
+        let adjacent = columns.first().map(|&first| first..first + columns.len());
+        let adjacent = adjacent.filter(|range| columns.iter().copied().eq(range.clone()));
         let depth: Vec<f64> = samples.iter().map(|&sample| self.depth[sample]).collect();
-        Self { columns, whole_rows, ..self.clone() }.with_depth(&depth)
+        Self { columns, adjacent, ..self.clone() }.with_depth(&depth)
     }
 
     /// One gene's values as they were measured, for models that carry the depth themselves.
     #[inline]
     pub fn read_raw(&self, gene: usize, out: &mut [f64]) {
         let row = self.source.row(self.rows[gene]);
-        if self.whole_rows {
-            out.copy_from_slice(row);
+        if let Some(range) = &self.adjacent {
+            out.copy_from_slice(&row[range.clone()]);
         } else {
             out.iter_mut().zip(self.columns.iter()).for_each(|(out, &column)| *out = row[column]);
         }

@@ -1,6 +1,7 @@
 //! The browser's files as Rust's readers and writers.
 
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 
 use js_sys::{Array, Uint8Array};
 use wasm_bindgen::JsValue;
@@ -10,6 +11,9 @@ use crate::io::{Source, Stream};
 
 /// Each read or write is a slow call into the browser, so they are made in large pieces.
 const PIECE: usize = 4 << 20;
+/// A reader starts small, as it may want only a header, and asks for more for as long as it reads straight on.
+const FIRST_READ: u64 = 1 << 18;
+const LARGEST_READ: u64 = 16 << 20;
 
 pub struct BrowserFile {
     file: File,
@@ -32,8 +36,9 @@ impl Source for BrowserFile {
     }
 
     fn open(&self) -> io::Result<Box<dyn Stream>> {
-        let reader = BlobReader { blob: self.file.clone().into(), size: self.size(), position: 0 };
-        Ok(Box::new(BufReader::with_capacity(PIECE.min(self.size() as usize + 1), reader)))
+        let (blob, piece) = (self.file.clone().into(), Uint8Array::new_with_length(0));
+        let reader = BlobReader { blob, size: self.size(), position: 0, piece, held: 0..0 };
+        Ok(Box::new(BufReader::with_capacity(1 << 16, reader)))
     }
 }
 
@@ -41,20 +46,35 @@ struct BlobReader {
     blob: Blob,
     size: u64,
     position: u64,
+    /// The bytes at `held`, outside the module's own memory.
+    piece: Uint8Array,
+    held: Range<u64>,
+}
+
+impl BlobReader {
+    fn fetch(&mut self, wanted: u64) -> io::Result<()> {
+        let ahead = if self.position == self.held.end { 8 * (self.held.end - self.held.start) } else { 0 };
+        let end = self.size.min(self.position + ahead.max(wanted).clamp(FIRST_READ, LARGEST_READ));
+        let piece = self.blob.slice_with_f64_and_f64(self.position as f64, end as f64);
+        let bytes = piece.and_then(|piece| FileReaderSync::new()?.read_as_array_buffer(&piece));
+        let unreadable = |_| io::Error::other("it was changed or moved after it was chosen; choose it again");
+        self.piece = Uint8Array::new(&bytes.map_err(unreadable)?.into());
+        self.held = self.position..self.position + u64::from(self.piece.length());
+        Ok(())
+    }
 }
 
 impl Read for BlobReader {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let end = self.size.min(self.position + out.len() as u64);
-        if end <= self.position {
+        if self.position >= self.size {
             return Ok(0);
         }
-        let piece = self.blob.slice_with_f64_and_f64(self.position as f64, end as f64);
-        let bytes = piece.and_then(|piece| FileReaderSync::new()?.read_as_array_buffer(&piece));
-        let unreadable = |_| io::Error::other("it was changed or moved after it was chosen; choose it again");
-        let bytes = Uint8Array::new(&bytes.map_err(unreadable)?.into());
-        let length = bytes.length() as usize;
-        bytes.copy_to(&mut out[..length]);
+        if !self.held.contains(&self.position) {
+            self.fetch(out.len() as u64)?;
+        }
+        let length = out.len().min((self.held.end - self.position) as usize);
+        let start = (self.position - self.held.start) as u32;
+        self.piece.subarray(start, start + length as u32).copy_to(&mut out[..length]);
         self.position += length as u64;
         Ok(length)
     }

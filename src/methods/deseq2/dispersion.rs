@@ -77,19 +77,31 @@ struct Ascent {
 }
 
 impl Objective<'_, '_> {
-    /// The slope lacks the adjustment's share, which is dear and only needed where a trial is accepted.
-    fn at(&mut self, position: f64) -> Sloped {
+    /// The objective without the adjustment, which is dear.
+    fn unadjusted(&mut self, position: f64) -> Sloped {
         let (fitter, dispersion) = (&mut *self.fitter, position.exp());
-        let likelihood = fitter.counts.gamma_part(dispersion)
-            + fitter.counts.mixed_part(dispersion, &fitter.means, &mut fitter.damping);
-        fitter.update_information();
-        cholesky::factor(&mut fitter.information, fitter.regression.size);
-        let adjustment = cholesky::log_determinant(&fitter.information, fitter.regression.size);
         let pull = self.precision * (self.centre - position);
-        likelihood + Sloped { value: -0.5 * (adjustment + pull * (self.centre - position)), slope: pull }
+        fitter.counts.gamma_part(dispersion)
+            + fitter.counts.mixed_part(dispersion, &fitter.means, &mut fitter.damping)
+            + Sloped { value: -0.5 * pull * (self.centre - position), slope: pull }
     }
 
-    /// The adjustment's share of the slope at the position last evaluated.
+    /// The adjustment at the position last evaluated.
+    fn adjustment(&mut self) -> f64 {
+        let fitter = &mut *self.fitter;
+        fitter.update_information();
+        cholesky::factor(&mut fitter.information, fitter.regression.size);
+        -0.5 * cholesky::log_determinant(&fitter.information, fitter.regression.size)
+    }
+
+    /// The most that the adjustment can be a `step` on from `known`. With `n` coefficients its slope lies between
+    /// 0 and `n / 2`, and grows by at most `n / 8` a unit.
+    fn adjustment_ceiling(&self, known: Sloped, step: f64) -> f64 {
+        let size = self.fitter.regression.size as f64;
+        known.value + (step * (known.slope + size / 16.0 * step)).min(size / 2.0 * step.max(0.0))
+    }
+
+    /// The slope of the adjustment last evaluated.
     fn adjustment_slope(&mut self, position: f64) -> f64 {
         let Fitter { regression, weights, per_sample, information, matrices: [inverse, squared], .. } =
             self.fitter;
@@ -100,8 +112,10 @@ impl Objective<'_, '_> {
     }
 
     fn ascend(&mut self, mut position: f64) -> Ascent {
-        let first = self.at(position);
-        let (mut value, mut slope) = (first.value, first.slope + self.adjustment_slope(position));
+        let start = self.unadjusted(position);
+        let mut adjustment = Sloped { value: self.adjustment(), slope: self.adjustment_slope(position) };
+        let first = start + adjustment;
+        let Sloped { mut value, mut slope } = first;
         let (mut rate, mut trials, mut accepted) = (1.0, 0, 0);
         while trials < MOST_TRIALS {
             trials += 1;
@@ -109,10 +123,15 @@ impl Objective<'_, '_> {
             if proposal != position + rate * slope {
                 rate = (proposal - position) / slope;
             }
-            let trial = self.at(proposal);
-            let rise = trial.value - value;
+            let trial = self.unadjusted(proposal);
             // With large counts, the last rise is smaller than the rounding of the objective.
-            if rise.is_nan() || rise + 1e-15 * value.abs() < 1e-4 * rate * slope * slope {
+            let enough = 1e-4 * rate * slope * slope - 1e-15 * value.abs();
+            // Most trials overshoot so far that no adjustment could save them.
+            let ceiling = self.adjustment_ceiling(adjustment, proposal - position);
+            let hopeless = trial.value + ceiling - value + 1e-8 < enough;
+            let adjusted = if hopeless { ceiling } else { self.adjustment() };
+            let rise = trial.value + adjusted - value;
+            if rise.is_nan() || rise < enough {
                 rate /= 2.0;
                 continue;
             }
@@ -120,11 +139,12 @@ impl Objective<'_, '_> {
             if rise >= 1e-6 && position < (LOWEST / 10.0).ln() {
                 break;
             }
-            value = trial.value;
+            value = trial.value + adjusted;
             if rise < 1e-6 {
                 break;
             }
-            slope = trial.slope + self.adjustment_slope(position);
+            adjustment = Sloped { value: adjusted, slope: self.adjustment_slope(position) };
+            slope = trial.slope + adjustment.slope;
             accepted += 1;
             rate = (1.1 * rate).min(1.0) / if accepted % 5 == 0 { 2.0 } else { 1.0 };
         }
@@ -135,7 +155,8 @@ impl Objective<'_, '_> {
     fn best_on_grid(&mut self, highest: f64) -> f64 {
         let mut best = |from: f64, to: f64| {
             let positions = (0..20).map(|point| from + (to - from) * f64::from(point) / 19.0);
-            let scored = positions.map(|position| (position, self.at(position).value));
+            let scored =
+                positions.map(|position| (position, self.unadjusted(position).value + self.adjustment()));
             scored.fold((from, f64::NEG_INFINITY), |best, next| if next.1 > best.1 { next } else { best }).0
         };
         let (coarse, spacing) = (best(LOWEST.ln(), highest.ln()), (highest / LOWEST).ln() / 19.0);
