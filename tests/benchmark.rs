@@ -182,6 +182,17 @@ fn every_preset_is_valid_and_its_quick_form_is_quick() {
 }
 
 #[test]
+fn more_time_buys_genes_and_then_replicates() {
+    let preset = Preset::find("baseline").unwrap();
+    let [short, long] = [120.0, 900.0].map(|seconds| preset.within(seconds));
+    let size = |plan: &BenchmarkPlan| (plan.settings[0].scenario.genes, plan.replicates);
+    assert!(matches!(size(&short), (3000..30_000, 3)), "{:?}", size(&short));
+    assert!(matches!(size(&long), (30_000, 4..20)), "{:?}", size(&long));
+    assert!((100.0..=120.0).contains(&short.seconds_left(&[])));
+    assert_eq!(preset.within(1e9), preset.full());
+}
+
+#[test]
 fn claims_are_judged_on_the_figures() {
     let preset = Preset::find("baseline").unwrap();
     let plan = preset.full();

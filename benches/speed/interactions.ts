@@ -5,42 +5,7 @@ import type { Browser, Page } from "playwright-core";
 import { chooseMethods, loadStudy, run, save } from "../../www/tests/site";
 import { baseline } from "./cases";
 import { measured, openPage } from "./page";
-
-/** A number is seconds. */
-type Report = (name: string, value: number | string) => void;
-type Watched = { input: number; change: number; longest: number };
-
-const QUIET_MS = 700;
-
-/** Notes the times of the user's latest input and of the page's latest change, and the longest main-thread task. */
-function watch() {
-  const watched: Watched = { input: 0, change: 0, longest: 0 };
-  for (const type of ["pointerup", "pointermove", "input"])
-    addEventListener(type, () => Object.assign(watched, { input: performance.now() }), true);
-  new MutationObserver(() => Object.assign(watched, { change: performance.now() })).observe(document.body, {
-    childList: true,
-    subtree: true,
-    characterData: true,
-  });
-  new PerformanceObserver((tasks) =>
-    Object.assign(watched, {
-      longest: Math.max(watched.longest, ...tasks.getEntries().map(({ duration }) => duration)),
-    }),
-  ).observe({ type: "longtask" });
-  Object.assign(window, { watched });
-}
-
-const watched = (page: Page) => page.evaluate<Watched>("watched");
-
-/** Seconds from an action's last input to the last change that it causes. */
-async function response(page: Page, action: () => Promise<unknown>): Promise<number> {
-  await action();
-  do await page.waitForTimeout(QUIET_MS);
-  while (await page.evaluate(`performance.now() - watched.change < ${QUIET_MS}`));
-  const { input, change } = await watched(page);
-  if (change < input) throw new Error("the page did not respond");
-  return (change - input) / 1000;
-}
+import { type Report, response, watch, watched } from "./response";
 
 async function timeExample(browser: Browser, url: string, report: Report) {
   const page = await browser.newPage({ serviceWorkers: "block" });
@@ -58,6 +23,7 @@ async function timeExample(browser: Browser, url: string, report: Report) {
   const seconds = await response(page, async () => {
     await page.getByRole("button", { name: "Try an example" }).click();
     await page.locator("#results svg.plot").first().waitFor();
+    page.context().removeAllListeners("request");
   });
   const bytes = [...fetched].reduce(
     (sum, file) => sum + gzipSync(readFileSync(`dist/${file}`), { level: 9 }).length,

@@ -4,12 +4,13 @@ import { parseArgs } from "node:util";
 import { launchChromium, serveSite } from "../../www/tests/site";
 import { baseline, type Case, R_DESEQ2, SUITES } from "./cases";
 import { timeInteractions } from "./interactions";
+import { timeLessons, timePresets } from "./lab";
 import { type Measure, timeCommand, timeDeseq2, timeProduct } from "./native";
 import { openPage, timePage } from "./page";
 
-const NAMES = [...Object.keys(SUITES), "interactions"];
+const NAMES = [...Object.keys(SUITES), "interactions", "lessons", "presets"];
 const HELP = `./dev bench [SUITE...] [--only TEXT] [--threads 2,1] [--where page,native] [--no-peer]
-The suites are ${NAMES.join(", ")}; by default all but largest, which needs 2 GB of disk.`;
+The suites are ${NAMES.join(", ")}; by default all but largest, which needs 2 GB of disk, and presets.`;
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
@@ -25,7 +26,8 @@ if (flags.help || positionals.some((name) => !NAMES.includes(name))) {
   console.log(HELP);
   process.exit(flags.help ? 0 : 2);
 }
-const suites = positionals.length > 0 ? positionals : NAMES.filter((name) => name !== "largest");
+const suites =
+  positionals.length > 0 ? positionals : NAMES.filter((name) => !["largest", "presets"].includes(name));
 const columns = flags.where
   .split(",")
   .flatMap((where) => flags.threads.split(",").map((threads) => ({ where, threads: Number(threads) })));
@@ -58,7 +60,7 @@ const product =
   suites.includes("methods") && !flags["no-peer"] ? timeProduct(columns[0]?.threads ?? 2) : undefined;
 if (product) console.log(`The bare matrix product took ${(1000 * product).toFixed(1)} ms natively.`);
 
-/** A run of under a second is repeated, and the best of three counts. Memory is the first run's, in a new tab. */
+/** The best of three short runs counts, or of two longer ones. Memory is the first run's, in a new tab. */
 async function measure(
   item: Case,
   { where, threads }: (typeof columns)[number],
@@ -67,8 +69,9 @@ async function measure(
   const once = async () => (page ? timePage(page, item) : timeCommand(item, threads));
   const started = performance.now();
   const first = await once();
-  const quick = first.seconds < 1 && performance.now() - started < 5000 && !item.estimator;
-  const later = quick ? [await once(), await once()] : [];
+  const later = [];
+  if (performance.now() - started < 15_000 && !item.estimator) later.push(await once());
+  if (later.length > 0 && first.seconds < 1) later.push(await once());
   await page?.context().close();
   return {
     ...first,
@@ -105,11 +108,16 @@ for (const suite of suites.filter((name) => name in SUITES)) {
   }
 }
 
-if (suites.includes("interactions")) {
-  printHeader("interactions", ["In the page", "Measured"]);
-  await timeInteractions(browser, server.url, (name, value) =>
-    printRow([name, typeof value === "number" ? time(value) : value]),
-  );
+const report = (name: string, value: number | string) =>
+  printRow([name, typeof value === "number" ? time(value) : value]);
+const inThePage = {
+  interactions: () => timeInteractions(browser, server.url, report),
+  lessons: () => timeLessons(browser, server.url, report),
+  presets: () => timePresets(browser, server.url, flags.only, report),
+};
+for (const [suite, run] of Object.entries(inThePage).filter(([name]) => suites.includes(name))) {
+  printHeader(suite, ["In the page", "Measured"]);
+  await run();
 }
 
 await browser.close();

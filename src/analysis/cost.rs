@@ -19,13 +19,12 @@ const ROW_BYTES: f64 = (size_of::<Estimate>() + 4 * size_of::<f64>()) as f64;
 const PROGRAM_BYTES: f64 = 100e6;
 
 impl Cost {
-    /// One method's time, scaled from `About::cost`, and the size of its results.
+    /// One method's time and the size of its results.
     pub(super) fn of(method: Method, study: &Study) -> Self {
         let [genes, samples, types] =
             [study.genes(), study.samples.len(), study.cell_types.len().max(2)].map(|n| n as f64);
-        let size = genes / 30_000.0 * samples / 200.0 * (types / 6.0).powf(1.5);
         Self {
-            seconds: method.about().cost * size * 2.0 / rayon::current_num_threads() as f64,
+            seconds: method.seconds(genes, samples, types) * 2.0 / rayon::current_num_threads() as f64,
             bytes: genes * types * ROW_BYTES,
         }
     }

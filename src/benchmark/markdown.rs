@@ -1,6 +1,8 @@
 //! A benchmark's figures beside the papers' claims, as a Markdown section.
 
-use super::{BenchmarkCell, BenchmarkCurve, BenchmarkMetric, BenchmarkPlan, BenchmarkSummary, Preset};
+use super::{
+    BenchmarkCell, BenchmarkCurve, BenchmarkMetric, BenchmarkPlan, BenchmarkSummary, ClaimCheck, Preset,
+};
 use crate::notice::count;
 
 /// A longer curve is shown at every second or third point.
@@ -15,9 +17,8 @@ pub fn markdown(plan: &BenchmarkPlan, summary: &BenchmarkSummary, preset: Option
     ];
     let claims = preset.map(|preset| preset.check_claims(plan, summary)).unwrap_or_default();
     if !claims.is_empty() {
-        let rows = claims.into_iter().map(|check| {
-            let verdict = check.holds.map_or("not measured", |holds| if holds { "holds" } else { "differs" });
-            vec![check.claim, check.criterion, check.figures, verdict.to_owned()]
+        let rows = claims.iter().map(|check| {
+            vec![check.claim.clone(), check.criterion.clone(), check.figures.clone(), verdict(check)]
         });
         blocks.push(table(["Claim", "Criterion", "Our figures", "Verdict"].map(str::to_owned).into(), rows));
     }
@@ -47,6 +48,22 @@ pub fn markdown(plan: &BenchmarkPlan, summary: &BenchmarkSummary, preset: Option
     });
     blocks.extend(refusals);
     blocks.join("\n\n") + "\n"
+}
+
+/// What a page of several presets begins with; empty if they make no claim.
+pub fn claims_in_brief(claims: &[ClaimCheck]) -> String {
+    if claims.is_empty() {
+        return String::new();
+    }
+    let rows = claims.iter().map(|check| vec![check.claim.clone(), verdict(check), check.figures.clone()]);
+    format!(
+        "\n## The papers' claims\n\nEach is judged on the methods as published, by the criterion in its section below.\n\n{}\n",
+        table(["Claim", "Verdict", "Our figures"].map(str::to_owned).into(), rows)
+    )
+}
+
+fn verdict(check: &ClaimCheck) -> String {
+    check.holds.map_or("not measured", |holds| if holds { "holds" } else { "differs" }).to_owned()
 }
 
 fn size(plan: &BenchmarkPlan, summary: &BenchmarkSummary, preset: Option<&Preset>) -> String {

@@ -8,7 +8,7 @@ use ts_rs::TS;
 
 use super::{BenchmarkError, BenchmarkMetric, BenchmarkOutcome};
 use crate::methods::scadie::{self, Errors};
-use crate::methods::{Method, MethodOptions};
+use crate::methods::{Method, MethodOptions, relative_size};
 use crate::notice::count;
 use crate::proportions::Estimator;
 use crate::simulate::{Population, Scenario};
@@ -65,15 +65,16 @@ impl Contender {
         Ok(options)
     }
 
-    /// Seconds for the baseline study's number of values, in a study of `samples` samples.
-    fn cost(&self, samples: f64) -> f64 {
+    /// A rough time for one run, without its simulation.
+    fn seconds(&self, genes: f64, samples: f64, types: f64) -> f64 {
         let work = match (self.method == Method::Scadie).then(|| self.method_options()) {
             Some(Ok(options)) => {
                 scadie_rounds(&options.scadie, samples) / scadie_rounds(&scadie::Options::default(), 200.0)
             }
             _ => 1.0,
         };
-        self.method.about().cost * work + SCORING_COST
+        self.method.seconds(genes, samples, types) * work
+            + SCORING_COST * relative_size(genes, samples, types)
     }
 }
 
@@ -86,10 +87,7 @@ fn scadie_rounds(options: &scadie::Options, samples: f64) -> f64 {
         Errors::Bootstrap => (options.resamples.into(), 2.0),
         Errors::None => (0.0, 2.0),
     };
-    // With few samples, solving for each gene outweighs the products with the data.
-    (refits + 4.0)
-        * (groups * f64::from(options.warm_up_rounds) + 2.0 * f64::from(options.joint_rounds))
-        * (0.6 + 80.0 / samples)
+    (refits + 4.0) * (groups * f64::from(options.warm_up_rounds) + 2.0 * f64::from(options.joint_rounds))
 }
 
 /// One scenario of a benchmark.
@@ -174,9 +172,13 @@ impl BenchmarkPlan {
             let (scenario, samples) = (&setting.scenario, setting.scenario.samples());
             let own = self.population.as_ref().map_or(6.0, |population| population.cell_types.len() as f64);
             let types = scenario.cell_types.map_or(own, f64::from);
-            let size = f64::from(scenario.genes) / 30_000.0 * samples / 200.0 * (types / 6.0).powf(1.5);
-            let shared = SIMULATION_COST / self.contenders.len() as f64;
-            self.contenders.iter().map(|contender| size * (contender.cost(samples) + shared)).collect()
+            let genes = f64::from(scenario.genes);
+            let shared =
+                SIMULATION_COST * relative_size(genes, samples, types) / self.contenders.len() as f64;
+            self.contenders
+                .iter()
+                .map(|contender| contender.seconds(genes, samples, types) + shared)
+                .collect()
         };
         let guesses: Vec<Vec<f64>> = self.settings.iter().map(guesses).collect();
         let (mut taken, mut guessed) = (vec![0.0; self.contenders.len()], vec![0.0; self.contenders.len()]);
@@ -195,18 +197,23 @@ impl BenchmarkPlan {
     }
 
     /// The same grid with fewer replicates and genes, so that it takes about `seconds`.
-    pub fn shortened(mut self, seconds: f64) -> Self {
+    pub fn shortened(&self, seconds: f64) -> Self {
         /// Below this many genes, another replicate is worth less than more genes.
         const FEW: f64 = 2000.0;
-        let replicates = std::mem::replace(&mut self.replicates, 1);
-        let affordable = seconds / self.seconds_left(&[]);
+        let affordable = |share| (seconds / self.with_genes(share, 1).seconds_left(&[])) as u32;
         let genes = self.settings.iter().map(|setting| setting.scenario.genes).min().map_or(FEW, f64::from);
-        self.replicates = ((affordable * genes / FEW) as u32).clamp(1, 3).min(replicates);
-        let factor = affordable / f64::from(self.replicates);
-        for BenchmarkSetting { scenario, .. } in &mut self.settings {
-            let hundreds = (f64::from(scenario.genes) * factor / 100.0).round().max(3.0);
+        let replicates = affordable(1.0).max(affordable(FEW / genes).clamp(1, 3)).min(self.replicates);
+        let mut shares = (0..100).map(|step| 0.95_f64.powi(step));
+        self.with_genes(shares.find(|&share| affordable(share) >= replicates).unwrap_or(0.0), replicates)
+    }
+
+    /// With `share` of each setting's genes, in hundreds and at least 300.
+    fn with_genes(&self, share: f64, replicates: u32) -> Self {
+        let mut plan = Self { replicates, ..self.clone() };
+        for BenchmarkSetting { scenario, .. } in &mut plan.settings {
+            let hundreds = (f64::from(scenario.genes) * share / 100.0).round().max(3.0);
             scenario.genes = scenario.genes.min((100.0 * hundreds) as u32);
         }
-        self
+        plan
     }
 }

@@ -12,7 +12,7 @@ use crate::proportions::Estimator;
 use crate::simulate::{ProfileDraw, Scenario};
 
 /// What a quick preset should take in the page, leaving room for a slower machine.
-const QUICK_SECONDS: f64 = 40.0;
+const QUICK_SECONDS: f64 = 45.0;
 
 pub struct Preset {
     /// The name used in flags and files.
@@ -296,7 +296,12 @@ impl Preset {
 
     /// The whole grid in about a minute, with fewer genes and replicates.
     pub fn quick(&self) -> BenchmarkPlan {
-        let mut plan = self.full().shortened(QUICK_SECONDS);
+        self.within(QUICK_SECONDS)
+    }
+
+    /// The whole grid, with as many of its genes and replicates as take about `seconds`.
+    pub fn within(&self, seconds: f64) -> BenchmarkPlan {
+        let mut plan = self.full().shortened(seconds);
         for (quick, full) in plan.settings.iter_mut().zip((self.settings)()) {
             let genes = |setting: &BenchmarkSetting| format!("{} genes", setting.scenario.genes);
             quick.label = full.label.replace(&genes(&full), &genes(quick));

@@ -117,7 +117,20 @@ methods! {
     hire Hire,
 }
 
+/// The work of a study of this size, if the baseline study's is 1.
+pub fn relative_size(genes: f64, samples: f64, cell_types: f64) -> f64 {
+    /// A gene's small matrices and its tests cost as much as this many samples.
+    const EACH_GENE: f64 = 60.0;
+    genes / 30_000.0 * (samples + EACH_GENE) / (200.0 + EACH_GENE) * (cell_types / 6.0).powf(1.5)
+}
+
 impl Method {
+    /// A rough time on two threads in the page.
+    pub fn seconds(self, genes: f64, samples: f64, cell_types: f64) -> f64 {
+        let work = |genes: f64| if self == Self::Sift { genes + sift::learning_work(genes) } else { genes };
+        self.about().cost * relative_size(30_000.0 * work(genes) / work(30_000.0), samples, cell_types)
+    }
+
     /// Runs the method, or says why it cannot serve this study and which methods can.
     pub fn run(
         self,

@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use cellsift::benchmark::{
-    BenchmarkOutcome, BenchmarkPlan, BenchmarkSetting, Contender, PowerQuestion, Preset, Runner, markdown,
+    BenchmarkOutcome, BenchmarkPlan, BenchmarkSetting, Contender, PowerQuestion, Preset, Runner,
+    claims_in_brief, markdown,
 };
 use cellsift::methods::Method;
 use cellsift::notice::count;
@@ -28,6 +29,9 @@ pub struct Args {
     /// Run the presets at the size of the papers
     #[arg(long, requires = "preset")]
     full: bool,
+    /// Give each preset as many of its genes and replicates as take about this long on two cores
+    #[arg(long, value_name = "N", requires = "preset", conflicts_with = "full")]
+    minutes: Option<std::num::NonZeroU32>,
     /// A plan of your own, as JSON
     #[arg(long, value_name = "FILE", conflicts_with_all = ["scenario", "method", "as_published", "power", "settings"])]
     plan: Option<PathBuf>,
@@ -80,21 +84,24 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let mut outputs = Outputs::sparing(&args.plan);
     let page_path = args.markdown.clone().unwrap_or_else(|| folder.join("benchmark.md"));
     outputs.check(&page_path)?;
-    let mut page = format!(
-        "# Benchmark\n\nWritten by `cellsift benchmark`, version {}, on {}.\n",
-        cellsift::VERSION,
-        count(rayon::current_num_threads(), "thread")
-    );
+    let (mut sections, mut claims) = (String::new(), Vec::new());
     for job in &jobs {
         let summary = job.plan.summarise(&complete(job, &folder.join(format!("{}.jsonl", job.name)))?);
         outputs
             .write(&folder.join(format!("{}.tsv", job.name)), |out| summary.to_tsv(&job.plan).write(out))?;
-        page += &format!("\n{}", markdown(&job.plan, &summary, job.preset));
+        sections += &format!("\n{}", markdown(&job.plan, &summary, job.preset));
+        claims.extend(job.preset.iter().flat_map(|preset| preset.check_claims(&job.plan, &summary)));
         question
             .iter()
             .flat_map(|question| question.answers(&summary))
             .for_each(|answer| println!("{}", answer.sentence));
     }
+    let page = format!(
+        "# Benchmark\n\nWritten by `cellsift benchmark`, version {}, on {}.\n{}{sections}",
+        cellsift::VERSION,
+        count(rayon::current_num_threads(), "thread"),
+        claims_in_brief(&claims),
+    );
     outputs.write(&page_path, |out| out.write_all(page.as_bytes()))?;
     outputs.finish()?;
     eprintln!("The figures are in {}.", page_path.display());
@@ -130,7 +137,11 @@ impl Args {
                 .filter(|preset| self.preset.iter().any(|name| name == "all" || name == preset.id));
             let job = |preset: &'static Preset| Job {
                 name: preset.id,
-                plan: if self.full { preset.full() } else { preset.quick() },
+                plan: match self.minutes {
+                    Some(minutes) => preset.within(60.0 * f64::from(minutes.get())),
+                    None if self.full => preset.full(),
+                    None => preset.quick(),
+                },
                 preset: Some(preset),
             };
             return Ok(chosen.map(job).collect());

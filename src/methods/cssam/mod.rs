@@ -28,7 +28,7 @@ pub const ABOUT: About = About {
          by FDR or by the size of the statistic.",
     ),
     numeric_phenotype: false,
-    cost: 1.3,
+    cost: 1.8,
     ..About::REGRESSION
 };
 

@@ -31,7 +31,7 @@ pub const ABOUT: About = About {
     ),
     kinds: &[DataKind::Counts],
     overall_test: true,
-    cost: 2.0,
+    cost: 2.8,
     ..About::REGRESSION
 };
 

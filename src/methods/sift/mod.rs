@@ -44,7 +44,7 @@ pub const ABOUT: About = About {
     overall_test: true,
     repeated: true,
     max_cell_types: 25,
-    cost: 2.2,
+    cost: 3.0,
     ..About::REGRESSION
 };
 
@@ -85,6 +85,11 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     }
 }
 
+/// Learning the priors takes about as long as fitting this many more genes.
+pub(super) fn learning_work(genes: f64) -> f64 {
+    4.0 * genes.min(learn::GENES as f64)
+}
+
 /// Compares two groups, or the two ends of a numeric phenotype.
 fn compare(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
     let mut layout = Layout::new(study)?;
@@ -93,7 +98,7 @@ fn compare(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
         progress.advance(1.0)?;
         return Ok(Effects { estimates, ..Effects::empty(0, &study.cell_types) });
     }
-    let learning = 4.0 * study.genes().min(learn::GENES) as f64;
+    let learning = learning_work(study.genes() as f64);
     let learning = learning / (learning + study.genes() as f64);
     let priors = learn::learn(&mut layout, options, &progress.part(learning))?;
     let (posteriors, verdicts) = weigh_genes(&layout, &priors, &progress.part(1.0 - learning))?;
