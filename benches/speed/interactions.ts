@@ -39,12 +39,15 @@ async function timeViews(page: Page, report: Report) {
     report(name, await response(page, action));
   await time("Sort", () => page.getByRole("button", { name: /^Effect/ }).click());
   await time("Search", () => page.getByLabel("Find genes").fill("123"));
-  await time("Change the FDR threshold", () => page.getByLabel("FDR below", { exact: true }).fill("0.2"));
+  for (const fdr of ["0.2", "0.01", "0.1"])
+    await time(`Change the FDR threshold to ${fdr}`, () =>
+      page.getByLabel("FDR below", { exact: true }).fill(fdr),
+    );
 
   const volcano = page.getByRole("figure").filter({ hasText: "volcano plot" }).locator("svg.plot").first();
   await volcano.scrollIntoViewIfNeeded();
   const { x = 0, y = 0, width = 0, height = 0 } = (await volcano.boundingBox()) ?? {};
-  await time("Hover", () => page.mouse.move(x + (46 + width - 8) / 2 + 3, y + height - 44));
+  await time("Hover", () => page.mouse.move(x + (52 + width - 8) / 2 + 3, y + height - 44));
   await time("Brush", async () => {
     await page.mouse.down();
     await page.mouse.move(x + 0.9 * width, y + 0.2 * height);

@@ -6,6 +6,7 @@ mod catalogue;
 mod cell_types;
 pub mod compare;
 mod cost;
+mod evidence;
 pub mod explore;
 mod outcome;
 mod recipe;

@@ -19,20 +19,23 @@ const FEATURES = [
   "multivalue",
 ].map((feature) => `--enable-${feature}`);
 
-/** Functions whose names mention these are moved, with all that only they call. */
-const LATER = new RegExp(
-  [
-    /(?<![\w:])(hdf5_pure\w*|calamine|quick_xml|zip|zopfli)::/,
-    /cellsift::(benchmark|enrich|robustness|analysis::(share|compare)|io::(cells|workbook))::/,
-    /cellsift::methods::(carseq|count_model|cssam|deseq2|hire|islet|scadie|unico)::/,
-    /cellsift::(proportions::(deconf|icedt|music|signature|svr)|simulate::(cells|pilot))::/,
-  ]
-    .map(({ source }) => source)
-    .join("|"),
-);
-/** The page asks for these before anything is run, whatever their modules. */
-const AT_ONCE =
-  /serde|schemars|::(options|Options|\w+Choices)\b|drop_in_place|as core::(fmt|clone|cmp|default)/;
+const anyOf = (patterns) => new RegExp(patterns.map(({ source }) => source).join("|"));
+
+/** Functions whose names mention these modules are moved, with all that only they call. */
+const LATER = anyOf([
+  /(?<![\w:])(hdf5_pure\w*|calamine|quick_xml|zip|zopfli)::/,
+  /cellsift::(benchmark|enrich|robustness|analysis::(share|compare)|io::(cells|workbook))::/,
+  /cellsift::methods::(carseq|count_model|cssam|deseq2|hire|islet|scadie|unico)::/,
+  /cellsift::(proportions::(deconf|icedt|music|signature|svr)|simulate::(cells|pilot))::/,
+]);
+const AT_ONCE = anyOf([
+  // The forms and the recipe hold every method's options, and the example is scored against its truth.
+  /^(?=.*(serde|schemars|options::fields)).*(cellsift::methods::|CellChoices)/,
+  /cellsift::benchmark::score::/,
+  // Identical functions share one name, so these may serve any type, whichever they are named after.
+  /drop_in_place|alloc::raw_vec/,
+]);
+const isLater = (name) => LATER.test(name) && !AT_ONCE.test(name);
 
 /** Binaryen's form of a name, with escapes and the hashes of crates, as Rust would write it. */
 const readable = (name) =>
@@ -61,8 +64,6 @@ function neededAtOnce(module) {
   }
   return needed;
 }
-
-const isLater = (name) => LATER.test(name) && !(AT_ONCE.test(name) && name.includes("cellsift::methods::"));
 
 /** Splits the module in `site`, unless it is split already. */
 export async function split(site) {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
-use super::evidence::{Evidence, is_fall};
 use super::{Gene, comparison_at, is_comparable, missing};
+use crate::analysis::evidence::{Evidence, is_fall};
 use crate::analysis::explore::Thresholds;
 use crate::analysis::{AnalysisError, Fit, Outcome};
 use crate::results::Effects;

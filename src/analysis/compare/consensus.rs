@@ -7,7 +7,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::calls::{Calls, members};
-use super::evidence::median_of;
+use crate::analysis::evidence::median_of;
 use crate::io::TsvLines;
 use crate::methods::Method;
 use crate::order::Order;

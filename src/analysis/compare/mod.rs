@@ -4,7 +4,6 @@ mod agreement;
 mod calls;
 mod checks;
 mod consensus;
-mod evidence;
 mod pathway_views;
 mod pathways;
 mod scatter;

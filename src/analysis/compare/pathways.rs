@@ -6,8 +6,8 @@ use serde::Deserialize;
 use ts_rs::TS;
 
 use super::calls::{Calls, Scope};
-use super::evidence::median_of;
 use super::{Gene, PathwayRow, comparison_at, fit_of, missing};
+use crate::analysis::evidence::median_of;
 use crate::analysis::{AnalysisError, Session, Timed};
 use crate::enrich::{
     EnrichError, EnrichOptions, GeneSets, MatchedSets, RankingEnds, gsea, over_representation,

@@ -216,7 +216,7 @@ impl View<'_> {
             };
             sentences.push(format!(
                 "The study has too little power in {}, so a lack of hits there says little: a typical {} would \
-                 have to change {size} or more to be found.",
+                 have to change {size} or more for a plain regression to find it.",
                 list(weak.iter().map(|(tally, _)| &tally.cell_type)),
                 self.noun()
             ));

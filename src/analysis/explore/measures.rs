@@ -6,8 +6,8 @@ use ts_rs::TS;
 use super::thresholds::direction;
 use super::view::label;
 use super::{Thresholds, View};
-use crate::parallel::fill_blocks;
-use crate::progress::Progress;
+use crate::analysis::evidence::Evidence;
+use crate::parallel;
 use crate::results::Estimate;
 use crate::stats::mean;
 use crate::study::DataKind;
@@ -40,23 +40,18 @@ pub struct Ruler<'a> {
     levels: &'a [f64],
     is_methylation: bool,
     by_fold: bool,
-    posterior: Option<&'a [f64]>,
+    evidence: Evidence<'a>,
 }
 
 impl View<'_> {
     /// The mean of each tested gene over all samples.
     pub(super) fn levels(&self) -> Vec<f64> {
         let expression = &self.comparison.study.expression;
-        let mut levels = vec![0.0; expression.genes()];
-        let scratch = || vec![0.0; expression.samples()];
-        let filled = fill_blocks(&mut levels, 1, 512, &Progress::silent(), scratch, |values, genes, out| {
-            for (gene, level) in genes.zip(out) {
-                expression.read(gene, values);
-                *level = mean(values);
-            }
-        });
-        filled.expect("a silent progress is never cancelled");
-        levels
+        let level = |values: &mut Vec<f64>, gene| {
+            expression.read(gene, values);
+            mean(values)
+        };
+        parallel::numbers(expression.genes(), || vec![0.0; expression.samples()], level)
     }
 
     /// Each gene's [`super::Verdict`] in a cell type, as its number.
@@ -80,7 +75,7 @@ impl<'a> Ruler<'a> {
     pub(super) fn new(view: View<'a>, levels: &'a [f64]) -> Self {
         let is_methylation = view.comparison.study.kind == DataKind::Methylation;
         let by_fold = !is_methylation && view.any(|estimate| estimate.log2_fold_change);
-        Self { view, levels, is_methylation, by_fold, posterior: view.fit.effects.extra("posterior") }
+        Self { view, levels, is_methylation, by_fold, evidence: Evidence::of(&view.fit.effects) }
     }
 
     pub fn labels(&self) -> MeasureLabels {
@@ -91,9 +86,10 @@ impl<'a> Ruler<'a> {
         };
         MeasureLabels {
             change: self.view.any(direction).then_some(change),
-            evidence: match self.posterior {
-                Some(_) => Some("−log10 (1 − posterior)"),
-                None => self.view.any(|estimate| estimate.p_value).then_some("−log10 p"),
+            evidence: if self.evidence.is_posterior() {
+                Some("−log10 (1 − posterior)")
+            } else {
+                self.view.any(|estimate| estimate.p_value).then_some("−log10 p")
             },
             level: if self.is_methylation { "Mean methylation" } else { "log10 mean expression" },
         }
@@ -113,11 +109,7 @@ impl<'a> Ruler<'a> {
             Measure::Change if !estimate.log2_fold_change.is_nan() => estimate.log2_fold_change,
             Measure::Change if estimate.effect == 0.0 => 0.0,
             Measure::Change => estimate.effect * f64::INFINITY,
-            // The floors are where each kind of number runs out of digits.
-            Measure::Evidence => match self.posterior {
-                Some(posterior) => -(1.0 - posterior[position]).clamp(1e-16, 1.0).log10(),
-                None => -estimate.p_value.clamp(1e-300, 1.0).log10(),
-            },
+            Measure::Evidence => self.evidence.strength(position),
             Measure::Level if self.is_methylation => level,
             Measure::Level if level > 0.0 => level.log10(),
             Measure::Level => f64::NAN,

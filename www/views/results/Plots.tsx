@@ -1,13 +1,23 @@
 import { signal } from "@preact/signals";
+import { useQuery } from "../../engine/useQuery";
 import type { ViewProps } from "./api";
-import { scatterKinds } from "./charts/scatter";
+import { loadHits, scatterKinds } from "./charts/scatter";
 import { Scatter } from "./Scatter";
+import { thresholds } from "./selection";
 import { narrow } from "./state";
 
 const chosen = signal("");
 
 /** A plot of all genes for each cell type. */
 export function Plots({ fit, known }: ViewProps) {
+  // Asked for together, as drawing one plot would hold up the question for the next.
+  const called = useQuery(
+    async () => ({
+      fit,
+      hits: await Promise.all(fit.cell_types.map((_, cellType) => loadHits(fit, cellType))),
+    }),
+    [fit, thresholds.value],
+  );
   const kinds = scatterKinds(fit);
   const kind = kinds.find(({ name }) => name === chosen.value) ?? kinds[0];
   if (!kind) return null;
@@ -38,7 +48,7 @@ export function Plots({ fit, known }: ViewProps) {
       </div>
       <div class="plot-grid">
         {fit.cell_types.map((name, cellType) => (
-          <Scatter key={name} fit={fit} known={known} cellType={cellType} kind={kind} />
+          <Scatter key={name} fit={fit} known={known} cellType={cellType} kind={kind} called={called} />
         ))}
       </div>
     </>

@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
-import { useQuery } from "../../engine/useQuery";
+import { type Query, useQuery } from "../../engine/useQuery";
 import { number } from "../../format";
 import { explore, type Fit, selectionOf, type ViewProps } from "./api";
 import {
@@ -13,36 +13,36 @@ import {
   type Point,
   place,
 } from "./charts/placement";
-import { loadCloud, loadHits, type ScatterKind, scatterChart } from "./charts/scatter";
+import { type Hits, loadCloud, type ScatterKind, scatterChart } from "./charts/scatter";
 import { Failure } from "./Failure";
-import { openGene, thresholds } from "./selection";
+import { openGene } from "./selection";
 import { filter, narrow } from "./state";
 import { fdrName, note } from "./words";
 
 /** How far, in pixels, the pointer may be from a gene, and must move to draw a box. */
 const [REACH, DRAG] = [14, 5];
 
-type Props = ViewProps & { cellType: number; kind: ScatterKind };
+/** The hits of every cell type. */
+export type Called = Query<{ fit: Fit; hits: Hits[] }>;
 
-export function Scatter({ fit, known, cellType, kind }: Props) {
+type Props = ViewProps & { cellType: number; kind: ScatterKind; called: Called };
+
+export function Scatter({ fit, known, cellType, kind, called }: Props) {
   const loaded = useQuery(
     async () => ({ fit, kind, cloud: await loadCloud(fit, cellType, kind) }),
     [fit, kind],
-  );
-  const called = useQuery(
-    async () => ({ fit, hits: await loadHits(fit, cellType) }),
-    [fit, thresholds.value],
   );
   const [zoomed, setZoomed] = useState<{ of: unknown; box: Box } | null>(null);
   const zoom = zoomed && zoomed.of === loaded.value ? zoomed.box : EVERYTHING;
   // The last chart stays until both halves of the next have come, so that two fits are never mixed.
   const last = useRef<ReturnType<typeof scatterChart>>(null);
   last.current = useMemo(() => {
-    if (!loaded.value || loaded.value.fit !== called.value?.fit) return last.current;
+    const hits = called.value?.hits[cellType];
+    if (!loaded.value || !hits || loaded.value.fit !== called.value?.fit) return last.current;
     const name = loaded.value.fit.cell_types[cellType] ?? "";
     return scatterChart({
       ...loaded.value,
-      ...called.value,
+      hits,
       cellType: name,
       known: known?.found ?? [],
       zoom,

@@ -8,7 +8,7 @@ export type Column = { label: string; values: Float32Array; centred: boolean; le
 export type Cloud = { x: Column; y: Column };
 
 export const HEIGHT = 280;
-export const MARGIN = { marginTop: 8, marginRight: 8, marginBottom: 40, marginLeft: 46 };
+export const MARGIN = { marginTop: 8, marginRight: 8, marginBottom: 40, marginLeft: 52 };
 export const EVERYTHING: Box = { x: [-Infinity, Infinity], y: [-Infinity, Infinity] };
 /** The width of the strip at each end that holds infinite values, and the gap beside it. */
 const [STRIP, GAP] = [14, 7];
@@ -84,7 +84,7 @@ function backdrop(x: Float32Array, y: Float32Array, plotWidth: number): string {
     const at = Math.round(SCALE * (y[gene] as number)) * width + Math.round(SCALE * (x[gene] as number));
     if (Number.isNaN(at) || stamped[at]) continue;
     stamped[at] = 1;
-    for (const offset of disc) data[4 * at + offset] = Math.min(200, (data[4 * at + offset] as number) + 100);
+    for (const offset of disc) data[4 * at + offset] = Math.min(210, (data[4 * at + offset] as number) + 150);
   }
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
   canvas.getContext("2d", { willReadFrequently: true })?.putImageData(image, 0, 0);

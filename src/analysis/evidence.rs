@@ -19,17 +19,25 @@ impl<'a> Evidence<'a> {
         Self { effects, posterior: effects.extra("posterior") }
     }
 
-    /// `row` is a position among the estimates.
+    pub fn is_posterior(&self) -> bool {
+        self.posterior.is_some()
+    }
+
+    /// Without its sign. `row` is a position among the estimates.
+    pub fn strength(&self, row: usize) -> f64 {
+        let chance = match self.posterior {
+            Some(posterior) => (1.0 - posterior[row]).clamp(f64::EPSILON, 1.0),
+            None => self.effects.estimates[row].p_value.clamp(SMALLEST_P, 1.0),
+        };
+        -chance.log10()
+    }
+
     pub fn at(&self, row: usize) -> f64 {
         let estimate = &self.effects.estimates[row];
-        let chance = match self.posterior {
-            Some(posterior) if estimate.p_value.is_nan() => (1.0 - posterior[row]).clamp(f64::EPSILON, 1.0),
-            _ => estimate.p_value.clamp(SMALLEST_P, 1.0),
-        };
         // P-values from permutations tie at their floor, where the statistic still tells genes apart.
         let size = estimate.statistic.abs();
         let tie_break = if size.is_nan() { 0.0 } else { TIE_BREAK * (1.0 - 1.0 / (1.0 + size)) };
-        let strength = tie_break - chance.log10();
+        let strength = tie_break + self.strength(row);
         if is_fall(estimate) { -strength } else { strength }
     }
 }
