@@ -127,4 +127,10 @@ const largest: Case[] = [
   ...bothOn("850,000 sites × 200 × 6", given({ genes: 850_000, samples: 200, types: 6, methylation: true })),
 ];
 
-export const SUITES: Record<string, Case[]> = { methods, readers, estimators, shapes, largest };
+/** Too large for the page. */
+const beyond = bothOn(
+  "850,000 sites × 1,000 × 6",
+  given({ genes: 850_000, samples: 1000, types: 6, methylation: true }),
+);
+
+export const SUITES: Record<string, Case[]> = { methods, readers, estimators, shapes, largest, beyond };

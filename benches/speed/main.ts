@@ -10,7 +10,8 @@ import { openPage, timePage } from "./page";
 
 const NAMES = [...Object.keys(SUITES), "interactions", "lessons", "presets"];
 const HELP = `./dev bench [SUITE...] [--only TEXT] [--threads 2,1] [--where page,native] [--no-peer]
-The suites are ${NAMES.join(", ")}; by default all but largest, which needs 2 GB of disk, and presets.`;
+The suites are ${NAMES.join(", ")}; by default all but presets, largest (2 GB of disk)
+and beyond (6 GB, and only with --where native).`;
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
@@ -27,7 +28,9 @@ if (flags.help || positionals.some((name) => !NAMES.includes(name))) {
   process.exit(flags.help ? 0 : 2);
 }
 const suites =
-  positionals.length > 0 ? positionals : NAMES.filter((name) => !["largest", "presets"].includes(name));
+  positionals.length > 0
+    ? positionals
+    : NAMES.filter((name) => !["largest", "beyond", "presets"].includes(name));
 const columns = flags.where
   .split(",")
   .flatMap((where) => flags.threads.split(",").map((threads) => ({ where, threads: Number(threads) })));

@@ -9,6 +9,8 @@ const COMPLETE = 2 ** 30;
 const OUT_OF_MEMORY = 2;
 /** A job that has not stopped this long after Cancel is stopped by force. */
 const PATIENCE_MS = 700;
+/** Each move of the progress bar takes a core from the job for a moment. */
+const REDRAW_MS = 250;
 const MOST_THREADS = 16;
 
 export class Cancelled extends Error {}
@@ -48,14 +50,13 @@ function connect(): Connection {
   return { worker, remote, started };
 }
 
+let lastAdvance = 0;
+
 function advance(done: number, stage: string | null = null) {
-  const current = job.peek();
-  if (current)
-    job.value = {
-      ...current,
-      stage: stage ?? current.stage,
-      done: Math.max(current.done, Math.min(1, done)),
-    };
+  const [current, now] = [job.peek(), performance.now()];
+  if (!current || (stage === null && now - lastAdvance < REDRAW_MS)) return;
+  lastAdvance = now;
+  job.value = { ...current, stage: stage ?? current.stage, done: Math.max(current.done, Math.min(1, done)) };
 }
 
 function crash(signals: Signals | null, cause: unknown): Error {

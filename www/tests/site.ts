@@ -69,7 +69,16 @@ export async function chooseMethods(page: Page, names: string[]) {
 
 /** Presses Run and waits for its results; fails with the page's message if there is one instead. */
 export async function run(page: Page, timeout = 170_000) {
+  const before = await page.evaluate(() => performance.getEntriesByName("cellsift:memory").length);
   await page.getByRole("button", { name: "Run", exact: true }).click({ timeout });
+  // Looking for a text over and over would take a tenth of the machine from the run.
+  await page.waitForFunction(
+    (runs) =>
+      performance.getEntriesByName("cellsift:memory").length > runs ||
+      document.querySelector(":is(#results, .status-bar) [role=alert]"),
+    before,
+    { polling: 100, timeout },
+  );
   const refusal = page.locator("#results, .status-bar").getByRole("alert");
   await page
     .getByText(/^Finished in/)
