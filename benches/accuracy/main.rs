@@ -27,7 +27,7 @@ fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
     let list = |place: usize, default| arguments.get(place).map_or(default, String::as_str).split(',');
     let methods: Vec<Method> = list(1, "sift").map(|name| name.parse().unwrap()).collect();
-    let seeds: Vec<u32> = list(2, "101,102,103").map(|seed| seed.parse().unwrap()).collect();
+    let seeds: Vec<u32> = list(2, "201,202,203").map(|seed| seed.parse().unwrap()).collect();
     let genes: u32 = arguments.get(3).map_or(10_000, |genes| genes.parse().unwrap());
     let standard = Scenario::STANDARD.join(",");
 

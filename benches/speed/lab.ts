@@ -24,16 +24,19 @@ export async function timeLessons(browser: Browser, url: string, report: Report)
 export async function timePresets(browser: Browser, url: string, only: string, report: Report) {
   const page = await openPage(browser, url, 2);
   await page.goto(`${page.url()}#lab/benchmark`);
-  const quick = page.getByRole("button", { name: new RegExp(`^Quick: .*${only}`) });
+  const quick = page.getByRole("button", { name: new RegExp(`^Quick: .*(${only})`) });
   await quick.first().waitFor();
   for (const button of await quick.all()) {
     const name = (await button.getAttribute("aria-label")) ?? "";
     const started = performance.now();
     await button.click();
-    await page.getByRole("button", { name: "Cancel", exact: true }).waitFor();
-    await page.getByText(/^Finished [\d,]+ runs/).waitFor();
+    await page.waitForFunction(() => /Finished [\d,]+ runs/.test(document.body.textContent), null, {
+      polling: 500,
+    });
     report(name, (performance.now() - started) / 1000);
+    // Presets that share their runs would otherwise finish at once.
     await page.goto(`${page.url().split("#")[0]}#lab/benchmark`);
+    await page.reload();
     await quick.first().waitFor();
   }
   await page.context().close();

@@ -21,7 +21,8 @@ const whenSplit = test.runIf(readdirSync(join(SITE, "data")).some((file) => LATE
 const study = simulatedStudy("sim-counts");
 
 whenSplit("the example, and a study of one's own, need under 1.5 MB of the program", async () => {
-  const { page, server } = await visit({ address: "icon.svg" });
+  const { page, server } = await visit();
+  await page.getByText("running in this tab").waitFor();
   const fetched = new Set<string>();
   await page.context().route(LATER, (route) => route.fulfill({ status: 204 }));
   page.context().on("request", (request) => fetched.add(request.url()));
@@ -34,7 +35,7 @@ whenSplit("the example, and a study of one's own, need under 1.5 MB of the progr
   await loadStudy(page, study);
   await chooseMethods(page, ["Sift", "TOAST"]);
   await run(page);
-  expect(readTsv(await save(page, "Download results")).length).toBe(2 * 400 * 4);
+  expect(readTsv(await save(page, "Download results")).length).toBe(2 * 400 * 6);
 
   const files = [...fetched].filter((url) => url.startsWith(server.url) && !LATER.test(url));
   const sizes = files.map((url) => gzipSync(readFileSync(join(SITE, url.slice(server.url.length)))).length);
