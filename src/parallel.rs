@@ -30,7 +30,7 @@ pub fn try_for_each<T, S>(
 }
 
 /// [`try_for_each`] for work too short to cancel.
-pub fn for_each<T, S>(
+pub fn for_each_with<T, S>(
     tasks: impl ExactSizeIterator<Item = T> + Send,
     scratch: impl Fn() -> S + Sync,
     work: impl Fn(&mut S, T) + Sync,
@@ -39,6 +39,11 @@ pub fn for_each<T, S>(
         work(space, task);
         Ok(())
     });
+}
+
+/// [`for_each_with`] without scratch space.
+pub fn for_each<T>(tasks: impl ExactSizeIterator<Item = T> + Send, work: impl Fn(T) + Sync) {
+    for_each_with(tasks, || (), |(), task| work(task));
 }
 
 /// One result for each task, in order.
@@ -70,7 +75,7 @@ pub fn numbers<S>(
 ) -> Vec<f64> {
     const BLOCK: usize = 256;
     let mut out = vec![0.0; items];
-    for_each(out.chunks_mut(BLOCK).enumerate(), scratch, |space, (block, out)| {
+    for_each_with(out.chunks_mut(BLOCK).enumerate(), scratch, |space, (block, out)| {
         out.iter_mut().zip(block * BLOCK..).for_each(|(out, item)| *out = number(space, item));
     });
     out

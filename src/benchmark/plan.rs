@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use ts_rs::TS;
 
 use super::{BenchmarkError, BenchmarkMetric, BenchmarkOutcome};
+use crate::methods::islet::MixedFit;
 use crate::methods::scadie::{self, Errors};
 use crate::methods::{Method, MethodOptions, relative_size};
 use crate::notice::count;
@@ -67,10 +68,12 @@ impl Contender {
 
     /// A rough time for one run, without its simulation.
     fn seconds(&self, genes: f64, samples: f64, types: f64) -> f64 {
-        let work = match (self.method == Method::Scadie).then(|| self.method_options()) {
-            Some(Ok(options)) => {
+        let options = matches!(self.method, Method::Scadie | Method::Islet).then(|| self.method_options());
+        let work = match (self.method, options) {
+            (Method::Scadie, Some(Ok(options))) => {
                 scadie_rounds(&options.scadie, samples) / scadie_rounds(&scadie::Options::default(), 200.0)
             }
+            (Method::Islet, Some(Ok(options))) if options.islet.fit == MixedFit::FourteenUpdates => 3.0,
             _ => 1.0,
         };
         self.method.seconds(genes, samples, types) * work

@@ -317,7 +317,7 @@ fn nonnegative_rows(responses: &Matrix, columns: &Matrix, start: Option<Matrix>)
     let warm = start.is_some();
     let mut out = start.unwrap_or_else(|| Matrix::zeros(responses.rows(), types));
     let blocks = out.values_mut().chunks_mut(ROWS * types).zip(responses.values().chunks(ROWS * length));
-    parallel::for_each(
+    parallel::for_each_with(
         blocks,
         || (Nnls::new(types), vec![0.0; ROWS * types]),
         |(nnls, rights), (out, responses)| {

@@ -202,15 +202,11 @@ impl Effects {
         let types = self.cell_types.len();
         let of_type = |k| evidence.iter().skip(k).step_by(types).copied().collect::<Vec<_>>();
         let rates = parallel::map(0..types, |k| rule(&of_type(k)));
-        parallel::for_each(
-            self.estimates.chunks_mut(BLOCK * types).enumerate(),
-            || (),
-            |(), (block, rows)| {
-                for (gene, estimates) in (block * BLOCK..).zip(rows.chunks_mut(types)) {
-                    estimates.iter_mut().zip(&rates).for_each(|(estimate, rates)| estimate.fdr = rates[gene]);
-                }
-            },
-        );
+        parallel::for_each(self.estimates.chunks_mut(BLOCK * types).enumerate(), |(block, rows)| {
+            for (gene, estimates) in (block * BLOCK..).zip(rows.chunks_mut(types)) {
+                estimates.iter_mut().zip(&rates).for_each(|(estimate, rates)| estimate.fdr = rates[gene]);
+            }
+        });
     }
 }
 

@@ -137,15 +137,11 @@ impl<'a> LongTable<'a> {
         for block in &self.blocks {
             let (genes, types) = (block.genes.ids.len(), block.cell_types().count());
             for start in (0..genes).step_by(PIECE * pieces.len()) {
-                parallel::for_each(
-                    pieces.iter_mut().enumerate(),
-                    || (),
-                    |(), (piece, lines)| {
-                        for gene in (start + piece * PIECE..genes).take(PIECE) {
-                            (0..types).for_each(|cell_type| self.write_row(block, gene, cell_type, lines));
-                        }
-                    },
-                );
+                parallel::for_each(pieces.iter_mut().enumerate(), |(piece, lines)| {
+                    for gene in (start + piece * PIECE..genes).take(PIECE) {
+                        (0..types).for_each(|cell_type| self.write_row(block, gene, cell_type, lines));
+                    }
+                });
                 pieces.iter_mut().try_for_each(|lines| lines.write(out))?;
             }
         }

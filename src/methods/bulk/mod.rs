@@ -56,14 +56,10 @@ pub fn run(study: &Study, _: &Options, progress: &Progress) -> Result<Effects, M
     let tests = Tests::new(tissue, &model, df);
     let mut effects = fits.test(tissue, &tests, &variances, &progress.part(0.1))?;
     if study.kind != DataKind::Methylation {
-        parallel::for_each(
-            effects.estimates.chunks_mut(1024),
-            || (),
-            |(), estimates| {
-                let with_effect = estimates.iter_mut().filter(|estimate| !estimate.effect.is_nan());
-                with_effect.for_each(|estimate| *estimate = undo_logs(estimate, tests.critical()));
-            },
-        );
+        parallel::for_each(effects.estimates.chunks_mut(1024), |estimates| {
+            let with_effect = estimates.iter_mut().filter(|estimate| !estimate.effect.is_nan());
+            with_effect.for_each(|estimate| *estimate = undo_logs(estimate, tests.critical()));
+        });
     }
     effects.adjust_p_values();
     Ok(effects)

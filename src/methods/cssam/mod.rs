@@ -135,15 +135,11 @@ fn test(
             parallel::map(batch.clone(), |i| cohort.labelling(&labels(i))).into_iter().flatten().collect();
         unusable += batch.len() - labellings.len();
         scores.fill(cohort, &labellings, &progress.part(each * batch.len() as f64))?;
-        parallel::for_each(
-            nulls.iter_mut().enumerate(),
-            || (),
-            |(), (k, null)| {
-                (0..labellings.len())
-                    .filter(|&i| labellings[i].compares(k))
-                    .for_each(|i| null.add(&scores, i, k));
-            },
-        );
+        parallel::for_each(nulls.iter_mut().enumerate(), |(k, null)| {
+            (0..labellings.len())
+                .filter(|&i| labellings[i].compares(k))
+                .for_each(|i| null.add(&scores, i, k));
+        });
     }
 
     for (k, null) in nulls.iter().enumerate().filter(|&(k, _)| real[0].compares(k)) {

@@ -161,7 +161,7 @@ impl Moments {
                 }
             }
         };
-        parallel::for_each(tasks, scratch, |steps, (means, covariances)| {
+        parallel::for_each_with(tasks, scratch, |steps, (means, covariances)| {
             for ((block, means), (_, covariance)) in means.zip(covariances) {
                 add_block(steps, block, means, covariance);
             }

@@ -55,17 +55,13 @@ impl<'a> Side<'a> {
         }
         let mut products = self.start_products.clone();
         for sample in changed {
-            parallel::for_each(
-                products.tasks(),
-                || (),
-                |(), blocks| {
-                    for (block, out) in blocks {
-                        for (share, out) in self.start.column(sample).zip(out.chunks_exact_mut(WIDTH)) {
-                            add_scaled(out, (counts[sample] - 1.0) * share, self.data.rows(block, sample, 1));
-                        }
+            parallel::for_each(products.tasks(), |blocks| {
+                for (block, out) in blocks {
+                    for (share, out) in self.start.column(sample).zip(out.chunks_exact_mut(WIDTH)) {
+                        add_scaled(out, (counts[sample] - 1.0) * share, self.data.rows(block, sample, 1));
                     }
-                },
-            );
+                }
+            });
         }
         Ok(Equations { gram: weighted(self.start, counts).times_transposed(self.start), products })
     }

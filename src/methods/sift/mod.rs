@@ -141,31 +141,26 @@ fn tabulate(study: &Study, layout: &Layout, posteriors: &[Posterior], verdicts: 
     let log_factors: Vec<f64> = verdicts.iter().map(|verdict| verdict.unwrap_or(f64::NAN)).collect();
     let (none, changed_share) = report::chances_of_no_change(&log_factors);
     let mut effects = Effects::empty(study.genes(), &study.cell_types);
-    let mut extras = vec![[f64::NAN; 4]; posteriors.len()];
-    let blocks = effects.estimates.chunks_mut(BLOCK).zip(extras.chunks_mut(BLOCK)).enumerate();
-    parallel::for_each(
-        blocks,
-        || (),
-        |(), (block, (estimates, extras))| {
-            for (i, (estimate, extras)) in (block * BLOCK..).zip(estimates.iter_mut().zip(extras)) {
-                let (gene, k) = (i / layout.types(), i % layout.types());
-                match verdicts[gene] {
-                    _ if !layout.testable.contains(&k) => {
-                        *estimate = Estimate::untested(Status::CellTypeAbsent)
-                    }
-                    Err(status) => *estimate = Estimate::untested(status),
-                    Ok(_) => {
-                        let row = posteriors[i].row(none[gene], layout);
-                        let [lower, upper] = row.fold_interval;
-                        (*estimate, *extras) =
-                            (row.estimate, [lower, upper, row.false_sign_rate, row.ambiguous_with]);
-                    }
+    let mut columns = [(); 4].map(|()| vec![f64::NAN; posteriors.len()]);
+    let mut column_blocks = columns.each_mut().map(|column| column.chunks_mut(BLOCK));
+    let blocks = effects.estimates.chunks_mut(BLOCK).enumerate().map(|(block, estimates)| {
+        (block * BLOCK, estimates, column_blocks.each_mut().map(|blocks| blocks.next().unwrap_or_default()))
+    });
+    parallel::for_each(blocks, |(first, estimates, [lower, upper, false_sign, ambiguous])| {
+        for (i, estimate) in estimates.iter_mut().enumerate() {
+            let (gene, k) = ((first + i) / layout.types(), (first + i) % layout.types());
+            match verdicts[gene] {
+                _ if !layout.testable.contains(&k) => *estimate = Estimate::untested(Status::CellTypeAbsent),
+                Err(status) => *estimate = Estimate::untested(status),
+                Ok(_) => {
+                    let row = posteriors[first + i].row(none[gene], layout);
+                    (*estimate, [lower[i], upper[i]]) = (row.estimate, row.fold_interval);
+                    (false_sign[i], ambiguous[i]) = (row.false_sign_rate, row.ambiguous_with);
                 }
             }
-        },
-    );
-    let [lower, upper, false_sign, ambiguous]: [Vec<f64>; 4] =
-        std::array::from_fn(|column| extras.iter().map(|row| row[column]).collect());
+        }
+    });
+    let [lower, upper, false_sign, ambiguous] = columns;
     effects.set_fdr(&false_sign, running_mean_fdr);
     effects.extras = vec![
         Extra::new(

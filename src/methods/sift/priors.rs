@@ -93,7 +93,7 @@ pub struct Tilted {
 impl Slab {
     pub const START: Self = Self { centre: 0.6, scale: 0.35, tail: 0.12 };
 
-    /// Modes are found under a Student prior, which is near the mixture and no bumps. This is the
+    /// Modes are found under a Student prior, which is near the mixture and has no bumps. This is the
     /// precision of the normal prior that pulls as hard as it does at `distance` from the centre.
     #[inline(always)]
     pub fn precision<T: Real>(self, distance: T) -> T {

@@ -136,7 +136,7 @@ fn variable_genes(dataset: &Dataset) -> Matrix {
     spreads.truncate(VARIABLE_GENES);
     let mut matrix = Matrix::zeros(spreads.len(), samples);
     let rows = matrix.values_mut().chunks_mut(samples).zip(spreads);
-    parallel::for_each(rows, || (), |(), (row, (_, gene))| _ = transform.read(gene, row, Lanes::log2));
+    parallel::for_each(rows, |(row, (_, gene))| _ = transform.read(gene, row, Lanes::log2));
     matrix
 }
 
@@ -148,11 +148,7 @@ fn products(profiles: &Matrix) -> Matrix {
     if genes > 0 {
         let blocks =
             products.values_mut().chunks_mut(BLOCK * samples).zip(profiles.values().chunks(BLOCK * genes));
-        parallel::for_each(
-            blocks,
-            || (),
-            |(), (out, block)| row_products(block, profiles.values(), genes, out),
-        );
+        parallel::for_each(blocks, |(out, block)| row_products(block, profiles.values(), genes, out));
     }
     products
 }

@@ -34,7 +34,7 @@ pub fn composition_aware(study: &Study, progress: &Progress) -> Result<Vec<f64>,
     let mut fits: Vec<GeneFit> = counts.iter_rows().map(|counts| GeneFit::new(counts, types)).collect();
     for _ in 0..ROUNDS {
         let inverse_depth: Vec<f64> = depth.iter().map(|depth| 1.0 / depth).collect();
-        parallel::for_each(
+        parallel::for_each_with(
             fits.chunks_mut(BLOCK),
             || Matrix::zeros(4, samples),
             |scratch, fits| fits.iter_mut().for_each(|fit| fit.update(&mixing, &inverse_depth, scratch)),

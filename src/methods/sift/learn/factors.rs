@@ -124,7 +124,7 @@ fn leading_directions(
 fn product(a: &Matrix, b: &Matrix) -> Matrix {
     let mut out = Matrix::zeros(a.rows(), b.rows());
     let blocks = out.values_mut().chunks_mut(4 * b.rows()).zip(a.values().chunks(4 * a.cols()));
-    parallel::for_each(blocks, || (), |(), (out, rows)| row_products(rows, b.values(), b.cols(), out));
+    parallel::for_each(blocks, |(out, rows)| row_products(rows, b.values(), b.cols(), out));
     out
 }
 
