@@ -3,10 +3,10 @@
 //! Work is cut into tasks of a fixed size, and sums over tasks are taken in task order.
 //! The page's allocator has one lock, so allocate in `scratch`, which each thread calls once, not in `work`.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
@@ -126,26 +126,30 @@ fn in_its_own_call<R>(work: impl FnOnce() -> R) -> R {
 }
 
 thread_local! {
-    /// Whether this thread is in a loop that keeps all threads busy, so that an inner loop has none to share with.
-    static ALL_BUSY: Cell<bool> = const { Cell::new(false) };
+    /// Inside a loop: how many threads have nothing of it, or of the loops within it, to do.
+    static IDLE: RefCell<Option<Arc<AtomicIsize>>> = const { RefCell::new(None) };
 }
 
 /// Not generic, so that rayon's machinery is compiled, and sent to the page, once rather than for every loop.
-/// The caller works too: a short loop would otherwise spend much of its time waiting for threads to wake.
+///
+/// The caller works too, as a short loop would otherwise spend much of its time waiting for threads to wake. In the
+/// page the caller is not one of the pool, so helpers are counted, or an inner loop would crowd the cores.
 fn on_threads(tasks: usize, worker: &(dyn Fn() -> Result<(), Cancelled> + Sync)) -> Result<(), Cancelled> {
-    let threads = rayon::current_num_threads();
-    if ALL_BUSY.get() || tasks.min(threads) <= 1 {
-        return worker();
-    }
-    let cancelled = AtomicBool::new(false);
+    let all_others = || Arc::new(AtomicIsize::new(rayon::current_num_threads() as isize - 1));
+    let (idle, cancelled) =
+        (IDLE.with_borrow(Clone::clone).unwrap_or_else(all_others), AtomicBool::new(false));
+    let enlist = || idle.fetch_update(Relaxed, Relaxed, |idle| (idle > 0).then(|| idle - 1)).is_ok();
     let take_part = || {
-        let before = ALL_BUSY.replace(tasks >= threads);
+        let outer = IDLE.replace(Some(idle.clone()));
         cancelled.fetch_or(worker().is_err(), Relaxed);
-        ALL_BUSY.set(before);
+        IDLE.set(outer);
+        idle.fetch_add(1, Relaxed);
     };
     rayon::in_place_scope(|scope| {
-        (1..tasks.min(threads)).for_each(|_| scope.spawn(|_| take_part()));
+        (1..tasks).take_while(|_| enlist()).for_each(|_| scope.spawn(|_| take_part()));
         take_part();
     });
+    // The caller was idle only while it waited for its helpers.
+    idle.fetch_sub(1, Relaxed);
     if cancelled.into_inner() { Err(Cancelled) } else { Ok(()) }
 }

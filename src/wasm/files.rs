@@ -1,5 +1,6 @@
 //! The browser's files as Rust's readers and writers.
 
+use std::cell::RefCell;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
@@ -51,16 +52,35 @@ struct BlobReader {
     held: Range<u64>,
 }
 
+thread_local! {
+    /// The first piece of the file last opened, which is opened several times over to learn what it holds.
+    static LAST_START: RefCell<Option<(Blob, Uint8Array)>> = const { RefCell::new(None) };
+}
+
 impl BlobReader {
     fn fetch(&mut self, wanted: u64) -> io::Result<()> {
-        let ahead = if self.position == self.held.end { 8 * (self.held.end - self.held.start) } else { 0 };
-        let end = self.size.min(self.position + ahead.max(wanted).clamp(FIRST_READ, LARGEST_READ));
+        self.piece = match LAST_START.with_borrow(Clone::clone) {
+            Some((blob, start)) if self.position == 0 && blob == self.blob => start,
+            _ if self.position == 0 => {
+                let start = self.slice(FIRST_READ)?;
+                LAST_START.set(Some((self.blob.clone(), start.clone())));
+                start
+            }
+            _ if self.position == self.held.end => {
+                self.slice(wanted.max(8 * (self.held.end - self.held.start)))?
+            }
+            _ => self.slice(wanted)?,
+        };
+        self.held = self.position..self.position + u64::from(self.piece.length());
+        Ok(())
+    }
+
+    fn slice(&self, length: u64) -> io::Result<Uint8Array> {
+        let end = self.size.min(self.position + length.clamp(FIRST_READ, LARGEST_READ));
         let piece = self.blob.slice_with_f64_and_f64(self.position as f64, end as f64);
         let bytes = piece.and_then(|piece| FileReaderSync::new()?.read_as_array_buffer(&piece));
         let unreadable = |_| io::Error::other("it was changed or moved after it was chosen; choose it again");
-        self.piece = Uint8Array::new(&bytes.map_err(unreadable)?.into());
-        self.held = self.position..self.position + u64::from(self.piece.length());
-        Ok(())
+        Ok(Uint8Array::new(&bytes.map_err(unreadable)?.into()))
     }
 }
 

@@ -59,8 +59,13 @@ fn main() -> ExitCode {
 }
 
 fn execute(cli: Cli) -> anyhow::Result<()> {
-    rayon::ThreadPoolBuilder::new().num_threads(cli.threads.unwrap_or(0).into()).build_global()?;
-    match cli.command {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.unwrap_or(0).into());
+    // Not on the main thread, whose heap glibc hands back so eagerly that refits spend their time on page faults.
+    pool.stack_size(8 << 20).build()?.install(|| dispatch(cli.command))
+}
+
+fn dispatch(command: Command) -> anyhow::Result<()> {
+    match command {
         Command::Run(args) => run::run(*args),
         Command::Open(args) => open::run(args),
         Command::Methods(args) => methods::run(args),
