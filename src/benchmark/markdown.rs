@@ -4,6 +4,7 @@ use super::{
     BenchmarkCell, BenchmarkCurve, BenchmarkMetric, BenchmarkPlan, BenchmarkSummary, ClaimCheck, Preset,
 };
 use crate::notice::count;
+use crate::simulate::ProfileDraw;
 
 /// A longer curve is shown at every second or third point.
 const MOST_POINTS: usize = 12;
@@ -77,6 +78,10 @@ fn size(plan: &BenchmarkPlan, summary: &BenchmarkSummary, preset: Option<&Preset
         if fewest < most { "up to " } else { "" },
         count(most, "gene")
     );
+    if plan.settings.iter().any(|setting| setting.scenario.profiles == ProfileDraw::Group) {
+        text += " Where profiles are drawn once a group, as in the paper, even unchanged genes differ: every method's \
+                 error rates are then high, and only the rankings can be compared.";
+    }
     if summary.tasks_done < summary.tasks {
         text += &format!(" Only {} of {} have finished.", summary.tasks_done, count(summary.tasks, "run"));
     }
