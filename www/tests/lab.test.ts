@@ -30,9 +30,11 @@ test("a quick preset shows results as they come, and resumes after Cancel and a 
   await button(page, "Resume").click();
   const claim = page.getByRole("listitem").filter({ hasText: "SCADIE beats csSAM and TOAST" });
   await claim.getByText(/^Here: SCADIE 0\.9/).waitFor();
+  const counted = (rows: typeof before) => rows.reduce((sum, { replicates }) => sum + Number(replicates), 0);
+  const countedNow = async () => counted(readTsv(await save(page, "Download table")));
+  await expect.poll(countedNow, { timeout: 60_000 }).toBeGreaterThan(counted(before));
   await button(page, "Cancel").click();
   await page.getByText("Paused.").waitFor();
-  expect(readTsv(await save(page, "Download table")).length).toBeGreaterThan(before.length);
   await expectAccessible(page);
 });
 
