@@ -10,7 +10,11 @@ export function usePaging(about: unknown[], rows = 10): Paging {
   return { start, end: start + rows, moveTo: (start) => setPlace({ about, start }) };
 }
 
-export function Pager({ paging: { start, end, moveTo }, total }: { paging: Paging; total: number }) {
+/** Without `whenEmpty`, a table of no rows has no pager. */
+type Props = { paging: Paging; total: number; whenEmpty?: string };
+
+export function Pager({ paging: { start, end, moveTo }, total, whenEmpty }: Props) {
+  if (total === 0 && !whenEmpty) return null;
   const rows = end - start;
   // A disabled button would drop the keyboard's place on reaching the last page.
   const turn = (label: string, to: number) => {
@@ -31,7 +35,7 @@ export function Pager({ paging: { start, end, moveTo }, total }: { paging: Pagin
     <div class="row spread">
       <span class="muted" role="status">
         {total === 0
-          ? "No row matches."
+          ? whenEmpty
           : `${integer(start + 1)} to ${integer(Math.min(end, total))} of ${count(total, "row")}`}
       </span>
       {total > rows && (

@@ -167,7 +167,7 @@ function Hits({ made, total }: { made: MethodChecks; total: number }) {
         ))}
       </ScrollTable>
       <div class="row spread">
-        {total > 0 && <Pager paging={paging} total={total} />}
+        <Pager paging={paging} total={total} />
         <SaveButton name="hit-survival.tsv" make={(api) => api.checkedHitsFile()}>
           Download each hit's survival
         </SaveButton>

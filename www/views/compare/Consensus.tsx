@@ -60,7 +60,7 @@ export function Consensus({ asked, agreement }: { asked: Scope; agreement: Metho
           ))}
         </ScrollTable>
       )}
-      {total > 0 && <Pager paging={paging} total={total} />}
+      <Pager paging={paging} total={total} />
     </section>
   );
 }

@@ -89,7 +89,7 @@ function SetTable({ tested }: { tested: TestedPathways }) {
         ))}
       </ScrollTable>
       {search && total === 0 && <p class="muted">No tested set has that in its name.</p>}
-      {total > 0 && <Pager paging={paging} total={total} />}
+      <Pager paging={paging} total={total} />
     </div>
   );
 }

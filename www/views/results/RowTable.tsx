@@ -72,7 +72,13 @@ export function RowTable({ fit, known }: ViewProps) {
           {body}
         </table>
       </section>
-      {page && <Pager paging={{ start: first, end: first + PAGE, moveTo }} total={total} />}
+      {page && (
+        <Pager
+          paging={{ start: first, end: first + PAGE, moveTo }}
+          total={total}
+          whenEmpty="No row matches."
+        />
+      )}
       <Key fit={page?.fit ?? fit} rows={rows} columns={shown} />
     </div>
   );
