@@ -72,7 +72,7 @@ export async function split(site) {
   if (glue.includes("later.placeholders")) return;
   if (!spawnSync("wasm-split", ["--version"]).stdout?.includes(BINARYEN))
     return console.warn(
-      `Without Binaryen's ${BINARYEN}, the page works but is over twice as large to start.`,
+      `Without Binaryen's ${BINARYEN}, the page works but is nearly twice as large to start.`,
     );
   if (!glue.includes(imports)) throw new Error("wasm-bindgen's glue has changed its form");
 
