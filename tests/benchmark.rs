@@ -1,4 +1,4 @@
-mod common;
+use cellsift_testing as common;
 
 use std::process::Command;
 
@@ -284,4 +284,15 @@ fn every_published_method_of_the_assessment_can_be_judged() {
     let plan = plan([small("small", 100)], published.collect(), 1);
     let checks = preset.check_claims(&plan, &summary(&plan));
     assert!(checks.iter().all(|check| check.holds.is_some()), "{checks:?}");
+}
+
+#[test]
+fn sift_finds_more_than_toast() {
+    let scenario = Scenario { genes: 1000, seed: 11, ..Scenario::named("brain").unwrap() };
+    let known = common::studies::Known::simulated(&scenario);
+    let [sift, toast] = [Method::Sift, Method::Toast].map(|method| {
+        let effects = method.run(&known.study, &Default::default(), &Progress::silent()).unwrap();
+        cellsift::benchmark::score(&effects, &known.truth).r#yield
+    });
+    assert!(sift > 1.5 * toast, "{sift} against {toast}");
 }

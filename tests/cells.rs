@@ -1,6 +1,6 @@
 //! Single-cell references in every format, and MuSiC, the signature builder and the commands on top of them.
 
-mod common;
+use cellsift_testing as common;
 
 use std::path::Path;
 use std::process::Command;

@@ -1,6 +1,6 @@
 //! `cellsift run` as a user calls it.
 
-mod common;
+use cellsift_testing as common;
 
 use std::ffi::OsStr;
 use std::fs;

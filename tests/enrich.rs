@@ -1,6 +1,6 @@
 //! Gene set tests, against fgsea 1.39.4 and exact answers.
 
-mod common;
+use cellsift_testing as common;
 
 use std::collections::HashMap;
 use std::process::Command;

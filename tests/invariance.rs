@@ -1,6 +1,6 @@
 //! What must not matter to any method with its default options: order, names, the reference level and threads.
 
-mod common;
+use cellsift_testing as common;
 
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! The shared numerical kernels against naive versions and optimality conditions.
 
-mod common;
+use cellsift_testing as common;
 
 use cellsift::linalg::simd::LANES;
 use cellsift::linalg::{

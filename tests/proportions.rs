@@ -1,6 +1,6 @@
 //! The estimators against the authors' packages and against known mixtures, and the composition test.
 
-mod common;
+use cellsift_testing as common;
 
 use std::sync::Arc;
 

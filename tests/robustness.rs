@@ -1,11 +1,12 @@
 //! Shuffled labels and perturbed proportions.
 
-mod common;
+use cellsift_testing as common;
 
 use cellsift::methods::{Method, MethodOptions};
 use cellsift::progress::Progress;
 use cellsift::robustness::{
-    Finished, RobustnessOptions, perturb_proportions, shuffle_labels, shuffled_design,
+    Finished, RobustnessOptions, perturb_proportions, shuffle_labels,
+use cellsift::study::shuffled_design;
 };
 use cellsift::simulate::Scenario;
 use cellsift::study::{DataKind, Design, DesignRecipe, Stratum, Study, Values, Variable};

@@ -1,6 +1,6 @@
 //! Project files, exports, the report and the equivalent command.
 
-mod common;
+use cellsift_testing as common;
 
 use std::fs;
 use std::io::{Cursor, Read, Write};

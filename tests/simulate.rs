@@ -1,4 +1,4 @@
-mod common;
+use cellsift_testing as common;
 
 use std::process::Command;
 

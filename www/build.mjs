@@ -21,8 +21,11 @@ await build({
   logLevel: "warning",
 });
 
-for (const file of await readdir(join(source, "data"))) {
-  if (!file.endsWith(".R")) await cp(join(source, "data", file), join(site, "data", file));
+// The command line holds the second folder's tables, so they are in its crate.
+for (const folder of [join(source, "data"), join(source, "../crates/proportions/data")]) {
+  for (const file of await readdir(folder)) {
+    if (!file.endsWith(".R")) await cp(join(folder, file), join(site, "data", file));
+  }
 }
 
 // `./dev serve` sets this, so that a reload always shows the latest build, and a profile names its functions.

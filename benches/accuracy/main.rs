@@ -4,20 +4,18 @@
 //! A study is a named scenario, `harsh`, `signature`, `paired`, `subjects10`, `subjects30`, or a folder in
 //! `CELLSIFT_REAL_DATA` after `spiked-` or `shuffled-`.
 
-#[path = "../../tests/common/mod.rs"]
-mod common;
-mod studies;
+use cellsift_testing as common;
 
 use cellsift::benchmark::score;
 use cellsift::methods::{Method, MethodOptions};
 use cellsift::progress::Progress;
 use cellsift::proportions::{self, Mixtures};
 use cellsift::results::Effects;
-use cellsift::robustness::shuffled_design;
 use cellsift::simulate::Scenario;
 use cellsift::stats::mean;
+use cellsift::study::shuffled_design;
 use cellsift::study::{DataKind, Study};
-use studies::Known;
+use common::studies::Known;
 
 const FIGURES: [&str; 9] =
     ["tdr", "power", "fdr", "yield", "calls", "null_p_05", "null_p_001", "cover_calls", "cover_changes"];

@@ -3,7 +3,7 @@
 use super::{AnalysisError, Session};
 use crate::benchmark::{Score, score_genes};
 use crate::genes::GeneIndex;
-use crate::io::{Labelled, Source};
+use crate::io::Source;
 use crate::methods::Method;
 use crate::progress::Progress;
 use crate::study::dataset::DataError;
@@ -15,7 +15,8 @@ impl Session {
     pub fn score(&self, truth: &dyn Source) -> Result<Vec<(Method, Score)>, AnalysisError> {
         let Some(outcome) = &self.outcome else { return Ok(Vec::new()) };
         let comparison = &outcome.comparisons[0];
-        let table = Labelled::read(truth, &self.host.limits, &Progress::silent()).map_err(DataError::from)?;
+        let table = crate::io::read_labelled(truth, &self.host.limits, &Progress::silent())
+            .map_err(DataError::from)?;
         let index = GeneIndex::new(table.rows.iter().map(String::as_str), None);
         let row = |gene| {
             index

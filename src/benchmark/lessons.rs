@@ -198,9 +198,3 @@ fn draw(scenario: &Scenario, tissue: &Population) -> Result<Simulation, Benchmar
 fn regress(simulation: &Simulation) -> Result<Effects, MethodError> {
     toast::run(&simulation.study(), &toast::Options { shrink_variance: false }, &Progress::silent())
 }
-
-impl From<MethodError> for BenchmarkError {
-    fn from(error: MethodError) -> Self {
-        Self::Invalid(error.to_string())
-    }
-}

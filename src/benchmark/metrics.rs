@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::score::{Entry, Ranking, share, true_changes};
 use crate::linalg::Matrix;
 use crate::results::Effects;
 use crate::simulate::Simulation;
+use crate::simulate::score::{Entry, Ranking, share, true_changes};
 use crate::stats::mean;
 
 macro_rules! labelled {

@@ -12,9 +12,9 @@ mod plan;
 mod planner;
 mod presets;
 mod runner;
-mod score;
 mod summary;
 
+pub use crate::simulate::score::{NOMINAL_FDR, Score, score, score_genes};
 pub use claims::ClaimCheck;
 pub use experiment::*;
 pub use markdown::*;
@@ -23,7 +23,6 @@ pub use plan::*;
 pub use planner::*;
 pub use presets::*;
 pub use runner::*;
-pub use score::*;
 pub use summary::*;
 
 /// Cancellation, or what is wrong with a plan. A method that fails is an outcome, not an error.

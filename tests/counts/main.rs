@@ -1,8 +1,7 @@
 //! DESeq2, CARseq and ISLET.
 
 mod carseq;
-#[path = "../common/mod.rs"]
-mod common;
+use cellsift_testing as common;
 mod deseq2;
 mod designs;
 mod islet;

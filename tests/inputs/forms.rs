@@ -264,7 +264,7 @@ fn a_study_that_cannot_be_fitted_is_refused_in_the_users_labels() {
 }
 
 fn read(bytes: Vec<u8>) -> Labelled {
-    Labelled::read(&MemoryFile::new("table", bytes), &Limits::PAGE, &Progress::silent()).unwrap()
+    cellsift::io::read_labelled(&MemoryFile::new("table", bytes), &Limits::PAGE, &Progress::silent()).unwrap()
 }
 
 #[test]
@@ -284,7 +284,7 @@ fn a_file_of_many_blocks_is_read_exactly_on_any_number_of_threads() {
     }
     let file = MemoryFile::new("table", (text + "x").into_bytes());
     assert_mentions(
-        Labelled::read(&file, &Limits::PAGE, &Progress::silent()).unwrap_err(),
+        cellsift::io::read_labelled(&file, &Limits::PAGE, &Progress::silent()).unwrap_err(),
         &["line 12001, column 41"],
     );
     let (mut rows, mut lines) = (Rows::open(&file, &Limits::PAGE, &Progress::silent()).unwrap(), 0);

@@ -1,7 +1,6 @@
 //! Files as people have them: their forms, their repairs, their limits and the study check.
 
-#[path = "../common/mod.rs"]
-mod common;
+use cellsift_testing as common;
 
 mod check;
 mod damage;

@@ -1,7 +1,6 @@
 //! The least-squares methods against their authors' packages and against R.
 
-#[path = "../common/mod.rs"]
-mod common;
+use cellsift_testing as common;
 
 mod bulk;
 mod cedar;

@@ -24,14 +24,15 @@ const anyOf = (patterns) => new RegExp(patterns.map(({ source }) => source).join
 /** Functions whose names mention these modules are moved, with all that only they call. */
 const LATER = anyOf([
   /(?<![\w:])(hdf5_pure\w*|calamine|quick_xml|zip|zopfli)::/,
-  /cellsift::(benchmark|enrich|robustness|analysis::(share|compare)|io::(cells|workbook))::/,
-  /cellsift::methods::(carseq|count_model|cssam|deseq2|hire|islet|scadie|unico)::/,
-  /cellsift::(proportions::(deconf|icedt|music|signature|svr)|simulate::(cells|pilot))::/,
+  /cellsift::(benchmark|robustness|analysis::(share|compare))::/,
+  /cellsift_enrich::|cellsift_input::io::(cells|workbook)::/,
+  /cellsift_methods::(carseq|count_model|cssam|deseq2|hire|islet|scadie|unico)::/,
+  /cellsift_proportions::proportions::(deconf|icedt|music|signature|svr)::/,
+  /cellsift_simulate::(cells|pilot)::/,
 ]);
 const AT_ONCE = anyOf([
-  // The forms and the recipe hold every method's options, and the example is scored against its truth.
-  /^(?=.*(serde|schemars|options::fields)).*(cellsift::methods::|CellChoices)/,
-  /cellsift::benchmark::score::/,
+  // The forms and the recipe hold every method's options.
+  /^(?=.*(serde|schemars|options::fields)).*(cellsift_methods::|CellChoices)/,
   // Identical functions share one name, so these may serve any type, whichever they are named after.
   /drop_in_place|alloc::raw_vec/,
 ]);

@@ -119,7 +119,7 @@ test("the bundled sets refuse unknown ids, and meet Entrez ids through the gene 
   await testSets();
   expect(await page.getByRole("alert").innerText()).toContain("has none of the tested genes");
 
-  const entrez = lines(join(ROOT, "www/data/genes.tsv.gz")).map((line) => line.split("\t")[0]);
+  const entrez = lines(join(ROOT, "crates/proportions/data/genes.tsv.gz")).map((line) => line.split("\t")[0]);
   const bulk = join(scratchFolder(), "entrez.tsv");
   const renamed = lines(STUDY.bulk).map((line, row) => line.replace(/^G\d+/, entrez[row] ?? ""));
   writeFileSync(bulk, renamed.join("\n"));

@@ -168,7 +168,7 @@ test("an h5ad file, a bulk table and a sample sheet lead to tested genes", async
 });
 
 test("symbols in a signature are matched to Ensembl ids through the table, fetched only then", async () => {
-  const table = gunzipSync(readFileSync(join(ROOT, "www/data/genes.tsv.gz")))
+  const table = gunzipSync(readFileSync(join(ROOT, "crates/proportions/data/genes.tsv.gz")))
     .toString()
     .split("\n")
     .map((line) => line.split("\t"));

@@ -1,0 +1,137 @@
+//! A table of numbers with named rows and columns, of any size.
+
+use std::sync::Arc;
+
+use super::table_body::{Body, Slot};
+use super::{Labelled, Layout, Limits, ReadError, Rows, Source, TextRow, excerpt, is_annotation_heading};
+use crate::linalg::Matrix;
+use crate::notice::{Notice, count, list};
+use crate::progress::Progress;
+
+/// A column of words beside the numbers.
+#[derive(Clone, Debug)]
+pub struct TextColumn {
+    pub name: String,
+    pub cells: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub file: String,
+    /// The heading of the ids.
+    pub corner: String,
+    pub ids: Arc<[String]>,
+    /// The names of the columns of `values`.
+    pub columns: Vec<String>,
+    /// NaN where a value is missing.
+    pub values: Arc<Matrix>,
+    pub annotations: Vec<TextColumn>,
+    pub has_header: bool,
+    /// The rows above the header.
+    pub preamble: Vec<TextRow>,
+    /// The first cell or row that a table of numbers cannot have. A sample sheet may well have one.
+    pub fault: Option<ReadError>,
+    pub notices: Vec<Notice>,
+}
+
+impl Table {
+    /// Reads `rows`, which have just been opened on `source`.
+    pub fn read(mut rows: Rows, source: &dyn Source) -> Result<Self, ReadError> {
+        let layout = Layout::find(&mut rows)?;
+        let file = rows.file().to_owned();
+        let slots = slots(&layout);
+        let names = |wanted: Slot| {
+            let columns = slots.iter().zip(&layout.header).filter(move |(slot, _)| **slot == wanted);
+            columns.map(|(_, name)| name.clone())
+        };
+        let body = Body::read(rows, source, &layout, &slots)?;
+        let columns: Vec<String> = names(Slot::Number).collect();
+        let mut fault = body.fault;
+        if let Some(declared) = layout.declared_rows.filter(|&declared| declared > body.ids.len()) {
+            let (declared, found) = (count(declared, "row"), body.ids.len());
+            let problem = format!(
+                "the file says it has {declared} but has {found}; download it again or correct line 2"
+            );
+            fault = fault.or(Some(ReadError::in_file(&file, problem)));
+        }
+        let annotations = names(Slot::Text).zip(body.texts).map(|(name, cells)| TextColumn { name, cells });
+        Ok(Self {
+            corner: layout.header[layout.id_column].clone(),
+            values: Arc::new(Matrix::new(body.ids.len(), columns.len(), body.values)),
+            ids: body.ids.into(),
+            annotations: annotations.collect(),
+            has_header: layout.has_header,
+            preamble: layout.preamble,
+            notices: layout.notices,
+            columns,
+            fault,
+            file,
+        })
+    }
+
+    /// Refuses a table that has words among its numbers, ragged rows or no numbers.
+    pub fn check(&self) -> Result<(), ReadError> {
+        if let Some(fault) = &self.fault {
+            return Err(fault.clone());
+        }
+        if self.values.values().is_empty() {
+            let example =
+                self.annotations.first().and_then(|column| column.cells.first()).or(self.ids.first());
+            let example =
+                example.map(|cell| format!(" (a cell reads {:?})", excerpt(cell))).unwrap_or_default();
+            let problem =
+                format!("no column holds numbers{example}; a table of names and numbers is needed here");
+            return Err(ReadError::in_file(&self.file, problem));
+        }
+        Ok(())
+    }
+
+    /// Refuses a table whose columns have no names.
+    pub fn check_header(&self) -> Result<(), ReadError> {
+        let problem = "the table has no header; add a first line that names its columns";
+        if self.has_header { Ok(()) } else { Err(ReadError::in_file(&self.file, problem)) }
+    }
+
+    /// Says which columns of words were passed over, if any.
+    pub fn annotation_notice(&self) -> Option<Notice> {
+        let names: Vec<&String> =
+            self.annotations.iter().map(|column| &column.name).filter(|name| !name.is_empty()).collect();
+        let text = format!("In {}, these columns were taken as annotation: {}.", self.file, list(&names));
+        (!names.is_empty()).then(|| Notice::repair(text))
+    }
+
+    pub fn to_labelled(&self) -> Labelled {
+        Labelled {
+            rows: self.ids.to_vec(),
+            columns: self.columns.clone(),
+            values: Matrix::clone(&self.values),
+        }
+    }
+}
+
+/// Reads a table of numbers in any supported form. Columns of words are left out; missing values are NaN.
+pub fn read_labelled(
+    source: &dyn Source,
+    limits: &Limits,
+    progress: &Progress,
+) -> Result<Labelled, ReadError> {
+    let table = Table::read(Rows::open(source, limits, progress)?, source)?;
+    table.check()?;
+    Ok(Labelled {
+        rows: table.ids.to_vec(),
+        columns: table.columns,
+        values: Arc::unwrap_or_clone(table.values),
+    })
+}
+
+fn slots(layout: &Layout) -> Vec<Slot> {
+    // In a table with genes in columns, a gene may be called like an annotation.
+    let may_annotate = layout.header.len() < 5_000;
+    let slot = |(column, name): (usize, &String)| match column {
+        _ if column == layout.id_column => Slot::Id,
+        _ if Some(column) == layout.row_numbers || column < layout.id_column && name.is_empty() => Slot::Skip,
+        _ if !layout.numeric[column] || may_annotate && is_annotation_heading(name) => Slot::Text,
+        _ => Slot::Number,
+    };
+    layout.header.iter().enumerate().map(slot).collect()
+}

@@ -1,0 +1,79 @@
+//! Joined and checked data, designs and normalisation: everything a method is given.
+
+pub mod depth;
+mod design;
+mod expression;
+mod model;
+mod shuffle;
+mod variable;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+pub use design::*;
+pub use expression::*;
+pub use model::*;
+pub use shuffle::*;
+pub use variable::*;
+
+use crate::linalg::Matrix;
+
+/// What the bulk values are, once on a linear scale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum DataKind {
+    /// Read counts, possibly estimated and so fractional.
+    Counts,
+    /// TPM, FPKM or array intensities.
+    Continuous,
+    /// Beta values between 0 and 1.
+    Methylation,
+}
+
+impl DataKind {
+    pub const ALL: &[Self] = &[Self::Counts, Self::Continuous, Self::Methylation];
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Counts => "read counts",
+            Self::Continuous => "continuous expression (TPM, FPKM or array intensities)",
+            Self::Methylation => "methylation beta values",
+        }
+    }
+}
+
+/// One comparison on one data set, ready to test. Cheap to clone.
+///
+/// Every gene is finite and varies, and every cell type is present in some sample.
+#[derive(Clone, Debug)]
+pub struct Study {
+    pub expression: Expression,
+    pub kind: DataKind,
+    pub samples: Vec<String>,
+    pub cell_types: Vec<String>,
+    /// Samples in rows, each summing to 1.
+    pub proportions: Matrix,
+    pub design: Design,
+    /// The genes that are in the signature matrix, if there is one.
+    pub signature_genes: Option<Vec<usize>>,
+}
+
+impl Study {
+    pub fn genes(&self) -> usize {
+        self.expression.genes()
+    }
+
+    /// Whether the cell type is present on every side of the comparison.
+    ///
+    /// If not, a method must still serve the others; what it reports for this one is discarded.
+    pub fn is_comparable(&self, cell_type: usize) -> bool {
+        let present =
+            |sample: &usize| self.design.compares(*sample) && self.proportions[(*sample, cell_type)] > 0.0;
+        match &self.design.groups {
+            Some(Groups { factor, reference, tested }) => (0..factor.levels.len())
+                .filter(|&level| tested.is_none_or(|tested| level == tested || level == *reference))
+                .all(|level| factor.members(level).any(|sample| present(&sample))),
+            None => (0..self.samples.len()).filter(present).count() > 1,
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Tables in memory, and their text.
+
+mod labelled;
+mod memory_file;
+mod summary;
+mod write;
+
+pub use labelled::*;
+pub use memory_file::*;
+pub use summary::*;
+pub use write::*;

@@ -1,0 +1,154 @@
+//! Finding the same gene in two files that write its id differently.
+
+mod map;
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::OnceLock;
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use crate::order::Order;
+
+pub use map::*;
+
+/// The id in upper case, without an Ensembl version or `_PAR_Y`.
+///
+/// ```
+/// use cellsift_proportions::genes::plain_id;
+/// assert_eq!(plain_id("ENSG00000182378.14_PAR_Y"), "ENSG00000182378");
+/// assert_eq!(plain_id("Ac004.1"), "AC004.1");
+/// ```
+pub fn plain_id(id: &str) -> String {
+    let mut id = id.trim().to_uppercase();
+    if let Some(length) = ensembl_stem(&id).map(str::len) {
+        id.truncate(length);
+    }
+    id
+}
+
+fn ensembl_stem(id: &str) -> Option<&str> {
+    let id = id.strip_suffix("_PAR_Y").unwrap_or(id);
+    let (stem, version) = id.split_once('.').unwrap_or((id, ""));
+    let number = stem.strip_prefix("ENS")?.trim_start_matches(|c: char| c.is_ascii_uppercase());
+    (number.len() == 11 && is_number(number) && is_number(version)).then_some(stem)
+}
+
+fn is_number(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Finds genes in one list of ids: as written, else by [`plain_id`], else through the map.
+///
+/// Where several ids of the list fit, the first in alphabetical order is found, so file order cannot matter.
+pub struct GeneIndex<'a> {
+    ids: Vec<&'a str>,
+    map: Option<&'a GeneMap>,
+    exact: HashMap<&'a str, usize>,
+    plain: OnceLock<HashMap<String, usize>>,
+    mapped: OnceLock<HashMap<u32, usize>>,
+}
+
+impl<'a> GeneIndex<'a> {
+    pub fn new(ids: impl IntoIterator<Item = &'a str>, map: Option<&'a GeneMap>) -> Self {
+        let ids: Vec<&str> = ids.into_iter().collect();
+        Self { exact: positions_by(&ids, Some), ids, map, plain: OnceLock::new(), mapped: OnceLock::new() }
+    }
+
+    /// The gene's position in the list.
+    pub fn find(&self, id: &str) -> Option<usize> {
+        self.find_ranked(id).map(|(_, position)| position)
+    }
+
+    /// As [`Self::find`], after a rank that is lower for a closer match.
+    fn find_ranked(&self, id: &str) -> Option<(u8, usize)> {
+        let plain = || self.plain.get_or_init(|| positions_by(&self.ids, |id| Some(plain_id(id))));
+        let mapped = || {
+            let map = self.map?;
+            self.mapped.get_or_init(|| positions_by(&self.ids, |id| map.gene(id))).get(&map.gene(id)?)
+        };
+        (self.exact.get(id).map(|&at| (0, at)))
+            .or_else(|| plain().get(&plain_id(id)).map(|&at| (1, at)))
+            .or_else(|| mapped().map(|&at| (2, at)))
+    }
+
+    /// Pairs of a position in `wanted` and one in the list, in the order of `wanted`. No gene is used twice.
+    pub fn pairs<T: AsRef<str>>(&self, wanted: &[T]) -> Vec<(usize, usize)> {
+        let claim = |(from, id): (usize, &'_ T)| {
+            self.find_ranked(id.as_ref()).map(|(rank, to)| (to, rank, wanted[from].as_ref(), from))
+        };
+        let mut claims: Vec<_> = wanted.iter().enumerate().filter_map(claim).collect();
+        claims.order_by(Ord::cmp);
+        claims.dedup_by_key(|claim| claim.0);
+        let mut pairs: Vec<_> = claims.into_iter().map(|(to, _, _, from)| (from, to)).collect();
+        pairs.order_by(Ord::cmp);
+        pairs
+    }
+
+    /// How well `wanted` is covered, given its [`Self::pairs`].
+    pub fn overlap<T: AsRef<str>>(&self, wanted: &[T], pairs: &[(usize, usize)]) -> GeneOverlap {
+        const EXAMPLES: usize = 5;
+        let name = |position: usize| wanted[position].as_ref().to_owned();
+        let is_missing = |position: &usize| pairs.binary_search_by_key(position, |pair| pair.0).is_err();
+        let is_mapped = |pair: &&(usize, usize)| {
+            self.find_ranked(wanted[pair.0].as_ref()).is_some_and(|(rank, _)| rank == 2)
+        };
+        GeneOverlap {
+            bulk_genes: self.ids.len(),
+            reference_genes: wanted.len(),
+            shared: pairs.len(),
+            mapped: pairs.iter().filter(is_mapped).count(),
+            bulk_examples: self.ids.iter().take(EXAMPLES).map(|&id| id.to_owned()).collect(),
+            reference_examples: (0..wanted.len()).take(EXAMPLES).map(name).collect(),
+            missing_examples: (0..wanted.len()).filter(is_missing).take(EXAMPLES).map(name).collect(),
+        }
+    }
+}
+
+fn positions_by<'a, K: Hash + Eq>(ids: &[&'a str], key: impl Fn(&'a str) -> Option<K>) -> HashMap<K, usize> {
+    let mut positions = HashMap::with_capacity(ids.len());
+    for (position, &id) in ids.iter().enumerate() {
+        if let Some(key) = key(id) {
+            let kept = positions.entry(key).or_insert(position);
+            if id < ids[*kept] {
+                *kept = position;
+            }
+        }
+    }
+    positions
+}
+
+/// How many of a reference's genes are in the bulk data.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, TS)]
+pub struct GeneOverlap {
+    pub bulk_genes: usize,
+    pub reference_genes: usize,
+    pub shared: usize,
+    /// Shared genes that only the table of human ids could pair.
+    pub mapped: usize,
+    pub bulk_examples: Vec<String>,
+    pub reference_examples: Vec<String>,
+    /// Ids of the reference that the bulk data lack.
+    pub missing_examples: Vec<String>,
+}
+
+/// Whether the [`GeneMap`] is worth loading: the two lists mostly hold different kinds of id.
+///
+/// ```
+/// use cellsift_proportions::genes::needs_map;
+/// assert!(needs_map(["ENSG00000141510.17"], ["TP53"]));
+/// assert!(!needs_map(["Cd19"], ["TP53"]));
+/// ```
+pub fn needs_map<'a>(a: impl IntoIterator<Item = &'a str>, b: impl IntoIterator<Item = &'a str>) -> bool {
+    commonest_kind(a) != commonest_kind(b)
+}
+
+/// 0 for symbols, 1 for Entrez ids, 2 for Ensembl ids.
+fn commonest_kind<'a>(ids: impl IntoIterator<Item = &'a str>) -> Option<usize> {
+    let mut counts = [0_usize; 3];
+    for id in ids {
+        counts[if ensembl_stem(id).is_some() { 2 } else { usize::from(is_number(id)) }] += 1;
+    }
+    (0..counts.len()).max_by_key(|&kind| counts[kind])
+}
