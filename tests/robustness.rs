@@ -4,11 +4,9 @@ use cellsift_testing as common;
 
 use cellsift::methods::{Method, MethodOptions};
 use cellsift::progress::Progress;
-use cellsift::robustness::{
-    Finished, RobustnessOptions, perturb_proportions, shuffle_labels,
-use cellsift::study::shuffled_design;
-};
+use cellsift::robustness::{Finished, RobustnessOptions, perturb_proportions, shuffle_labels};
 use cellsift::simulate::Scenario;
+use cellsift::study::shuffled_design;
 use cellsift::study::{DataKind, Design, DesignRecipe, Stratum, Study, Values, Variable};
 use common::Reference;
 

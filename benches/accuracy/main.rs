@@ -15,7 +15,7 @@ use cellsift::simulate::Scenario;
 use cellsift::stats::mean;
 use cellsift::study::shuffled_design;
 use cellsift::study::{DataKind, Study};
-use common::studies::Known;
+use common::studies::{self, Known};
 
 const FIGURES: [&str; 9] =
     ["tdr", "power", "fdr", "yield", "calls", "null_p_05", "null_p_001", "cover_calls", "cover_changes"];
