@@ -370,6 +370,9 @@ fn study_of(proportions: Matrix, groups: usize, subject: fn(usize) -> usize, rec
         proportions,
         design: Design::comparisons(&variables, recipe).unwrap().remove(0),
         signature_genes: None,
+        reference: None,
+        proportion_errors: None,
+        lineages: Default::default(),
     }
 }
 

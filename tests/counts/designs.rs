@@ -56,6 +56,9 @@ fn study(genes: usize, level: f64, recipe: DesignRecipe) -> Study {
         proportions,
         design: Design::comparisons(&variables, &recipe).unwrap().remove(0),
         signature_genes: None,
+        reference: None,
+        proportion_errors: None,
+        lineages: Default::default(),
     }
 }
 

@@ -154,6 +154,9 @@ fn null_study(subjects: usize, genes: usize, seed: u32, order: fn(usize, usize) 
         proportions: Matrix::from_rows(4, rows.iter().map(|&i| shares[i])),
         design: Design::comparisons(&variables, &recipe(&[])).unwrap().remove(0),
         signature_genes: None,
+        reference: None,
+        proportion_errors: None,
+        lineages: Default::default(),
     }
 }
 

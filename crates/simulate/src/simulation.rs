@@ -162,6 +162,9 @@ impl Simulation {
             proportions: self.proportions.clone(),
             design: Design::comparisons(&self.variables, &recipe).ok()?.into_iter().next()?,
             signature_genes: Some(self.marker_genes()),
+            reference: None,
+            proportion_errors: None,
+            lineages: Default::default(),
         })
     }
 

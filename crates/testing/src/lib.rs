@@ -78,6 +78,9 @@ impl Reference {
             proportions: proportions.matrix(),
             design: Design::comparisons(&self.variables(), recipe).unwrap().remove(0),
             signature_genes: None,
+            reference: None,
+            proportion_errors: None,
+            lineages: Default::default(),
         }
     }
 

@@ -21,15 +21,11 @@ pub struct Known {
 }
 
 impl Known {
-    pub fn new(mut study: Study, truth: &Matrix) -> Self {
+    pub fn new(study: Study, truth: &Matrix) -> Self {
         let values = study.expression.to_matrix();
         let varies = |&gene: &usize| values.row(gene).iter().any(|&value| value != values[(gene, 0)]);
         let genes: Vec<usize> = (0..study.genes()).filter(varies).collect();
-        study.expression = study.expression.select_genes(&genes);
-        let markers =
-            study.signature_genes.iter().flatten().filter_map(|gene| genes.binary_search(gene).ok());
-        study.signature_genes = study.signature_genes.is_some().then_some(markers.collect());
-        Self { study: normalised(study), truth: truth.select_rows(&genes) }
+        Self { study: normalised(study.select_genes(&genes)), truth: truth.select_rows(&genes) }
     }
 
     pub fn simulated(scenario: &Scenario) -> Self {
@@ -134,6 +130,9 @@ pub fn harsh(genes: usize, per_group: usize, changed: f64, paired: bool, seed: u
         proportions,
         design: Design::comparisons(&variables, &recipe).unwrap().remove(0),
         signature_genes: None,
+        reference: None,
+        proportion_errors: None,
+        lineages: Default::default(),
     };
     Known::new(study, &truth)
 }

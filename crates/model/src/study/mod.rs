@@ -3,15 +3,19 @@
 pub mod depth;
 mod design;
 mod expression;
+mod lineages;
 mod model;
 mod shuffle;
 mod variable;
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub use design::*;
 pub use expression::*;
+pub use lineages::*;
 pub use model::*;
 pub use shuffle::*;
 pub use variable::*;
@@ -56,11 +60,32 @@ pub struct Study {
     pub design: Design,
     /// The genes that are in the signature matrix, if there is one.
     pub signature_genes: Option<Vec<usize>>,
+    /// Genes × cell types: linear levels in the reference, which mix by shares of RNA. NaN for a gene that it
+    /// lacks. It may be of another platform, so only the ratios within a gene carry over.
+    pub reference: Option<Arc<Matrix>>,
+    /// Samples × cell types: the standard errors of `proportions`, if they were estimated here.
+    pub proportion_errors: Option<Matrix>,
+    pub lineages: Lineages,
 }
 
 impl Study {
     pub fn genes(&self) -> usize {
         self.expression.genes()
+    }
+
+    /// The study of these genes alone.
+    pub fn select_genes(&self, genes: &[usize]) -> Self {
+        let among = |markers: &Vec<usize>| {
+            let mut is_marker = vec![false; self.genes()];
+            markers.iter().for_each(|&gene| is_marker[gene] = true);
+            (0..genes.len()).filter(|&at| is_marker[genes[at]]).collect()
+        };
+        Self {
+            expression: self.expression.select_genes(genes),
+            signature_genes: self.signature_genes.as_ref().map(among),
+            reference: self.reference.as_ref().map(|levels| Arc::new(levels.select_rows(genes))),
+            ..self.clone()
+        }
     }
 
     /// Whether the cell type is present on every side of the comparison.

@@ -106,6 +106,9 @@ impl Reader<'_> {
                 proportions: proportions.clone(),
                 design,
                 signature_genes: signature_genes.clone(),
+                reference: None,
+                proportion_errors: None,
+                lineages: crate::study::Lineages::of(&cell_types, None),
             };
             comparisons.push(self.comparison(position, comparison, study, &statuses)?);
         }

@@ -8,7 +8,8 @@ use crate::linalg::simd::dot;
 use crate::linalg::{Dependent, LeastSquares, Matrix};
 use crate::notice::{Notice, list};
 use crate::study::{
-    CovariateRole, DataKind, Design, DesignError, DesignRecipe, MixtureModel, Study, Variable, position_of,
+    CovariateRole, DataKind, Design, DesignError, DesignRecipe, Lineages, MixtureModel, Study, Variable,
+    position_of,
 };
 
 /// A cell type is tied to others if they leave less than this share of its length unexplained.
@@ -62,6 +63,9 @@ impl Plan {
             proportions: shares.clone(),
             design,
             signature_genes: None,
+            reference: None,
+            proportion_errors: None,
+            lineages: Lineages::of(&cell_types, None),
         };
         check_level_counts(&variables, design, samples.len())?;
         let studies: Vec<Study> = Design::comparisons(&variables, design)?.into_iter().map(study).collect();
