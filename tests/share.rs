@@ -83,7 +83,7 @@ fn texts(files: &[Export]) -> Vec<(String, String)> {
 }
 
 fn results_of(outcome: &Outcome) -> String {
-    text_of(&share::tables(outcome)[0])
+    text_of(&share::tables(outcome)[1])
 }
 
 fn saved(session: &Session) -> Vec<u8> {
@@ -237,7 +237,7 @@ fn a_damaged_or_newer_project_is_refused_and_changes_nothing() {
             "not a cellsift",
         ),
         (flipped(500), "damaged"),
-        (set("/format_version", json!(2)), "newer cellsift"),
+        (set("/format_version", json!(share::FORMAT_VERSION + 1)), "newer cellsift"),
         (set("/files/1/entry", json!(first_entry)), "listed twice"),
         (set("/files/0/entry", json!("../elsewhere")), "is missing"),
         (set("/results/samples/5", json!("nobody")), "genes or samples"),

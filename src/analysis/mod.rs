@@ -8,6 +8,7 @@ pub mod compare;
 mod cost;
 mod evidence;
 pub mod explore;
+mod gene_table;
 mod outcome;
 mod recipe;
 mod review;
@@ -15,15 +16,18 @@ mod run;
 mod session;
 pub mod share;
 mod truth;
+mod verdict;
 
 pub use catalogue::*;
 pub use cell_types::*;
 pub use cost::*;
+pub use gene_table::*;
 pub use outcome::*;
 pub use recipe::*;
 pub use review::*;
 pub use run::*;
 pub use session::*;
+pub use verdict::*;
 
 use crate::methods::MethodError;
 use crate::progress::Cancelled;

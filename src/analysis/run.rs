@@ -7,12 +7,12 @@ use super::{AnalysisError, CellTypes, Comparison, Fit, Outcome, Recipe, Session,
 use crate::VERSION;
 use crate::methods::{Method, MethodError, bulk};
 use crate::notice::Notice;
-use crate::progress::Progress;
+use crate::progress::{Cancelled, Progress};
 use crate::proportions::composition;
-use crate::results::{GeneList, Status};
+use crate::results::{Effects, Estimate, GeneList, Status};
 use crate::study::check::findings;
-use crate::study::dataset::{Dataset, GeneStatus, Prepared};
-use crate::study::{Groups, Study};
+use crate::study::dataset::{Dataset, GeneStatus, Normalisation, Prepared};
+use crate::study::{Groups, Study, depth};
 
 /// A study that is ready for its methods.
 pub struct Ready {
@@ -39,47 +39,37 @@ impl Session {
             recipe.estimation.options.estimator = Some(estimated.value.estimator);
         }
         let mut methods = Vec::new();
-        for method in recipe
-            .methods
-            .iter()
-            .copied()
-            .chain(Method::suitable(study).take(usize::from(recipe.methods.is_empty())))
-        {
+        for &method in &recipe.methods {
             methods.extend((!methods.contains(&method)).then_some(method));
+        }
+        if methods.is_empty() {
+            let serves = |method: &&Method| {
+                prepared.value.studies.iter().any(|study| method.obstacle(study).is_none())
+            };
+            methods.extend(Method::ALL.iter().find(serves));
         }
         Ok(Ready { recipe: Recipe { methods, ..recipe }, dataset, cell_types, prepared })
     }
 
     /// Runs the recipe. If it fails or is cancelled, the earlier outcome stays.
     pub fn run(&mut self, recipe: &Recipe, progress: &Progress) -> Result<Arc<Outcome>, AnalysisError> {
-        let ready = self.ready(recipe, &progress.part(0.0))?;
+        let mut ready = self.ready(recipe, &progress.part(0.0))?;
         let cost = self.check_methods(&ready)?;
-        let (mut notices, mut bulk_seconds) = (self.notices(&ready), 0.0);
-        let mut comparisons = Vec::new();
-        for study in &ready.prepared.value.studies {
-            let mut fits = Vec::new();
-            for &method in &ready.recipe.methods {
-                let progress = progress.part(Cost::of(method, study).seconds / cost.seconds);
-                fits.push(self.fit(method, study, &ready.recipe, &progress)?);
+        let mut notices = self.notices(&ready);
+        let Timed { value: mut comparisons, seconds: bulk_seconds } =
+            self.host.time(|| ready.whole_tissue(&mut notices, &progress.part(0.0)))?;
+        for method in ready.recipe.methods.clone() {
+            match self.fit_each(method, &ready, &progress.part(1.0 / cost.seconds)) {
+                Ok(fits) => {
+                    comparisons.iter_mut().zip(fits).for_each(|(comparison, fit)| comparison.fits.push(fit))
+                }
+                // Nobody asked for this method, so the whole tissue's answer stands without it.
+                Err(error) if recipe.methods.is_empty() && !matches!(error, MethodError::Cancelled(_)) => {
+                    notices.push(Notice::warning(format!("{} could not run: {error}.", method.about().name)));
+                    ready.recipe.methods.clear();
+                }
+                Err(error) => return Err(error.into()),
             }
-            let bulk =
-                match self.host.time(|| bulk::run(study, &bulk::Options::default(), &progress.part(0.0))) {
-                    Err(MethodError::Cancelled(cancelled)) => return Err(cancelled.into()),
-                    bulk => or_notice(bulk, "ordinary bulk test", &mut notices),
-                };
-            bulk_seconds += bulk.as_ref().map_or(0.0, |bulk| bulk.seconds);
-            let composition = ready
-                .cell_types
-                .as_ref()
-                .and_then(|_| or_notice(composition::test(study), "test of the cell mix", &mut notices));
-            let bulk = bulk.map(|bulk| Arc::new(bulk.value));
-            comparisons.push(Comparison {
-                label: study.design.label(),
-                study: study.clone(),
-                composition,
-                bulk,
-                fits,
-            });
         }
         let timings = self.timings(&ready, bulk_seconds, &comparisons);
         Ok(self.outcome.insert(Arc::new(ready.into_outcome(comparisons, notices, timings))).clone())
@@ -88,15 +78,16 @@ impl Session {
     /// Refuses, before any starts, methods that cannot serve the study or fit in memory.
     pub(super) fn check_methods(&self, ready: &Ready) -> Result<Cost, AnalysisError> {
         let (recipe, studies) = (&ready.recipe, &ready.prepared.value.studies);
-        if ready.cell_types.is_none() && recipe.methods.iter().all(|method| method.about().needs_proportions)
-        {
-            return Err(AnalysisError::NoProportions);
-        }
-        if recipe.methods.is_empty() {
-            Method::ALL[0].check(&studies[0])?;
-        }
         for &method in &recipe.methods {
-            studies.iter().try_for_each(|study| method.check(study))?;
+            if ready.cell_types.is_none() && method.about().needs_proportions {
+                return Err(AnalysisError::NoProportions);
+            }
+            let refusals = Vec::from_iter(studies.iter().filter_map(|study| method.check(study).err()));
+            if let Some(refusal) =
+                refusals.first().filter(|_| !may_skip(method) || refusals.len() == studies.len())
+            {
+                return Err(refusal.clone().into());
+            }
             recipe
                 .options
                 .check(method)
@@ -109,13 +100,34 @@ impl Session {
         }
     }
 
+    /// One fit for each comparison. `per_second` is the progress that a second of the expected time makes.
+    fn fit_each(
+        &self,
+        method: Method,
+        ready: &Ready,
+        per_second: &Progress,
+    ) -> Result<Vec<Fit>, MethodError> {
+        let fit = |study| {
+            let progress = per_second.part(Cost::of(method, study).seconds);
+            let Some(obstacle) = method.obstacle(study).filter(|_| may_skip(method)) else {
+                return self.fit(method, study, &ready.recipe, &progress);
+            };
+            progress.advance(1.0)?;
+            let mut effects = Effects::empty(study.genes(), &study.cell_types);
+            effects.estimates.fill(Estimate::untested(Status::Singular));
+            effects.notices.push(Notice::warning(format!("For {}, {obstacle}", study.design.label())));
+            Ok(Fit { method, effects: Arc::new(effects), seconds: 0.0 })
+        };
+        ready.prepared.value.studies.iter().map(fit).collect()
+    }
+
     fn fit(
         &self,
         method: Method,
         study: &Study,
         recipe: &Recipe,
         progress: &Progress,
-    ) -> Result<Fit, AnalysisError> {
+    ) -> Result<Fit, MethodError> {
         if let Some(fit) = self.earlier_fit(method, study, recipe) {
             progress.advance(1.0)?;
             return Ok(fit.clone());
@@ -170,6 +182,39 @@ impl Session {
 }
 
 impl Ready {
+    /// Each comparison with the tests that need no method: of the whole tissue, and of the mix of cells.
+    fn whole_tissue(
+        &self,
+        notices: &mut Vec<Notice>,
+        progress: &Progress,
+    ) -> Result<Vec<Comparison>, Cancelled> {
+        let (studies, recipe) = (&self.prepared.value.studies, &self.recipe);
+        // Depths that allow for the mix put a shift in the mix into every gene. The published preset leaves
+        // depth to each method. Any other choice is the user's, and holds.
+        let finds_own_depth = match recipe.data.normalisation {
+            Normalisation::CompositionAware => true,
+            Normalisation::None => recipe.as_published,
+            _ => false,
+        };
+        let Study { expression, kind, .. } = &studies[0];
+        let depth = finds_own_depth.then(|| depth::trimmed_ratios(expression, *kind)).flatten();
+        let expression = expression.with_depth(depth.as_deref().unwrap_or(expression.depth()));
+        let mut comparisons = Vec::new();
+        for study in studies {
+            let bulk = match bulk::run(&Study { expression: expression.clone(), ..study.clone() }, progress) {
+                Err(MethodError::Cancelled(cancelled)) => return Err(cancelled),
+                bulk => or_notice(bulk, "test of the whole tissue", notices).map(Arc::new),
+            };
+            let has_mix = self.cell_types.is_some();
+            let composition = has_mix
+                .then(|| or_notice(composition::test(study), "test of the cell mix", notices))
+                .flatten();
+            let (label, study) = (study.design.label(), study.clone());
+            comparisons.push(Comparison { label, study, composition, bulk, fits: Vec::new() });
+        }
+        Ok(comparisons)
+    }
+
     pub fn into_outcome(
         self,
         comparisons: Vec<Comparison>,
@@ -201,6 +246,11 @@ impl Ready {
             timings,
         }
     }
+}
+
+/// The default method passes over a comparison that is too small for it, if it serves another.
+fn may_skip(method: Method) -> bool {
+    method == Method::ALL[0]
 }
 
 pub(super) fn with_group(recipe: &Recipe, dataset: &Dataset) -> Recipe {

@@ -47,7 +47,7 @@ pub struct MixLesson {
 pub fn mix(shares: [f64; 2], people: u32, seed: u32) -> Result<MixLesson, BenchmarkError> {
     let scenario = Scenario { genes: 300, changed: 0.0, ..noisy_mixture(people, seed) };
     let simulation = draw(&scenario, &tissue(shares, 0.1, [60.0; 2], 0.6, 0.0))?;
-    let whole_tissue = bulk::run(&simulation.study(), &bulk::Options {}, &Progress::silent())?;
+    let whole_tissue = bulk::run(&simulation.study(), &Progress::silent())?;
     Ok(MixLesson {
         shares: simulation.proportions.column(0).collect(),
         whole_tissue: whole_tissue.estimates.iter().map(Into::into).collect(),

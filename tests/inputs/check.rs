@@ -69,20 +69,16 @@ fn what_blocks_a_study_has_a_remedy_that_unblocks_it() {
         "90+",
         "--drop-sample S005",
     );
-    assert_found(
-        [bulk, &samples.with_cell(5, 1, "contrl"), shares],
-        &[],
-        Blocks,
-        "too few samples",
-        "--drop-sample S005",
-    );
-    assert_found(
-        [bulk, &samples.keep_rows(|row| !(7..59).contains(&row)), shares],
-        &[],
-        Blocks,
-        "cannot support",
-        "--merge",
-    );
+}
+
+#[test]
+fn few_samples_block_nothing() {
+    let [bulk, samples, shares] = &clean();
+    let slip = samples.with_cell(5, 1, "contrl");
+    assert_found([bulk, &slip, shares], &[], Severity::Warns, "spelt right", "--drop-sample S005");
+    let four =
+        inputs(&[bulk, &samples.keep_rows(|row| !(3..63).contains(&row)), shares].map(Text::tsv)).unwrap();
+    assert_eq!(prepare(&four, &unnormalised(), &design(&[])).unwrap().studies[0].samples.len(), 4);
 }
 
 #[test]

@@ -238,7 +238,7 @@ fn a_malformed_file_is_refused_with_its_line_and_column() {
 
 #[test]
 fn a_study_that_cannot_be_fitted_is_refused_in_the_users_labels() {
-    let [bulk, samples, proportions] = clean();
+    let [_, samples, proportions] = clean();
     let column = |column: usize, cell: &dyn Fn(usize) -> &'static str| {
         samples.map(|r, c, old| if r > 0 && c == column { cell(r) } else { old }.into())
     };
@@ -251,9 +251,6 @@ fn a_study_that_cannot_be_fitted_is_refused_in_the_users_labels() {
         &clean_but(SAMPLES, column(3, &|r| if samples.0[r][1] == "case" { "a" } else { "b" }).tsv()),
         &["batch"],
     );
-    assert_refused(&clean_but(SAMPLES, samples.with_cell(2, 1, "contrl").tsv()), &["contrl", "S002"]);
-    let few = samples.keep_rows(|row| !(3..63).contains(&row));
-    assert_refused(&[bulk.tsv(), few.tsv(), proportions.tsv()], &["4 samples", "merge cell types"]);
 
     let share = |row: usize, column: usize| proportions.0[row][column].parse::<f64>().unwrap();
     let twin = proportions.with_column(99, "NK_twin", |row| (share(row, 6) / 2.0).to_string());

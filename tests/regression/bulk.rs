@@ -2,19 +2,19 @@
 
 use cellsift::methods::bulk;
 use cellsift::progress::Progress;
-use cellsift::results::Effects;
+use cellsift::results::{Effects, Estimate, Status};
 use cellsift::stats::random::stream;
 use cellsift::stats::{mean, variance};
-use cellsift::study::{Contrast, DataKind, DesignRecipe, Study};
+use cellsift::study::{Contrast, DataKind, DesignRecipe, Study, depth};
 use rand::RngExt;
-use rand_distr::StandardNormal;
+use rand_distr::{Poisson, StandardNormal};
 
 use crate::common::Reference;
 use crate::designs::study_of;
 use crate::support::*;
 
 fn test(study: &Study) -> Effects {
-    bulk::run(study, &bulk::Options::default(), &Progress::silent()).unwrap()
+    bulk::run(study, &Progress::silent()).unwrap()
 }
 
 fn share_below(effects: &Effects, level: f64) -> f64 {
@@ -80,4 +80,58 @@ fn with_too_few_genes_for_a_trend_it_is_limmas_test() {
         .field("log2_fold_change", |e| e.log2_fold_change, VALUES)
         .field("statistic", |e| e.statistic, VALUES)
         .field("p_value", |e| e.p_value, PROBABILITIES);
+}
+
+#[test]
+fn shallow_counts_in_one_group_give_no_calls() {
+    let study = plain_study();
+    let [_, shallow] = study.design.sides().unwrap();
+    let many = Study { expression: study.expression.select_genes(&[0; 1500]), ..study };
+    let mut draws = stream(2, "shallow", 0);
+    let study = with_values(&many, |gene, sample, _| {
+        let depth = if shallow.contains(&sample) { 0.1 } else { 1.0 };
+        let level = (1.0 + gene as f64 / 300.0 + 0.2 * draws.sample::<f64, _>(StandardNormal)).exp();
+        draws.sample(Poisson::new(depth * level).unwrap())
+    });
+    let effects = test(&with_own_depth(study));
+    assert!(effects.estimates.iter().all(|estimate| estimate.fdr > 0.05));
+    assert!(share_below(&effects, 0.05) < 0.075);
+}
+
+#[test]
+fn a_gene_is_tested_on_the_samples_that_it_has() {
+    let mut study = counts().study(DataKind::Continuous, &["age", "batch"]);
+    study.expression = study.expression.select_genes(&[0]);
+    let ([_, cases], lost) = (study.design.sides().unwrap(), [0, 3, study.samples.len() - 1]);
+    let holed = with_values(&study, |_, sample, y| if lost.contains(&sample) { f64::NAN } else { y });
+
+    let kept = Vec::from_iter((0..study.samples.len()).filter(|sample| !lost.contains(sample)));
+    let mut fewer = Study { expression: study.expression.select_samples(&kept), ..study.clone() };
+    fewer.design = study.design.relabelled(&kept);
+    for term in fewer.design.covariates.iter_mut().flat_map(|covariate| &mut covariate.terms) {
+        term.values = kept.iter().map(|&sample| term.values[sample]).collect();
+    }
+    let [ours, expected] = [&holed, &fewer].map(|study| test(study).estimates[0]);
+    let values = |e: Estimate| [e.log2_fold_change, e.statistic, e.p_value, e.lower];
+    agree("test", &values(ours), &values(expected), VALUES);
+
+    let one_sided = with_values(&study, |_, sample, y| if cases.contains(&sample) { f64::NAN } else { y });
+    assert_eq!(test(&one_sided).estimates[0].status, Status::MissingValues);
+}
+
+#[test]
+fn pairs_as_blocks_give_the_paired_t_test() {
+    let mut study = study_of(&DesignRecipe { subject: Some("pair".into()), ..recipe("group") });
+    (study.kind, study.expression) = (DataKind::Methylation, study.expression.select_genes(&[0]));
+    let (values, pairs) = (study.expression.to_matrix(), &study.design.subjects.as_ref().unwrap().factor);
+    let signed = |sample: usize| values[(0, sample)] * (2.0 * study.design.tested[0].values[sample] - 1.0);
+    let whole = (0..pairs.levels.len()).filter(|&pair| pairs.members(pair).count() == 2);
+    let differences = Vec::from_iter(whole.map(|pair| pairs.members(pair).map(signed).sum::<f64>()));
+    let t = mean(&differences) / (variance(&differences) / differences.len() as f64).sqrt();
+    agree("t", &[test(&study).estimates[0].statistic], &[t], VALUES);
+}
+
+fn with_own_depth(study: Study) -> Study {
+    let depth = depth::trimmed_ratios(&study.expression, study.kind).unwrap();
+    Study { expression: study.expression.with_depth(&depth), ..study }
 }

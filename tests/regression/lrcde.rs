@@ -1,9 +1,8 @@
 use cellsift::methods::Method::Lrcde;
 use cellsift::methods::MethodOptions;
 use cellsift::progress::Progress;
-use cellsift::study::{DataKind, DesignRecipe, Stratum};
+use cellsift::study::DataKind;
 
-use crate::designs::study_of;
 use crate::support::*;
 
 #[test]
@@ -26,8 +25,11 @@ fn the_default_is_welchs_test() {
 
 #[test]
 fn a_group_that_is_too_small_is_named() {
-    let within = Some(Stratum { column: "pair".into(), level: "P1".into() });
-    let study = study_of(&DesignRecipe { within, ..recipe("group") });
+    let mut study = plain_study();
+    let [controls, cases] = study.design.sides().unwrap();
+    let one_control =
+        (0..study.samples.len()).map(|sample| if sample == controls[0] { sample } else { cases[0] });
+    study.design = study.design.relabelled(&Vec::from_iter(one_control));
     let error = Lrcde.run(&study, &MethodOptions::default(), &Progress::silent()).unwrap_err().to_string();
     assert!(error.contains("group \"control\" has 1 sample for 6 cell types"), "{error}");
 }

@@ -15,7 +15,11 @@ reference: string | null, contrast: Contrast,
 /**
  * Compare only within one level of another column.
  */
-within: Stratum | null, covariates: Array<CovariateChoice>, 
+within: Stratum | null, 
+/**
+ * Test how the effect in each later level of this column differs from that in its first.
+ */
+interaction: string | null, covariates: Array<CovariateChoice>, 
 /**
  * The column that says which samples come from the same person.
  */

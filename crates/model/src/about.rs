@@ -2,7 +2,7 @@
 
 use crate::progress::Cancelled;
 use crate::results::Profile;
-use crate::study::{CovariateRole, DataKind, DesignError, Study};
+use crate::study::{CovariateRole, DataKind, DesignError, MixtureModel, Study};
 
 /// Rebuilds one gene's profile from its row of `Effects::parameters`.
 pub type ProfileFn = fn(study: &Study, gene: usize, parameters: &[f64]) -> Profile;
@@ -31,6 +31,8 @@ pub struct About {
     pub needs_subjects: bool,
     pub needs_proportions: bool,
     pub max_cell_types: usize,
+    /// Refuses a study whose samples are too few for the method, or too alike.
+    pub check: fn(&Study) -> Result<(), MethodError>,
     /// Rough seconds on two threads for 30,000 genes, 200 samples and 6 cell types; it paces the progress bar.
     pub cost: f64,
     pub profile: Option<ProfileFn>,
@@ -53,6 +55,7 @@ impl About {
         needs_subjects: false,
         needs_proportions: true,
         max_cell_types: usize::MAX,
+        check: |study| Ok(MixtureModel::check(study)?),
         cost: 1.0,
         profile: None,
     };
@@ -77,6 +80,8 @@ impl About {
             )
         } else if design.groups.is_none() && !self.numeric_phenotype {
             &format!("compares groups, and {} is a number", design.variable)
+        } else if design.interaction.is_some() && !self.numeric_phenotype {
+            "compares two groups, and has no test of an interaction"
         } else if design.tested.len() > 1 && !self.overall_test {
             "has no test of all groups at once"
         } else if !design.other_groups.is_empty() && !self.many_groups {
@@ -89,6 +94,8 @@ impl About {
             "treats samples as independent, and here subjects have several"
         } else if self.needs_subjects && !repeated {
             "needs a subject column, with several samples from each subject"
+        } else if let Err(error) = (self.check)(study) {
+            &format!("cannot run, because {error}")
         } else {
             return None;
         };

@@ -8,7 +8,7 @@ use crate::analysis::Fit;
 use crate::linalg::Matrix;
 use crate::methods::Method;
 use crate::results::Profile;
-use crate::stats::{correlation, mean, median, variance};
+use crate::stats::{correlation, mean, variance};
 use crate::study::Study;
 
 #[derive(Clone, Debug, Serialize, TS)]
@@ -57,7 +57,8 @@ impl View<'_> {
             profiles: Vec::new(),
         };
         if let Ok(tested) = outcome.genes.tested[gene] {
-            let (study, groups) = (&comparison.study, shown_groups(&comparison.study));
+            let (study, mut groups) = (&comparison.study, comparison.study.design.shown_groups());
+            groups.retain(|(_, samples)| !samples.is_empty());
             let mut values = vec![0.0; study.samples.len()];
             study.expression.read(tested, &mut values);
             detail.groups =
@@ -86,35 +87,6 @@ impl View<'_> {
             shares,
         }
     }
-}
-
-fn shown_groups(study: &Study) -> Vec<(String, Vec<usize>)> {
-    let design = &study.design;
-    let inside = |&sample: &usize| design.in_stratum(sample);
-    let mut groups = Vec::new();
-    if let Some(levels) = &design.groups {
-        let is_tested =
-            |&level: &usize| level != levels.reference && levels.tested.is_none_or(|t| t == level);
-        for level in [levels.reference].into_iter().chain((0..levels.factor.levels.len()).filter(is_tested)) {
-            groups.push((
-                levels.factor.levels[level].clone(),
-                levels.factor.members(level).filter(inside).collect(),
-            ));
-        }
-    } else {
-        let (values, samples) = (&design.tested[0].values, (0..study.samples.len()).filter(inside));
-        let mut compared = Vec::from_iter(samples.clone().map(|sample| values[sample]));
-        let middle = median(&mut compared);
-        // Where most samples share the top value, it is they who make the upper half.
-        let any_above = compared.iter().any(|&value| value > middle);
-        let is_high =
-            |&sample: &usize| if any_above { values[sample] > middle } else { values[sample] == middle };
-        let (high, low): (Vec<usize>, Vec<usize>) = samples.partition(is_high);
-        groups =
-            vec![(format!("lower {}", design.variable), low), (format!("higher {}", design.variable), high)];
-    }
-    groups.retain(|(_, samples)| !samples.is_empty());
-    groups
 }
 
 fn profile(study: &Study, fit: &Fit, gene: usize, groups: &[(String, Vec<usize>)]) -> Option<GeneProfile> {

@@ -105,7 +105,7 @@ impl Flags {
     }
 
     fn design(&mut self, design: &DesignRecipe) -> Option<()> {
-        let DesignRecipe { group, reference, contrast, within, covariates, subject } = design;
+        let DesignRecipe { group, reference, contrast, within, interaction, covariates, subject } = design;
         self.value("group", group)?;
         self.optional("reference", reference.as_deref())?;
         match contrast {
@@ -117,6 +117,7 @@ impl Flags {
             (!stratum.column.contains('=')).then_some(())?;
             self.value("within", &format!("{}={}", stratum.column, stratum.level))?;
         }
+        self.optional("interaction", interaction.as_deref())?;
         // The flags give covariates in this order of roles, and split their names at commas.
         let mut rest = &covariates[..];
         for (flag, role) in [

@@ -19,7 +19,7 @@ pub use report::{Figure, Report};
 pub use workbook::Workbook;
 
 use super::explore::{Answer, Thresholds, answer};
-use super::{AnalysisError, Outcome};
+use super::{AnalysisError, GeneTable, Outcome};
 use crate::VERSION;
 use crate::study::dataset::{Inputs, Role};
 
@@ -42,13 +42,14 @@ impl<'a> Export<'a> {
     }
 }
 
-/// The files of every run: the results, the bulk test, the proportions and the record.
-pub const TABLES: [&str; 4] = ["results.tsv", "bulk_test.tsv", "proportions.tsv", "run.json"];
+/// The files of every run: each gene's verdict, the results, the bulk test, the proportions and the record.
+pub const TABLES: [&str; 5] = ["genes.tsv", "results.tsv", "bulk_test.tsv", "proportions.tsv", "run.json"];
 
 /// The [`TABLES`], and the proportions of each method that has its own.
 pub fn tables(outcome: &Outcome) -> Vec<Export<'_>> {
-    let [results, bulk, proportions, record] = TABLES;
+    let [genes, results, bulk, proportions, record] = TABLES;
     let mut files = vec![
+        Export::new(genes, |out| GeneTable::new(outcome).write_tsv(out)),
         Export::new(results, |out| outcome.results().write_tsv(out)),
         Export::new(bulk, |out| outcome.bulk_results().write_tsv(out)),
         Export::new(proportions, |out| outcome.proportions().write_tsv("sample", out)),

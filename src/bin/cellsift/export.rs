@@ -20,7 +20,7 @@ const REPORT: &str = "report.html";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct ExportFlags {
-    /// The folder for results.tsv, bulk_test.tsv, proportions.tsv and run.json
+    /// The folder for genes.tsv, results.tsv, bulk_test.tsv, proportions.tsv and run.json
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Also write results.xlsx, a workbook with a sheet for each method

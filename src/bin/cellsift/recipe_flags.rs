@@ -48,6 +48,9 @@ struct DesignFlags {
     /// Compare only within one level of another column
     #[arg(long, value_name = "COLUMN=LEVEL", value_parser = pair)]
     within: Option<(String, String)>,
+    /// Test the group's effect in this column's second level, less that in its first
+    #[arg(long, value_name = "COLUMN", conflicts_with = "overall")]
+    interaction: Option<String>,
     /// Columns to adjust for, in each method's usual way
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     covariates: Vec<String>,
@@ -188,6 +191,7 @@ impl DesignFlags {
         }
         update(&mut design.reference, self.reference);
         update(&mut design.within, self.within.map(|(column, level)| Stratum { column, level }));
+        update(&mut design.interaction, self.interaction);
         update(&mut design.subject, self.subject);
         let roles = [None, Some(CovariateRole::Shared), Some(CovariateRole::PerCellType)];
         for (columns, role) in

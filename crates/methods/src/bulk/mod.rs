@@ -1,79 +1,113 @@
-//! The ordinary test that ignores cell types, to show what the mixture hid or invented.
+//! The ordinary test of the whole tissue, which ignores cell types. See `docs/methods/bulk.md`.
 
+mod counts;
+mod genes;
+mod layout;
 mod logarithm;
 mod moderation;
-mod units;
+mod regression;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use self::logarithm::Logarithm;
-use self::units::Units;
-use super::linear::{Fits, Tests};
-use super::{About, MethodError};
+use self::counts::Curve;
+use self::genes::{Fit, Fitter};
+use self::layout::Layout;
+use self::regression::Regression;
+use crate::MethodError;
+use crate::linalg::simd::Lanes;
+use crate::linear::{TASK, blank_effects, change, zeros};
+use crate::notice::list;
 use crate::parallel;
 use crate::progress::Progress;
-use crate::results::{Effects, Estimate};
-use crate::stats::mean;
-use crate::study::{CovariateRole, DataKind, MixtureModel, Study};
+use crate::results::{Effects, Estimate, Status};
+use crate::stats::tails::{FisherTail, student_95};
+use crate::study::{DataKind, DesignError, Study};
 
-/// The name of the one cell type in the results.
+/// The name of the one cell type in the results, and of the method in files.
 pub const CELL_TYPE: &str = "bulk";
+/// Of the moderated test, and of the weights that counts get.
+pub const CITATIONS: [&str; 2] = [
+    "Smyth (2004), doi:10.2202/1544-6115.1027",
+    "Law, Chen, Shi and Smyth (2014), doi:10.1186/gb-2014-15-2-r29",
+];
 
-pub const ABOUT: About = About {
-    name: "Bulk",
-    summary: "The ordinary test of the whole tissue, which ignores cell types.",
-    citation: "Smyth (2004), doi:10.2202/1544-6115.1027",
-    caveat: Some("It cannot tell a change inside cells from a change in the mix of cells."),
-    overall_test: true,
-    repeated: true,
-    needs_proportions: false,
-    cost: 0.04,
-    ..About::REGRESSION
-};
+/// This many genes show how the noise follows the count.
+const GENES_FOR_WEIGHTS: usize = 4000;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Options {}
-
-impl Options {
-    pub fn published() -> Self {
-        Self {}
+/// Uses the study's depths. Those that allow for the mix do not suit it: give it `depth::trimmed_ratios`.
+pub fn run(study: &Study, progress: &Progress) -> Result<Effects, MethodError> {
+    let layout = Layout::new(study);
+    check(study, &layout)?;
+    let (fitter, mut precision) = (Fitter::new(&layout, study.kind), None);
+    if study.kind == DataKind::Counts {
+        let some = layout.expression.evenly_by_level(GENES_FOR_WEIGHTS);
+        let fits = fitter.fit(&some, None, &progress.part(0.0))?.into_iter().filter(Fit::is_testable);
+        precision = Curve::precision(fits.map(|fit| [fit.mean, fit.variance]).collect());
     }
-}
-
-pub fn run(study: &Study, _: &Options, progress: &Progress) -> Result<Effects, MethodError> {
-    let (units, logarithm) = (Units::of(study), Logarithm::new());
-    let tissue = &units.study;
-    let model = MixtureModel::new(tissue, CovariateRole::Shared)?;
-    let fits = Fits::of_responses(tissue, &model, &progress.part(0.9), |gene, scratch, out| {
-        units.read(scratch, out, |values| {
-            study.expression.read(gene, values);
-            take_logs(&logarithm, study.kind, values);
-        });
-    })?;
-    let (variances, df) = moderation::moderate(&fits);
-    let tests = Tests::new(tissue, &model, df);
-    let mut effects = fits.test(tissue, &tests, &variances, &progress.part(0.1))?;
-    if study.kind != DataKind::Methylation {
-        parallel::for_each(effects.estimates.chunks_mut(1024), |estimates| {
-            let with_effect = estimates.iter_mut().filter(|estimate| !estimate.effect.is_nan());
-            with_effect.for_each(|estimate| *estimate = undo_logs(estimate, tests.critical()));
-        });
-    }
+    let mut fits = fitter.fit(&layout.expression, precision.as_ref(), progress)?;
+    let tests = Tests::new(moderation::moderate(&mut fits), &fits, layout.tested, study.kind);
+    let mut effects = blank_effects(fits.len(), &[CELL_TYPE.to_owned()]);
+    parallel::for_each(effects.estimates.chunks_mut(TASK).zip(fits.chunks(TASK)), |(estimates, fits)| {
+        estimates.iter_mut().zip(fits).for_each(|(estimate, fit)| *estimate = tests.of(fit));
+    });
     effects.adjust_p_values();
     Ok(effects)
 }
 
-/// Adds half a read first, or where there are no reads a hundredth of the gene's mean, which has no unit.
-fn take_logs(logarithm: &Logarithm, kind: DataKind, values: &mut [f64]) {
-    let offset = match kind {
-        DataKind::Methylation => return,
-        DataKind::Counts => 0.5,
-        DataKind::Continuous => (0.01 * mean(values).abs()).max(f64::MIN_POSITIVE),
-    };
-    values.iter_mut().for_each(|value| *value = offset + if *value > 0.0 { *value } else { 0.0 });
-    values.iter_mut().for_each(|value| *value = logarithm.of(*value));
+/// Refuses a design that would not serve even a gene with all its values.
+fn check(study: &Study, layout: &Layout) -> Result<(), DesignError> {
+    let (mut regression, units) = (Regression::new(layout), layout.units.len());
+    regression.fit(&vec![Lanes::ONE; units], &zeros(units));
+    if regression.residual_df.as_array()[0] < 1.0 {
+        Err(DesignError::TooFewSamples { samples: units, coefficients: layout.columns + layout.blocks.len() })
+    } else if regression.explained.as_array()[0].is_nan() {
+        let covariates = study.design.chosen_covariates().iter().map(|covariate| &covariate.name);
+        let subjects = study.design.subjects.iter().map(|subjects| &subjects.name);
+        let names = [&study.design.variable].into_iter().chain(covariates).chain(subjects);
+        Err(DesignError::Confounded { variables: list(names) })
+    } else {
+        Ok(())
+    }
+}
+
+struct Tests {
+    /// For each number of residual degrees of freedom that a gene has, the tail and the reach of a 95% interval.
+    by_df: Vec<Option<(FisherTail, f64)>>,
+    terms: usize,
+    kind: DataKind,
+}
+
+impl Tests {
+    fn new(prior_df: f64, fits: &[Fit], terms: usize, kind: DataKind) -> Self {
+        let mut by_df = Vec::new();
+        for fit in fits.iter().filter(|fit| fit.is_testable()) {
+            by_df.resize_with(by_df.len().max(fit.residual_df + 1), || None);
+            let df = prior_df + fit.residual_df as f64;
+            by_df[fit.residual_df].get_or_insert_with(|| (FisherTail::new(terms as f64, df), student_95(df)));
+        }
+        Self { by_df, terms, kind }
+    }
+
+    fn of(&self, fit: &Fit) -> Estimate {
+        let Some(Some((tail, critical))) = self.by_df.get(fit.residual_df).filter(|_| fit.is_testable())
+        else {
+            return Estimate::untested(Status::MissingValues);
+        };
+        if self.terms > 1 {
+            let statistic = fit.explained / (self.terms as f64 * fit.variance);
+            return if fit.variance > 0.0 {
+                Estimate {
+                    statistic,
+                    p_value: tail.upper(statistic),
+                    ..Estimate::untested(Status::OverallTest)
+                }
+            } else {
+                Estimate::untested(Status::NoVariance)
+            };
+        }
+        let fitted =
+            change(fit.reference, fit.effect).with_error(fit.unit_error * fit.variance.sqrt(), *critical);
+        let fitted = Estimate { p_value: tail.two_sided(fitted.statistic), ..fitted };
+        if self.kind == DataKind::Methylation { fitted } else { undo_logs(&fitted, *critical) }
+    }
 }
 
 /// Geometric means and their difference, whose interval holds the midpoint of the two logs fixed.

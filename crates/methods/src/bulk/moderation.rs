@@ -1,7 +1,7 @@
 //! Empirical Bayes moderation of variances (Smyth, 2004), towards a trend in the genes' means.
 
+use super::genes::Fit;
 use crate::linalg::{LeastSquares, Matrix};
-use crate::linear::Fits;
 use crate::stats::quantile;
 use crate::stats::special::{digamma, trigamma};
 use crate::stats::tails::critical_value;
@@ -13,25 +13,31 @@ const GENES_FOR_PRIOR: usize = 10;
 /// Beyond this many degrees of freedom a prior is as good as exact.
 const MOST_PRIOR_DF: f64 = 1e4;
 
-/// Each gene's posterior variance, and the degrees of freedom that they all have.
-pub fn moderate(fits: &Fits) -> (Vec<f64>, f64) {
-    let (variances, df) = (fits.variances(), fits.residual_df);
+/// Replaces each testable gene's variance by its posterior, and returns the degrees of freedom that this adds.
+pub fn moderate(fits: &mut [Fit]) -> f64 {
+    let mut fits = Vec::from_iter(fits.iter_mut().filter(|fit| fit.is_testable()));
     // An exact fit would otherwise have an infinite log.
-    let least = 1e-5 * quantile(&mut variances.clone(), 0.5);
-    if fits.genes() < GENES_FOR_PRIOR || least == 0.0 {
-        return (variances, df);
+    let least = 1e-5 * quantile(&mut Vec::from_iter(fits.iter().map(|fit| fit.variance)), 0.5);
+    if fits.len() < GENES_FOR_PRIOR || least == 0.0 {
+        return 0.0;
     }
-    let logs: Vec<f64> = variances.iter().map(|variance| variance.max(least).ln()).collect();
-    let (trend, scatter) = fit_trend((0..fits.genes()).map(|gene| fits.get(gene).mean).collect(), &logs);
+    // The log of a variance estimated on `df` degrees of freedom has this bias and variance.
+    let moments = |df: f64| [digamma(df / 2.0) - (df / 2.0).ln(), trigamma(df / 2.0)];
+    let most_df = fits.iter().map(|fit| fit.residual_df).max().unwrap_or(1);
+    let by_df = Vec::from_iter((1..=most_df).map(|df| moments(df as f64)));
+    let own = |fit: &Fit| by_df[fit.residual_df - 1];
+    let logs = Vec::from_iter(fits.iter().map(|fit| fit.variance.max(least).ln() - own(fit)[0]));
+    let (trend, scatter) = fit_trend(fits.iter().map(|fit| fit.mean).collect(), &logs);
 
-    // The log of a scaled F variable has these moments.
-    let excess = (scatter - trigamma(df / 2.0)).max(trigamma(MOST_PRIOR_DF / 2.0));
-    let prior_df = (2.0 * critical_value(excess, trigamma)).min(df * (fits.genes() - 1) as f64);
-    let bias = |df: f64| digamma(df / 2.0) - (df / 2.0).ln();
-    let shift = bias(prior_df) - bias(df);
-    let posterior =
-        |(variance, trend): (&f64, f64)| (df * variance + prior_df * (trend + shift).exp()) / (df + prior_df);
-    (variances.iter().zip(trend).map(posterior).collect(), df + prior_df)
+    let by_chance = fits.iter().map(|fit| own(fit)[1]).sum::<f64>() / fits.len() as f64;
+    let excess = (scatter - by_chance).max(trigamma(MOST_PRIOR_DF / 2.0));
+    let prior_df = (2.0 * critical_value(excess, trigamma)).min((most_df * (fits.len() - 1)) as f64);
+    let [bias, _] = moments(prior_df);
+    for (fit, trend) in fits.iter_mut().zip(trend) {
+        let df = fit.residual_df as f64;
+        fit.variance = (df * fit.variance + prior_df * (trend + bias).exp()) / (df + prior_df);
+    }
+    prior_df
 }
 
 /// A cubic in the means, flat beyond their outer hundredths, and the variance about it.

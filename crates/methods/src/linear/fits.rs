@@ -8,7 +8,7 @@ use crate::linalg::{LeastSquares, Matrix, row_products};
 use crate::parallel::fill_blocks;
 use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Extra};
-use crate::stats::{mean, quantile};
+use crate::stats::quantile;
 use crate::study::{Expression, MixtureModel, Study};
 
 /// Residual squares below this share of the fitted ones are rounding error.
@@ -29,7 +29,6 @@ pub struct Fit<'a> {
     pub variance: f64,
     /// The sum of squares that the tested columns explain.
     pub explained: f64,
-    pub mean: f64,
     /// Each cell type's level in a typical reference sample.
     pub levels: &'a [f64],
     pub tested: &'a [f64],
@@ -37,20 +36,10 @@ pub struct Fit<'a> {
 
 impl Fits {
     pub fn new(study: &Study, model: &MixtureModel, progress: &Progress) -> Result<Self, Cancelled> {
-        Self::of_responses(study, model, progress, |gene, _, out| study.expression.read(gene, out))
-    }
-
-    /// Fits what `read(gene, scratch, out)` writes; `scratch` has room for a row of the expression matrix.
-    pub fn of_responses(
-        study: &Study,
-        model: &MixtureModel,
-        progress: &Progress,
-        read: impl Fn(usize, &mut [f64], &mut [f64]) + Sync + Send,
-    ) -> Result<Self, Cancelled> {
         let levels = reference_levels(study, model);
         let regression =
             Regression { columns: &model.columns, solver: &model.solver, tested: model.all_tested(), levels };
-        Self::fit(&study.expression, &regression, progress, read)
+        Self::fit(&study.expression, &regression, progress)
     }
 
     /// Fits `samples` alone on `columns`, which `solver` has factored. Every coefficient counts as tested.
@@ -63,33 +52,31 @@ impl Fits {
     ) -> Result<Self, Cancelled> {
         let regression = Regression { columns, solver, tested: 0..columns.rows(), levels: Matrix::default() };
         let expression = expression.select_samples(samples);
-        Self::fit(&expression, &regression, progress, |gene, _, out| expression.read(gene, out))
+        Self::fit(&expression, &regression, progress)
     }
 
-    fn fit(
-        expression: &Expression,
-        regression: &Regression,
-        progress: &Progress,
-        read: impl Fn(usize, &mut [f64], &mut [f64]) + Sync + Send,
-    ) -> Result<Self, Cancelled> {
+    fn fit(expression: &Expression, regression: &Regression, progress: &Progress) -> Result<Self, Cancelled> {
         let Regression { columns, solver, tested, levels } = regression;
         let (size, samples, residual_df) = (columns.rows(), columns.cols(), solver.residual_df() as f64);
         let readout = regression.readout();
         let width = 2 + readout.rows();
         let mut rows = Matrix::zeros(expression.genes(), width);
-        let scratch = || [expression.samples(), BLOCK * samples, BLOCK * size].map(|n| vec![0.0; n]);
+        let scratch = || [BLOCK * samples, BLOCK * size].map(|n| vec![0.0; n]);
         fill_blocks(
             rows.values_mut(),
             width,
             TASK,
             progress,
             scratch,
-            |[row, block, projections], genes, out| {
+            |[block, projections], genes, out| {
                 for (first, out) in genes.step_by(BLOCK).zip(out.chunks_mut(BLOCK * width)) {
                     let count = out.len() / width;
                     let (block, projections) =
                         (&mut block[..count * samples], &mut projections[..count * size]);
-                    block.chunks_exact_mut(samples).zip(first..).for_each(|(to, gene)| read(gene, row, to));
+                    block
+                        .chunks_exact_mut(samples)
+                        .zip(first..)
+                        .for_each(|(to, gene)| expression.read(gene, to));
                     solver.project(block, projections);
                     let fits = block.chunks_exact(samples).zip(projections.chunks_exact(size));
                     for ((response, projection), out) in fits.zip(out.chunks_exact_mut(width)) {
@@ -114,8 +101,8 @@ impl Fits {
     #[inline]
     pub fn get(&self, gene: usize) -> Fit<'_> {
         let row = self.rows.row(gene);
-        let (levels, tested) = row[3..].split_at(self.types);
-        Fit { variance: row[0], explained: row[1], mean: row[2], levels, tested }
+        let (levels, tested) = row[2..].split_at(self.types);
+        Fit { variance: row[0], explained: row[1], levels, tested }
     }
 
     pub fn variances(&self) -> Vec<f64> {
@@ -166,12 +153,11 @@ struct Regression<'a> {
 }
 
 impl Regression<'_> {
-    /// Weights on a projection that give the mean, the reference levels and the tested coefficients.
+    /// Weights on a projection that give the reference levels and the tested coefficients.
     fn readout(&self) -> Matrix {
         let size = self.columns.rows();
         let unit = |j: usize| (0..size).map(|i| f64::from(i == j)).collect::<Vec<f64>>();
-        let mut weights = vec![self.columns.iter_rows().map(mean).collect()];
-        weights.extend(self.levels.iter_rows().map(<[f64]>::to_vec));
+        let mut weights = Vec::from_iter(self.levels.iter_rows().map(<[f64]>::to_vec));
         weights.extend(self.tested.clone().map(unit));
         self.solver.on_projection(&Matrix::from_rows(size, weights))
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::{Cause, Programme};
 use crate::linalg::Matrix;
 use crate::notice::Notice;
 use crate::parallel;
@@ -148,6 +149,9 @@ pub struct Effects {
     pub extras: Vec<Extra>,
     /// A value for each gene, such as a joint test of all cell types.
     pub gene_extras: Vec<Extra>,
+    /// One for each gene, from a method that tells the mix from the cells; otherwise empty.
+    pub causes: Vec<Cause>,
+    pub programmes: Vec<Programme>,
     /// Numbers that describe the whole fit.
     pub scalars: Vec<(String, f64)>,
     /// The method's own proportions, samples in rows, if it refines or estimates them.

@@ -36,6 +36,9 @@ pub enum Cell<'a> {
 /// The extra column whose values are positions of cell types; tables show their names.
 pub const AMBIGUOUS_WITH: &str = "ambiguous_with";
 
+/// The column that names the programme that a gene's hit rests on.
+pub const PROGRAMME: &str = "programme";
+
 type Field = fn(&Estimate) -> f64;
 
 /// The numeric columns that every method has.
@@ -71,7 +74,11 @@ impl<'a> Block<'a> {
 
     /// The value in the method's extra column `name`, if it has that column.
     pub fn extra(&self, name: &str, gene: usize, cell_type: usize) -> Cell<'a> {
-        let Effects { extras, gene_extras, cell_types, .. } = self.effects;
+        let Effects { extras, gene_extras, cell_types, causes, programmes, .. } = self.effects;
+        if name == PROGRAMME {
+            let programme = self.genes.tested[gene].ok().and_then(|tested| causes.get(tested)?.programme);
+            return programme.map_or(Cell::Number(f64::NAN), |at| Cell::Text(&programmes[at].name));
+        }
         let value = self.position(gene, cell_type).ok().and_then(|position| {
             let own = extras.iter().find(|extra| extra.name == name).map(|extra| extra.values[position]);
             own.or_else(|| {
@@ -103,6 +110,7 @@ impl<'a> LongTable<'a> {
                 extras.push(&extra.name[..]);
             }
         }
+        extras.extend(blocks.iter().any(|block| !block.effects.causes.is_empty()).then_some(PROGRAMME));
         Self { blocks, extras }
     }
 
@@ -130,29 +138,48 @@ impl<'a> LongTable<'a> {
     }
 
     pub fn write_tsv(&self, out: &mut dyn Write) -> io::Result<()> {
-        // Pieces are formatted in parallel and written in order, a few megabytes at a time.
-        const PIECE: usize = 256;
-        let mut pieces = vec![TsvLines::default(); 32];
-        pieces[0].texts(self.header()).end();
-        for block in &self.blocks {
-            let (genes, types) = (block.genes.ids.len(), block.cell_types().count());
-            for start in (0..genes).step_by(PIECE * pieces.len()) {
-                parallel::for_each(pieces.iter_mut().enumerate(), |(piece, lines)| {
-                    for gene in (start + piece * PIECE..genes).take(PIECE) {
-                        (0..types).for_each(|cell_type| self.write_row(block, gene, cell_type, lines));
-                    }
-                });
-                pieces.iter_mut().try_for_each(|lines| lines.write(out))?;
-            }
-        }
-        Ok(())
+        write_header(self.header(), out)?;
+        self.blocks.iter().try_for_each(|block| {
+            let types = block.cell_types().count();
+            write_genes(block.genes.ids.len(), out, &|gene, lines| {
+                for cell_type in 0..types {
+                    self.row(block, gene, cell_type, |cell| cell.write(lines));
+                    lines.end();
+                }
+            })
+        })
     }
+}
 
-    fn write_row(&self, block: &Block<'a>, gene: usize, cell_type: usize, lines: &mut TsvLines) {
-        self.row(block, gene, cell_type, |cell| match cell {
-            Cell::Text(text) => _ = lines.text(text),
-            Cell::Number(value) => _ = lines.number(value),
-        });
-        lines.end();
+impl Cell<'_> {
+    #[inline]
+    pub fn write(self, lines: &mut TsvLines) {
+        match self {
+            Self::Text(text) => lines.text(text),
+            Self::Number(value) => lines.number(value),
+        };
     }
+}
+
+pub fn write_header<'a>(names: impl IntoIterator<Item = &'a str>, out: &mut dyn Write) -> io::Result<()> {
+    let mut line = TsvLines::default();
+    line.texts(names).end();
+    line.write(out)
+}
+
+/// Formats each gene's lines in parallel, and writes them in order, a few megabytes at a time.
+pub fn write_genes(
+    genes: usize,
+    out: &mut dyn Write,
+    format: &(dyn Fn(usize, &mut TsvLines) + Sync),
+) -> io::Result<()> {
+    const PIECE: usize = 256;
+    let mut pieces = vec![TsvLines::default(); 32];
+    for start in (0..genes).step_by(PIECE * pieces.len()) {
+        parallel::for_each(pieces.iter_mut().enumerate(), |(piece, lines)| {
+            (start + piece * PIECE..genes).take(PIECE).for_each(|gene| format(gene, lines));
+        });
+        pieces.iter_mut().try_for_each(|lines| lines.write(out))?;
+    }
+    Ok(())
 }

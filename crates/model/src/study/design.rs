@@ -5,11 +5,11 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Factor, Values, Variable};
+use super::{Factor, Interaction, Values, Variable};
 use crate::linalg::{LeastSquares, Matrix};
-use crate::notice::list;
-use crate::stats::mean;
+use crate::notice::{count, list};
 use crate::stats::random::order_by_id;
+use crate::stats::{mean, median};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default, deny_unknown_fields)]
@@ -21,6 +21,8 @@ pub struct DesignRecipe {
     pub contrast: Contrast,
     /// Compare only within one level of another column.
     pub within: Option<Stratum>,
+    /// Test how the effect in each later level of this column differs from that in its first.
+    pub interaction: Option<String>,
     pub covariates: Vec<CovariateChoice>,
     /// The column that says which samples come from the same person.
     pub subject: Option<String>,
@@ -76,12 +78,22 @@ pub enum DesignError {
     NotGroups { column: String },
     #[error("column {column:?} is used twice in the design; keep one use")]
     UsedTwice { column: String },
+    #[error(
+        "an interaction needs every combination of levels, and no sample is {name:?}; leave that level out"
+    )]
+    EmptyCombination { name: String },
+    #[error(
+        "an interaction is of one group against another, not of all groups at once; choose a level to test"
+    )]
+    InteractionOfAllLevels,
     #[error("level {level:?} is both tested and the reference; choose two different levels")]
     SameLevel { level: String },
     #[error("no sample with {column} = {level:?} is in the comparison; choose other levels")]
     EmptyLevel { column: String, level: String },
     #[error("{samples} samples cannot support {coefficients} coefficients: at least {} samples are needed; merge cell types or drop a covariate", coefficients + 1)]
     TooFewSamples { samples: usize, coefficients: usize },
+    #[error("group {level:?} has {} for {cell_types} cell types; leave it out, or merge cell types", count(*samples, "sample"))]
+    SmallGroup { level: String, samples: usize, cell_types: usize },
     #[error(
         "the proportions of {cell_types} are tied to one another, so their genes cannot be told apart; merge these cell types or drop one"
     )]
@@ -136,12 +148,17 @@ pub struct Design {
     pub tested: Vec<Term>,
     /// The other groups and strata, which each cell type may differ in freely.
     pub other_groups: Vec<Term>,
+    /// The user's, and after them an interaction's two main effects.
     pub covariates: Vec<Covariate>,
     /// None for a numeric phenotype.
     pub groups: Option<Groups>,
     /// The stratum that the comparison is made in, and which samples are in it.
     pub within: Option<(Stratum, Vec<bool>)>,
+    /// If set, the tested term is the product of the group's and the second level's indicators.
+    pub interaction: Option<Interaction>,
     pub subjects: Option<Subjects>,
+    /// The sample sheet's other columns, which the model leaves out.
+    pub unused: Vec<Variable>,
 }
 
 /// The terms that a method adjusts for.
@@ -174,19 +191,36 @@ impl Design {
             if let Some(stratum) = &recipe.within {
                 design.restrict(Variable::find(variables, &stratum.column)?, stratum)?;
             }
-            for choice in &recipe.covariates {
+            for choice in recipe.adjusted_for() {
                 design.covariates.push(covariate(Variable::find(variables, &choice.column)?, choice.role)?);
             }
+        }
+        if let Some(column) = &recipe.interaction {
+            designs = Self::crossed(&designs, Variable::find(variables, column)?)?;
+        }
+        let used: Vec<&Variable> = used.iter().flat_map(|column| Variable::find(variables, column)).collect();
+        for design in &mut designs {
             if let Some(column) = &recipe.subject {
-                design.subjects = Some(subjects(Variable::find(variables, column)?, tested, design));
+                design.subjects = Some(subjects(Variable::find(variables, column)?, design));
             }
+            design.unused = variables.iter().filter(|variable| !used.contains(variable)).cloned().collect();
         }
         Ok(designs)
     }
 
     fn new(variable: &Variable, tested: Vec<Term>, other_groups: Vec<Term>, groups: Option<Groups>) -> Self {
         let variable = variable.name.clone();
-        Self { variable, tested, other_groups, covariates: Vec::new(), groups, within: None, subjects: None }
+        Self {
+            variable,
+            tested,
+            other_groups,
+            covariates: Vec::new(),
+            groups,
+            within: None,
+            interaction: None,
+            subjects: None,
+            unused: Vec::new(),
+        }
     }
 
     /// Gives every stratum its own baseline and group effects, and tests those of one.
@@ -241,26 +275,35 @@ impl Design {
         terms
     }
 
+    /// The covariates that the user chose.
+    pub fn chosen_covariates(&self) -> &[Covariate] {
+        &self.covariates[..self.covariates.len() - self.interaction.as_ref().map_or(0, |_| 2)]
+    }
+
     pub fn without_subjects(&self) -> Self {
         Self { subjects: None, ..self.clone() }
     }
 
     /// The design in which sample `i` has the label of sample `source[i]`. Covariates and subjects stay.
-    /// With a stratum, exchange labels only among samples inside it.
+    /// With a stratum, exchange labels only among samples inside it. An interaction's two labels move together.
     pub fn relabelled(&self, source: &[usize]) -> Self {
         let mut design = self.clone();
-        for term in design.tested.iter_mut().chain(&mut design.other_groups) {
+        let main_effects =
+            design.covariates[self.chosen_covariates().len()..].iter_mut().flat_map(|c| &mut c.terms);
+        for term in design.tested.iter_mut().chain(&mut design.other_groups).chain(main_effects) {
             term.values = source.iter().map(|&i| term.values[i]).collect();
         }
-        if let Some(Groups { factor, .. }) = &mut design.groups {
+        let crossed = design.interaction.iter_mut().map(|interaction| &mut interaction.factor);
+        for factor in design.groups.iter_mut().map(|groups| &mut groups.factor).chain(crossed) {
             factor.codes = source.iter().map(|&i| factor.codes[i]).collect();
         }
         design
     }
 
-    /// Whether the sample is in the chosen stratum, if there is one.
+    /// Whether the sample is in the chosen stratum, if there is one, and in one of an interaction's two levels.
     pub fn in_stratum(&self, sample: usize) -> bool {
         self.within.as_ref().is_none_or(|(_, inside)| inside[sample])
+            && self.interaction.as_ref().is_none_or(|interaction| interaction.side(sample).is_some())
     }
 
     /// Whether the sample is in the chosen stratum and in one of the compared groups.
@@ -281,10 +324,49 @@ impl Design {
         )
     }
 
+    /// The samples that are compared, by name: each group, the reference first, or the lower and the upper half of
+    /// a numeric phenotype. An interaction splits each in two.
+    pub fn shown_groups(&self) -> Vec<(String, Vec<usize>)> {
+        let groups = match &self.groups {
+            Some(Groups { factor, reference, tested }) => {
+                let is_tested = |&level: &usize| level != *reference && tested.is_none_or(|t| t == level);
+                let members =
+                    |level| factor.members(level).filter(|&sample| self.in_stratum(sample)).collect();
+                let levels = [*reference].into_iter().chain((0..factor.levels.len()).filter(is_tested));
+                levels.map(|level| (factor.levels[level].clone(), members(level))).collect()
+            }
+            None => self.halves(),
+        };
+        let Some(interaction) = &self.interaction else { return groups };
+        let part = |side: usize, (name, samples): &(String, Vec<usize>)| {
+            let own = samples.iter().copied().filter(|&sample| interaction.side(sample) == Some(side));
+            (format!("{name}, {}", interaction.levels()[side]), own.collect())
+        };
+        (0..2).flat_map(|side| groups.iter().map(move |group| part(side, group))).collect()
+    }
+
+    fn halves(&self) -> Vec<(String, Vec<usize>)> {
+        let main_effect =
+            self.covariates.get(self.chosen_covariates().len()).map(|covariate| &covariate.terms);
+        let values = &main_effect.unwrap_or(&self.tested)[0].values;
+        let samples = (0..values.len()).filter(|&sample| self.in_stratum(sample));
+        let mut compared = Vec::from_iter(samples.clone().map(|sample| values[sample]));
+        let middle = median(&mut compared);
+        // Where most samples share the top value, it is they who make the upper half.
+        let any_above = compared.iter().any(|&value| value > middle);
+        let is_high =
+            |&sample: &usize| if any_above { values[sample] > middle } else { values[sample] == middle };
+        let (high, low) = samples.partition(is_high);
+        vec![(format!("lower {}", self.variable), low), (format!("higher {}", self.variable), high)]
+    }
+
     /// A short name, such as "case vs control".
     pub fn label(&self) -> String {
-        let within =
+        let mut within =
             self.within.as_ref().map(|(s, _)| format!(" in {} {}", s.column, s.level)).unwrap_or_default();
+        if let Some([first, second]) = self.interaction.as_ref().map(Interaction::levels) {
+            within += &format!(", {second} minus {first}");
+        }
         match &self.groups {
             Some(Groups { factor, reference, tested: Some(tested) }) => {
                 format!("{} vs {}{within}", factor.levels[*tested], factor.levels[*reference])
@@ -297,7 +379,7 @@ impl Design {
     /// Says what will be tested and which way the sign points.
     pub fn sentence(&self) -> String {
         let variable = &self.variable;
-        let (question, sign) = match &self.groups {
+        let (mut question, mut sign) = match &self.groups {
             Some(Groups { factor, reference, tested: Some(tested) }) => {
                 let (tested, reference) = (&factor.levels[*tested], &factor.levels[*reference]);
                 (
@@ -314,26 +396,46 @@ impl Design {
                 format!("A positive effect means higher with more {variable}, for each unit of it."),
             ),
         };
+        if let Some(interaction) = &self.interaction {
+            let [first, second] = interaction.levels();
+            question += &format!(" by a different amount in {} {second} than in {first}", interaction.column);
+            sign = format!("The effect is {}, in {second} minus in {first}.", self.effect_in_words());
+        }
         let mut clauses = String::new();
         if let Some((Stratum { column, level }, _)) = &self.within {
             clauses += &format!(" where {column} is {level}");
         }
-        if !self.covariates.is_empty() {
-            clauses += &format!(", adjusting for {}", list(self.covariates.iter().map(|c| &c.name)));
+        if !self.chosen_covariates().is_empty() {
+            clauses += &format!(", adjusting for {}", list(self.chosen_covariates().iter().map(|c| &c.name)));
         }
         if let Some(Subjects { name, paired, .. }) = &self.subjects {
             clauses += &format!(", with samples {} by {name}", if *paired { "paired" } else { "grouped" });
         }
-        format!("Tests, in each cell type, which genes {question}{clauses}. {sign}")
+        format!("Tests which genes {question}{clauses}. {sign}")
+    }
+
+    fn effect_in_words(&self) -> String {
+        match &self.groups {
+            Some(Groups { factor, reference, tested: Some(tested) }) => {
+                format!("the change from {} to {}", factor.levels[*reference], factor.levels[*tested])
+            }
+            _ => format!("the change per unit of {}", self.variable),
+        }
     }
 }
 
 impl DesignRecipe {
     /// The sample sheet columns that the design uses.
     pub fn columns(&self) -> Vec<&str> {
-        let optional = self.within.iter().map(|stratum| &stratum.column).chain(&self.subject);
-        let covariates = self.covariates.iter().map(|choice| &choice.column);
+        let optional =
+            self.within.iter().map(|stratum| &stratum.column).chain(&self.interaction).chain(&self.subject);
+        let covariates = self.adjusted_for().map(|choice| &choice.column);
         [&self.group].into_iter().chain(covariates).chain(optional).map(String::as_str).collect()
+    }
+
+    /// An interaction already adjusts for its column.
+    fn adjusted_for(&self) -> impl Iterator<Item = &CovariateChoice> {
+        self.covariates.iter().filter(|choice| Some(&choice.column) != self.interaction.as_ref())
     }
 }
 
@@ -375,14 +477,12 @@ fn covariate(variable: &Variable, role: Option<CovariateRole>) -> Result<Covaria
     }
 }
 
-fn subjects(variable: &Variable, tested: &Variable, design: &Design) -> Subjects {
-    let (factor, tested) = (variable.as_factor(), tested.as_factor());
+fn subjects(variable: &Variable, design: &Design) -> Subjects {
+    let factor = variable.as_factor();
     let varies = |subject: usize| {
-        let mut labels = factor
-            .members(subject)
-            .filter(|&sample| design.compares(sample))
-            .map(|sample| tested.codes[sample]);
-        labels.next().is_some_and(|first| labels.any(|label| label != first))
+        let mut own = factor.members(subject).filter(|&sample| design.compares(sample));
+        let differ = |a: usize, b: usize| design.tested.iter().any(|term| term.values[a] != term.values[b]);
+        own.next().is_some_and(|first| own.any(|sample| differ(first, sample)))
     };
     Subjects { name: variable.name.clone(), paired: (0..factor.levels.len()).any(varies), factor }
 }
@@ -405,7 +505,7 @@ fn terms_of(variable: &Variable) -> Vec<Term> {
     }
 }
 
-fn indicator(variable: &Variable, factor: &Factor, level: usize) -> Term {
+pub(super) fn indicator(variable: &Variable, factor: &Factor, level: usize) -> Term {
     let values: Vec<f64> = factor.indicator(level).collect();
     Term {
         variable: variable.name.clone(),
@@ -416,7 +516,7 @@ fn indicator(variable: &Variable, factor: &Factor, level: usize) -> Term {
 }
 
 /// Drops the terms of combinations of levels that no sample has.
-fn independent_terms(terms: Vec<Term>) -> Vec<Term> {
+pub(super) fn independent_terms(terms: Vec<Term>) -> Vec<Term> {
     let mut kept: Vec<Term> = Vec::new();
     for term in terms {
         let columns = Matrix::from_rows(term.values.len(), kept.iter().chain([&term]).map(|t| &t.values));

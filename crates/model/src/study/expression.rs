@@ -2,6 +2,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::linalg::Matrix;
+use crate::linalg::simd::{dot, sum};
+use crate::parallel;
+use crate::stats::ascending_order;
 
 /// Chosen genes and samples of a bulk matrix, on a linear scale. Cheap to clone: the matrix is shared.
 #[derive(Clone, Debug)]
@@ -60,6 +63,34 @@ impl Expression {
 
     pub fn select_genes(&self, genes: &[usize]) -> Self {
         Self { rows: genes.iter().map(|&gene| self.rows[gene]).collect(), ..self.clone() }
+    }
+
+    /// At most `most` genes, spread evenly from the lowest total to the highest. Names and order play no part.
+    pub fn evenly_by_level(&self, most: usize) -> Self {
+        if self.genes() <= most {
+            return self.clone();
+        }
+        let total = |values: &mut Vec<f64>, gene| {
+            self.read_raw(gene, values);
+            values.iter_mut().for_each(|value| *value = if *value > 0.0 { *value } else { 0.0 });
+            let total = sum(values);
+            // Counts often tie in their totals, and then how they are spread decides.
+            total + dot(values, values) / (1.0 + total * total)
+        };
+        let order = ascending_order(&parallel::numbers(self.genes(), || vec![0.0; self.samples()], total));
+        let stride = order.len() as f64 / most as f64;
+        self.select_genes(&Vec::from_iter((0..most).map(|at| order[((at as f64 + 0.5) * stride) as usize])))
+    }
+
+    /// Each sample's sum over the genes, as measured, without its missing values.
+    pub fn totals(&self) -> Vec<f64> {
+        let (mut totals, mut values) = (vec![0.0; self.samples()], vec![0.0; self.samples()]);
+        for gene in 0..self.genes() {
+            self.read_raw(gene, &mut values);
+            let present = values.iter().map(|&value| if value.is_nan() { 0.0 } else { value });
+            totals.iter_mut().zip(present).for_each(|(total, value)| *total += value);
+        }
+        totals
     }
 
     pub fn select_samples(&self, samples: &[usize]) -> Self {

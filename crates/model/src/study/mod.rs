@@ -3,6 +3,7 @@
 pub mod depth;
 mod design;
 mod expression;
+mod interaction;
 mod lineages;
 mod model;
 mod shuffle;
@@ -15,6 +16,7 @@ use ts_rs::TS;
 
 pub use design::*;
 pub use expression::*;
+pub use interaction::*;
 pub use lineages::*;
 pub use model::*;
 pub use shuffle::*;
@@ -88,6 +90,19 @@ impl Study {
         }
     }
 
+    /// The same study with the one cell type "bulk".
+    pub fn whole_tissue(&self) -> Self {
+        let (cell_types, proportions) = (vec!["bulk".to_owned()], Matrix::filled(self.samples.len(), 1, 1.0));
+        Self {
+            cell_types,
+            proportions,
+            reference: None,
+            proportion_errors: None,
+            lineages: Lineages::default(),
+            ..self.clone()
+        }
+    }
+
     /// Whether the cell type is present on every side of the comparison.
     ///
     /// If not, a method must still serve the others; what it reports for this one is discarded.
@@ -95,9 +110,7 @@ impl Study {
         let present =
             |sample: &usize| self.design.compares(*sample) && self.proportions[(*sample, cell_type)] > 0.0;
         match &self.design.groups {
-            Some(Groups { factor, reference, tested }) => (0..factor.levels.len())
-                .filter(|&level| tested.is_none_or(|tested| level == tested || level == *reference))
-                .all(|level| factor.members(level).any(|sample| present(&sample))),
+            Some(_) => self.design.shown_groups().iter().all(|(_, samples)| samples.iter().any(present)),
             None => (0..self.samples.len()).filter(present).count() > 1,
         }
     }

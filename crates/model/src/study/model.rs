@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{CovariateRole, DesignError, Study, Term};
+use super::{CovariateRole, DesignError, Groups, Study, Term};
 use crate::linalg::{Dependent, LeastSquares, Matrix};
 use crate::notice::list;
 
@@ -32,6 +32,24 @@ pub struct MixtureModel {
 }
 
 impl MixtureModel {
+    /// Refuses a study in which a regression cannot tell every cell type's effect. Subjects are left to the
+    /// methods, which model them differently.
+    pub fn check(study: &Study) -> Result<(), DesignError> {
+        let study = Study { design: study.design.without_subjects(), ..study.clone() };
+        let Err(error) = Self::new(&study, CovariateRole::Shared) else { return Ok(()) };
+        // In a group with fewer samples than there are cell types, any proportions are tied.
+        let sizes = study.design.groups.iter().flat_map(|Groups { factor, .. }| {
+            factor.levels.iter().enumerate().map(|(level, name)| (factor.members(level).count(), name))
+        });
+        let cell_types = study.cell_types.len();
+        match (sizes.min(), error) {
+            (Some((samples, level)), DesignError::CollinearCellTypes { .. }) if samples < cell_types => {
+                Err(DesignError::SmallGroup { level: level.clone(), samples, cell_types })
+            }
+            (_, error) => Err(error),
+        }
+    }
+
     /// Covariates for which the user chose no role get `role`.
     pub fn new(study: &Study, role: CovariateRole) -> Result<Self, DesignError> {
         let (samples, types) = (study.samples.len(), study.cell_types.len());
@@ -113,7 +131,9 @@ impl Builder<'_> {
     fn typical(&self, term: &Term) -> f64 {
         let design = &self.study.design;
         let paired = design.subjects.as_ref().is_some_and(|subjects| subjects.paired);
-        if !paired || design.tested.contains(term) || design.other_groups.contains(term) {
+        let mut main_effects = design.covariates[design.chosen_covariates().len()..].iter();
+        let is_main_effect = main_effects.any(|covariate| covariate.terms.contains(term));
+        if !paired || design.tested.contains(term) || design.other_groups.contains(term) || is_main_effect {
             return term.typical;
         }
         mean_in_comparison(self.study, term)

@@ -12,4 +12,4 @@ pub use reader::Unpack;
 
 /// Raised by any change that an earlier cellsift could not read, such as a new method or option.
 /// Every earlier format must still open: `tests/reference/project` has a file of each.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;

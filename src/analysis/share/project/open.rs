@@ -97,7 +97,7 @@ impl Reader<'_> {
         let mut comparisons = Vec::new();
         for (position, (comparison, design)) in results.comparisons.into_iter().zip(designs).enumerate() {
             let methods = comparison.fits.iter().map(|fit| &fit.method);
-            self.require(!recipe.methods.is_empty() && methods.eq(&recipe.methods), "methods")?;
+            self.require(methods.eq(&recipe.methods), "methods")?;
             let study = Study {
                 expression: expression.clone(),
                 kind,
@@ -178,7 +178,16 @@ impl Reader<'_> {
             stored.has_proportions.then(|| self.matrix(&entry("proportions"), study.samples.len(), types));
         let parameters =
             stored.parameters_per_gene.map(|width| self.matrix(&entry("parameters"), genes, width));
+        let programmes =
+            stored.programmes.into_iter().map(|own| own.restore([genes, study.samples.len(), types]));
+        let programmes = programmes.collect::<Option<Vec<_>>>().ok_or_else(|| self.misfit("programmes"))?;
+        let causes = stored.has_causes.then(|| self.numbers(&entry("causes"), genes, stored::CAUSE_WIDTH));
+        let causes = causes.transpose()?.unwrap_or_default();
+        let causes =
+            causes.as_chunks().0.iter().map(|row| stored::restore_cause(row, types, programmes.len()));
         let effects = Effects {
+            causes: causes.collect::<Option<_>>().ok_or_else(|| self.misfit("causes"))?,
+            programmes,
             cell_types: stored.cell_types,
             estimates,
             extras: self.extras(&format!("{folder}/extras"), stored.extras, genes, types)?,

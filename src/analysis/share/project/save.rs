@@ -131,6 +131,8 @@ impl Writer<'_> {
             estimates,
             extras,
             gene_extras,
+            causes,
+            programmes,
             scalars,
             proportions,
             tree,
@@ -150,7 +152,13 @@ impl Writer<'_> {
                 self.numbers(&format!("{folder}/{name}.f64"), matrix.values())?;
             }
         }
+        if !causes.is_empty() {
+            let rows = Vec::from_iter(causes.iter().map(stored::cause_row));
+            self.numbers(&format!("{folder}/causes.f64"), rows.as_flattened())?;
+        }
         Ok(stored::Effects {
+            has_causes: !causes.is_empty(),
+            programmes: programmes.iter().map(stored::Programme::of).collect(),
             cell_types: cell_types.clone(),
             extras: self.extras(&format!("{folder}/extras"), extras)?,
             gene_extras: self.extras(&format!("{folder}/gene_extras"), gene_extras)?,

@@ -7,7 +7,7 @@ use crate::analysis::Recipe;
 use crate::methods::Method;
 use crate::notice::Notice;
 use crate::proportions::composition::{CompositionTest, ShareTest};
-use crate::results::{Estimate, Status, Tree};
+use crate::results::{self, Cause, CellTypeSet, Estimate, Part, Status, Tree};
 use crate::study::dataset::{FileChoices, Role};
 use crate::study::{DataKind, Factor, Values, Variable};
 
@@ -128,11 +128,30 @@ pub struct Effects {
     /// The name and the meaning of each.
     pub extras: Vec<(String, String)>,
     pub gene_extras: Vec<(String, String)>,
+    #[serde(default)]
+    pub has_causes: bool,
+    #[serde(default)]
+    pub programmes: Vec<Programme>,
     pub scalars: Vec<(String, Number)>,
     pub has_proportions: bool,
     pub parameters_per_gene: Option<usize>,
     pub tree: Option<Node>,
     pub notices: Vec<Notice>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Programme {
+    pub name: String,
+    /// Positions among the tested genes, and loadings.
+    pub genes: Vec<(usize, Number)>,
+    /// Positions among the method's cell types.
+    pub cell_types: Option<Vec<usize>>,
+    pub scores: Vec<Number>,
+    pub shift: Number,
+    pub statistic: Number,
+    pub p_value: Number,
+    pub follows: Option<String>,
+    pub is_technical: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -235,4 +254,71 @@ impl Node {
         let children = self.children.into_iter().map(Self::restore).collect();
         Tree { cell_type: self.cell_type, height: self.height.0, genes: self.genes, children }
     }
+}
+
+impl Programme {
+    pub fn of(programme: &results::Programme) -> Self {
+        Self {
+            name: programme.name.clone(),
+            genes: programme.genes.iter().map(|&(gene, loading)| (gene, Number(loading))).collect(),
+            cell_types: programme.cell_types.map(|set| set.members().collect()),
+            scores: numbers(&programme.scores),
+            shift: Number(programme.shift),
+            statistic: Number(programme.statistic),
+            p_value: Number(programme.p_value),
+            follows: programme.follows.clone(),
+            is_technical: programme.is_technical,
+        }
+    }
+
+    /// None unless it fits a study with so many genes, samples and cell types.
+    pub fn restore(self, [genes, samples, types]: [usize; 3]) -> Option<results::Programme> {
+        let is_whole = self.genes.iter().all(|&(gene, _)| gene < genes)
+            && self.scores.len() == samples
+            && self.cell_types.iter().flatten().all(|&k| k < types.min(CellTypeSet::MOST));
+        is_whole.then(|| results::Programme {
+            name: self.name,
+            genes: self.genes.iter().map(|&(gene, loading)| (gene, loading.0)).collect(),
+            cell_types: self.cell_types.map(CellTypeSet::of),
+            scores: floats(&self.scores),
+            shift: self.shift.0,
+            statistic: self.statistic.0,
+            p_value: self.p_value.0,
+            follows: self.follows,
+            is_technical: self.is_technical,
+        })
+    }
+}
+
+/// The numbers that a gene has in `causes.f64`.
+pub const CAUSE_WIDTH: usize = 10;
+
+/// The set of cell types is a number with a bit for each. NaN stands for no set, and for no programme.
+pub fn cause_row(cause: &Cause) -> [f64; CAUSE_WIDTH] {
+    let Cause { mix, within, within_fdr, mix_fdr, cell_types, programme } = *cause;
+    let (set, programme) =
+        (cell_types.map_or(f64::NAN, |set| f64::from(set.0)), programme.map_or(f64::NAN, |at| at as f64));
+    [
+        mix.change,
+        mix.lower,
+        mix.upper,
+        within.change,
+        within.lower,
+        within.upper,
+        within_fdr,
+        mix_fdr,
+        set,
+        programme,
+    ]
+}
+
+/// None if the row names a cell type or a programme beyond those that there are.
+pub fn restore_cause(row: &[f64; CAUSE_WIDTH], types: usize, programmes: usize) -> Option<Cause> {
+    let [.., within_fdr, mix_fdr, set, programme] = *row;
+    let part = |at: usize| Part { change: row[at], lower: row[at + 1], upper: row[at + 2] };
+    let cell_types = (!set.is_nan()).then_some(CellTypeSet(set as u32));
+    let programme = (!programme.is_nan()).then_some(programme as usize);
+    let is_whole = cell_types.is_none_or(|set| set.members().all(|k| k < types))
+        && programme.is_none_or(|at| at < programmes);
+    is_whole.then_some(Cause { mix: part(0), within: part(3), within_fdr, mix_fdr, cell_types, programme })
 }

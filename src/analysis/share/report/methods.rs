@@ -157,7 +157,7 @@ impl Report<'_> {
             );
         }
         if in_bulk.is_some() {
-            let mark = citations.cite("Bulk test", bulk::ABOUT.citation);
+            let mark = citations.cite("Bulk test", bulk::CITATIONS[0]);
             sentences.push(format!(
                 "The whole tissue was tested by linear models with moderated variances {mark}."
             ));

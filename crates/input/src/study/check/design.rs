@@ -8,7 +8,7 @@ use crate::linalg::{LeastSquares, Matrix};
 use crate::notice::count;
 use crate::stats::variance;
 use crate::study::dataset::Plan;
-use crate::study::{Covariate, CovariateRole, MixtureModel, Study, Term, Variable};
+use crate::study::{Covariate, CovariateRole, DesignError, MixtureModel, Study, Term, Variable};
 
 const SUBJECT_WORDS: &str =
     "subject subjectid patient patientid donor donorid individual participant person mouse animal pair";
@@ -22,7 +22,7 @@ impl Request<'_> {
         let mut found: Vec<Finding> = plan.studies.iter().find_map(strain).into_iter().collect();
         found.extend(self.lone_levels(plan));
         let design = &plan.studies[0].design;
-        for covariate in &design.covariates {
+        for covariate in design.chosen_covariates() {
             let tested = plan.studies.iter().flat_map(|study| &study.design.tested);
             let share = tested.map(|term| explained(term, covariate)).fold(0.0, f64::max);
             if share > CONFOUNDED {
@@ -91,6 +91,12 @@ impl Request<'_> {
 
 /// A model that some methods cannot fit, or that has few samples for its size.
 fn strain(study: &Study) -> Option<Finding> {
+    // A small study is no fault: it is answered at the levels that it can reach.
+    if let Err(DesignError::TooFewSamples { .. } | DesignError::SmallGroup { .. }) =
+        MixtureModel::check(study)
+    {
+        return None;
+    }
     let failure = |role: CovariateRole, methods: &str| {
         MixtureModel::new(study, role).map_err(|error| {
             Finding::warning(
@@ -120,7 +126,7 @@ fn strain(study: &Study) -> Option<Finding> {
     );
     let drops = study
         .design
-        .covariates
+        .chosen_covariates()
         .iter()
         .map(|covariate| Remedy::DropCovariate { column: covariate.name.clone() });
     (samples - subjects < SAMPLES_PER_COEFFICIENT * (coefficients - subjects))

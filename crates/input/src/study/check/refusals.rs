@@ -20,18 +20,6 @@ impl Request<'_> {
             (DataError::TiedCellTypes { cell_types }, Some(plan)) => {
                 merge_or_drop(cell_types, &plan.studies[0])
             }
-            (DataError::SmallGroup { samples, .. }, Some(plan)) => {
-                let has_other_groups = plan.studies[0]
-                    .design
-                    .groups
-                    .as_ref()
-                    .is_some_and(|groups| groups.factor.levels.len() > 2);
-                has_other_groups
-                    .then(|| leave_out(samples))
-                    .into_iter()
-                    .chain(merge_rarest(&plan.studies[0]))
-                    .collect()
-            }
             (DataError::NotANumber { column, sample, .. }, _) => {
                 vec![leave_out(std::slice::from_ref(sample)), as_groups(column)]
             }
@@ -46,13 +34,11 @@ impl Request<'_> {
                 _,
             ) => self.stop_using(column).into_iter().collect(),
             (DataError::Design(error), Some(plan)) => {
-                let studies = plan
+                let mut studies = plan
                     .studies
                     .iter()
-                    .map(|study| Study { design: study.design.without_subjects(), ..study.clone() });
-                let failing = studies
-                    .into_iter()
-                    .find(|study| MixtureModel::new(study, CovariateRole::Shared).is_err());
+                    .map(|study| Study { design: study.design.without_subjects(), ..study.whole_tissue() });
+                let failing = studies.find(|study| MixtureModel::check(study).is_err());
                 failing.map(|study| model_remedies(error, &study, CovariateRole::Shared)).unwrap_or_default()
             }
             _ => Vec::new(),
@@ -84,7 +70,7 @@ pub(super) fn model_remedies(error: &DesignError, study: &Study, role: Covariate
             (Remedy::IgnoreSubject, Study { design: study.design.without_subjects(), ..study.clone() })
         });
     let simpler: Vec<(Remedy, Study)> =
-        (0..study.design.covariates.len()).map(without).chain(unpaired).collect();
+        (0..study.design.chosen_covariates().len()).map(without).chain(unpaired).collect();
     let outcome = |study: &Study| MixtureModel::new(study, role).err();
     let helpful = |helps: &dyn Fn(Option<DesignError>) -> bool| -> Vec<Remedy> {
         simpler.iter().filter(|(_, study)| helps(outcome(study))).map(|(remedy, _)| remedy.clone()).collect()

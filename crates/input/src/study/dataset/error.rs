@@ -28,12 +28,6 @@ pub enum DataError {
         list(samples), cause.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default()
     )]
     MissingProportions { samples: Vec<String>, cause: Option<String> },
-    #[error(
-        "column {column:?} is {level:?} only in {}, too few samples for {cell_types} cell types; correct the label \
-         if it is a slip, leave out each such sample (--drop-sample), or merge cell types",
-        list(samples)
-    )]
-    SmallGroup { column: String, level: String, samples: Vec<String>, cell_types: usize },
     #[error("there are no reads or values for {}; leave out each such sample (--drop-sample)", list(samples))]
     EmptySamples { samples: Vec<String> },
     #[error(

@@ -8,8 +8,7 @@ use crate::linalg::simd::dot;
 use crate::linalg::{Dependent, LeastSquares, Matrix};
 use crate::notice::{Notice, list};
 use crate::study::{
-    CovariateRole, DataKind, Design, DesignError, DesignRecipe, Lineages, MixtureModel, Study, Variable,
-    position_of,
+    DataKind, Design, DesignError, DesignRecipe, Lineages, MixtureModel, Study, Variable, position_of,
 };
 
 /// A cell type is tied to others if they leave less than this share of its length unexplained.
@@ -35,7 +34,7 @@ impl Plan {
     ) -> Result<Self, DataError> {
         let mut notices = Vec::new();
         let used = used_columns(dataset, design)?;
-        let kept = complete_samples(dataset, &used, recipe, &mut notices)?;
+        let kept = complete_samples(dataset, &used, chosen_samples(dataset, recipe, design), &mut notices)?;
         let samples: Vec<String> = kept.iter().map(|&sample| dataset.samples[sample].clone()).collect();
         let mut variables = Vec::new();
         for column in &dataset.columns {
@@ -82,7 +81,7 @@ impl Plan {
         Ok(Self { kept, studies, variables, absent_cell_types, notices })
     }
 
-    /// Refuses a design that no method could fit. Subjects are left to the methods, which model them differently.
+    /// Refuses a design in which not even the whole tissue can be tested. Each method checks its own needs.
     pub fn check_model(&self) -> Result<(), DataError> {
         let first = &self.studies[0];
         if let Some(tied) = tied_cell_types(&first.proportions, TIED) {
@@ -91,26 +90,10 @@ impl Plan {
             });
         }
         for study in &self.studies {
-            let design = study.design.without_subjects();
-            MixtureModel::new(&Study { design, ..study.clone() }, CovariateRole::Shared).map_err(
-                |error| {
-                    let is_collinear = matches!(error, DesignError::CollinearCellTypes { .. });
-                    small_group(study).filter(|_| is_collinear).unwrap_or(error.into())
-                },
-            )?;
+            MixtureModel::check(&study.whole_tissue())?;
         }
         Ok(())
     }
-}
-
-/// A group with fewer samples than there are cell types, in which any proportions are tied.
-fn small_group(study: &Study) -> Option<DataError> {
-    let factor = &study.design.groups.as_ref()?.factor;
-    let level = (0..factor.levels.len()).min_by_key(|&level| factor.members(level).count())?;
-    let samples: Vec<String> = factor.members(level).map(|sample| study.samples[sample].clone()).collect();
-    let (column, level, cell_types) =
-        (study.design.variable.clone(), factor.levels[level].clone(), study.cell_types.len());
-    (samples.len() < cell_types).then_some(DataError::SmallGroup { column, level, samples, cell_types })
 }
 
 fn used_columns<'a>(dataset: &'a Dataset, design: &DesignRecipe) -> Result<Vec<&'a SheetColumn>, DataError> {
@@ -125,16 +108,31 @@ fn used_columns<'a>(dataset: &'a Dataset, design: &DesignRecipe) -> Result<Vec<&
     design.columns().into_iter().map(find).collect()
 }
 
-/// The samples that have a value in every column that the design uses.
+/// The samples that are not left out, and that are in the stratum if there is one: the others play no part at all.
+fn chosen_samples(dataset: &Dataset, recipe: &DataRecipe, design: &DesignRecipe) -> Vec<usize> {
+    let ids = &dataset.samples;
+    let kept =
+        Vec::from_iter((0..ids.len()).filter(|&sample| !recipe.dropped_samples.contains(&ids[sample])));
+    // A stratum that does not exist is left to the design to refuse.
+    let inside = design.within.as_ref().and_then(|stratum| {
+        let names = dataset.columns.iter().map(|column| column.name.as_str());
+        let column = &dataset.columns[position_of(names, &stratum.column)?];
+        let labelled = Vec::from_iter(kept.iter().copied().filter(|&sample| column.values[sample].is_some()));
+        let variable = column.variable(&labelled, ids)?.ok()?;
+        let members = variable.factor().ok()?.members(variable.level(&stratum.level).ok()?);
+        Some(Vec::from_iter(members.map(|at| labelled[at])))
+    });
+    inside.unwrap_or(kept)
+}
+
+/// Those of `kept` that have a value in every column that the design uses.
 fn complete_samples(
     dataset: &Dataset,
     used: &[&SheetColumn],
-    recipe: &DataRecipe,
+    mut kept: Vec<usize>,
     notices: &mut Vec<Notice>,
 ) -> Result<Vec<usize>, DataError> {
     let ids = &dataset.samples;
-    let mut kept: Vec<usize> =
-        (0..ids.len()).filter(|&sample| !recipe.dropped_samples.contains(&ids[sample])).collect();
     for column in used {
         let lacking = list(
             kept.extract_if(.., |sample| column.values[*sample].is_none())

@@ -1,8 +1,10 @@
 //! Size factors: how deeply each sample was sequenced.
 
 mod composition;
+mod trimmed;
 
 pub use composition::composition_aware;
+pub use trimmed::trimmed_ratios;
 
 use super::Expression;
 use crate::linalg::Matrix;
