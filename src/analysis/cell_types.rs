@@ -12,7 +12,8 @@ use crate::notice::Notice;
 use crate::options;
 use crate::progress::Progress;
 use crate::proportions::{self, Estimated, EstimatorAgreement, Mixtures, Reference};
-use crate::study::dataset::{DataError, DataRecipe, Dataset, GeneStatus, Prepared, Proportions, Role};
+use crate::study::GeneStatus;
+use crate::study::dataset::{DataError, DataRecipe, Dataset, Prepared, Proportions, Role};
 use crate::study::position_of;
 
 pub struct CellTypes {

@@ -11,8 +11,8 @@ use crate::progress::{Cancelled, Progress};
 use crate::proportions::composition;
 use crate::results::{Effects, Estimate, GeneList, Status};
 use crate::study::check::findings;
-use crate::study::dataset::{Dataset, GeneStatus, Normalisation, Prepared};
-use crate::study::{Groups, Study, depth};
+use crate::study::dataset::{Dataset, Normalisation, Prepared};
+use crate::study::{GeneStatus, Groups, Study, depth};
 
 /// A study that is ready for its methods.
 pub struct Ready {

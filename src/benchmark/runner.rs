@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::error::Error;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -11,15 +10,13 @@ use ts_rs::TS;
 use super::{
     BenchmarkError, BenchmarkMetric, BenchmarkPlan, BenchmarkTask, Contender, Measurements, measure,
 };
-use crate::io::Limits;
 use crate::io::cells::CellSummary;
 use crate::linalg::Matrix;
 use crate::methods::MethodOptions;
 use crate::progress::Progress;
 use crate::proportions::{self, Estimator, EstimatorOptions, Mixtures, Reference};
 use crate::simulate::{Scenario, Simulation};
-use crate::study::dataset::{DataRecipe, Dataset, FileChoices, Inputs, Role, Scale};
-use crate::study::{DataKind, Expression, Study};
+use crate::study::{DataKind, Study};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct BenchmarkOutcome {
@@ -44,7 +41,7 @@ struct Drawn {
     setting_and_replicate: (usize, u32),
     simulation: Simulation,
     /// The study after the default filter and normalisation.
-    prepared: Option<Expression>,
+    prepared: Option<Study>,
 }
 
 impl Runner {
@@ -110,22 +107,19 @@ impl Drawn {
         if let Some(estimator) = contender.estimator {
             study.proportions = estimated_proportions(simulation, &study, estimator, &aside)?;
         }
-        let expression = if contender.published || study.kind != DataKind::Counts {
-            study.expression.select_genes(&simulation.varying_genes())
+        let rows: HashMap<&str, usize> = simulation.genes.iter().map(String::as_str).zip(0..).collect();
+        let study = if contender.published || study.kind != DataKind::Counts {
+            study.select_genes(&simulation.varying_genes())
         } else if contender.estimator.is_some() {
-            prepared(&Simulation { proportions: study.proportions.clone(), ..simulation.clone() }, &aside)?
+            study.prepared(&aside)?
         } else {
-            let expression = self.prepared.take().map_or_else(|| prepared(simulation, &aside), Ok)?;
-            self.prepared.insert(expression).clone()
+            let prepared = self.prepared.take().map_or_else(|| study.prepared(&aside), Ok)?;
+            self.prepared.insert(prepared).clone()
         };
-        if expression.genes() == 0 {
+        if study.genes() == 0 {
             return Err("no gene has any reads; choose a greater depth".into());
         }
-        let rows: HashMap<&str, usize> = study.expression.gene_names().zip(0..).collect();
-        let genes: Vec<usize> = expression.gene_names().map(|name| rows[name]).collect();
-        let markers =
-            study.signature_genes.iter().flatten().filter_map(|marker| genes.binary_search(marker).ok());
-        let study = Study { signature_genes: Some(markers.collect()), expression, ..study };
+        let genes: Vec<usize> = study.expression.gene_names().map(|name| rows[name]).collect();
 
         progress.stage(&contender.label);
         let began = clock();
@@ -139,35 +133,6 @@ impl Drawn {
         measurements.metrics.insert(BenchmarkMetric::Seconds, seconds);
         Ok(measurements)
     }
-}
-
-/// Takes the simulation's files the way a user's go, so that the defaults measured are the product's own.
-fn prepared(simulation: &Simulation, progress: &Progress) -> Result<Expression, Box<dyn Error>> {
-    let mut inputs = Inputs::default();
-    for (file, role) in
-        simulation.files().into_iter().zip([Role::Expression, Role::Samples, Role::Proportions])
-    {
-        inputs.add(Rc::new(file), FileChoices::with_role(role), &Limits::COMMAND_LINE, progress)?;
-    }
-    let recipe =
-        DataRecipe { kind: Some(simulation.kind), scale: Some(Scale::Linear), ..DataRecipe::default() };
-    let dataset = Dataset::join(&inputs, &recipe, progress)?;
-    let proportions = dataset.given_proportions(&inputs, &recipe)?;
-    let tested = dataset
-        .prepare(proportions.as_ref(), &recipe, &simulation.design(), progress)?
-        .studies
-        .remove(0)
-        .expression;
-
-    // The choices are applied to the simulation's own matrix, so that the one just read can be freed.
-    let rows: HashMap<&str, usize> = simulation.genes.iter().map(String::as_str).zip(0..).collect();
-    let genes: Vec<usize> = tested.gene_names().filter_map(|name| rows.get(name).copied()).collect();
-    if tested.samples() < simulation.samples.len() {
-        return Err("some samples have no reads; choose a greater depth".into());
-    }
-    Ok(Expression::new(simulation.bulk.clone(), simulation.genes.clone())
-        .select_genes(&genes)
-        .with_depth(tested.depth()))
 }
 
 fn estimated_proportions(

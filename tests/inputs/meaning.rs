@@ -1,6 +1,7 @@
 //! What the values, ids and labels are taken to mean, and the repairs that follow.
 
 use cellsift::progress::Progress;
+use cellsift::study::GeneStatus;
 use cellsift::study::dataset::*;
 use cellsift::study::{DataKind, Values};
 

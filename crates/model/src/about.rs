@@ -1,5 +1,9 @@
 //! What each method is and what it can serve.
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::options;
 use crate::progress::Cancelled;
 use crate::results::Profile;
 use crate::study::{CovariateRole, DataKind, DesignError, MixtureModel, Study};
@@ -59,6 +63,15 @@ impl About {
         cost: 1.0,
         profile: None,
     };
+
+    /// Refuses a study that the method cannot serve, and options outside their ranges.
+    pub fn admit(&self, study: &Study, options: &(impl JsonSchema + Serialize)) -> Result<(), MethodError> {
+        match self.obstacle(study) {
+            Some(obstacle) => Err(MethodError::Unsuitable(format!("{} {obstacle}", self.name))),
+            None => options::check(options)
+                .map_err(|error| MethodError::Unsuitable(format!("{}: {error}", self.name))),
+        }
+    }
 
     /// The first thing about `study` that the method cannot serve, to follow its name in a sentence.
     pub fn obstacle(&self, study: &Study) -> Option<String> {

@@ -79,6 +79,7 @@ impl Options {
 }
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    ABOUT.admit(study, options)?;
     let dispersion = if options.alternate { Dispersion::Alternated } else { Dispersion::UpdatedOnce };
     analyse(study, options, progress, |_| dispersion)
 }

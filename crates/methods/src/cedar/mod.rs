@@ -89,6 +89,7 @@ impl Options {
 }
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    ABOUT.admit(study, options)?;
     let model = MixtureModel::new(study, CovariateRole::Shared)?;
     let fits = Fits::new(study, &model, &progress.part(0.3))?;
     let tests = Tests::new(study, &model, fits.residual_df);

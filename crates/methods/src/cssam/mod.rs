@@ -74,6 +74,7 @@ impl Options {
 }
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    ABOUT.admit(study, options)?;
     let cohort = Cohort::new(study, options.non_negative)?;
     let strata = exchangeable(&cohort.study);
     let shuffled = |index: usize| {

@@ -83,6 +83,7 @@ struct GeneWise {
 }
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    ABOUT.admit(study, options)?;
     let regression = Regression::new(study, options)?;
     let (size, types) = (regression.size, study.cell_types.len());
     let block = genes_per_block(study.samples.len(), size);

@@ -75,6 +75,7 @@ impl Options {
 }
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    ABOUT.admit(study, options)?;
     let (types, samples) = (options.cell_types as usize, study.samples.len());
     let study = &with_numbers_centred(study);
     let covariates = covariates(study, options)?;

@@ -84,6 +84,7 @@ struct Fits {
 }
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    ABOUT.admit(study, options)?;
     let model =
         Model::new(study, options.time.as_deref().map(|name| model::find_time(study, name)).transpose()?)?;
     model.check_subjects(study)?;

@@ -61,6 +61,7 @@ impl Options {
 const LEAST_LEVEL: f64 = 1e-9;
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    ABOUT.admit(study, options)?;
     let fit = |group| Side::fit(study, group, options.test, &progress.part(0.25));
     let [reference, tested] = Group::both(study)?.map(fit);
     let comparison = Comparison::new([reference?, tested?], options.test);

@@ -47,6 +47,7 @@ pub const ABOUT: About = About {
 };
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    ABOUT.admit(study, options)?;
     let mut effects = Effects::empty(study.genes(), &study.cell_types);
     let groups = groups::choose(study, options, &mut effects.notices)?;
     let (types, contrasts) = (study.cell_types.len(), study.design.tested.len());

@@ -78,6 +78,7 @@ impl Options {
 }
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    ABOUT.admit(study, options)?;
     let model = MixtureModel::new(study, ROLE)?;
     let (samples, coefficients) =
         (study.samples.len(), model.columns.rows() + usize::from(options.stray_intercept));

@@ -46,6 +46,7 @@ impl Options {
 }
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+    ABOUT.admit(study, options)?;
     let model = MixtureModel::new(study, ROLE)?;
     let fits = Fits::new(study, &model, &progress.part(0.6))?;
     let variances = if options.shrink_variance { fits.floored_variances() } else { fits.variances() };

@@ -1,11 +1,13 @@
 //! Joined and checked data, designs and normalisation: everything a method is given.
 
+mod checked;
 pub mod depth;
 mod design;
 mod expression;
 mod interaction;
 mod lineages;
 mod model;
+mod screen;
 mod shuffle;
 mod variable;
 
@@ -14,11 +16,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+pub use checked::*;
 pub use design::*;
 pub use expression::*;
 pub use interaction::*;
 pub use lineages::*;
 pub use model::*;
+pub use screen::*;
 pub use shuffle::*;
 pub use variable::*;
 
@@ -50,7 +54,7 @@ impl DataKind {
 
 /// One comparison on one data set, ready to test. Cheap to clone.
 ///
-/// Every gene is finite and varies, and every cell type is present in some sample.
+/// Every gene is finite and varies, and every cell type is present in some sample: [`Study::new`] sees to that.
 #[derive(Clone, Debug)]
 pub struct Study {
     pub expression: Expression,

@@ -14,7 +14,7 @@ pub use overview::*;
 pub use remedy::*;
 
 use super::DesignRecipe;
-use super::dataset::{DataRecipe, Dataset, Plan, Proportions, Screen};
+use super::dataset::{DataRecipe, Dataset, Plan, Proportions};
 use crate::order::Order;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
@@ -61,7 +61,7 @@ pub fn findings(
     match Plan::new(dataset, proportions, recipe, design) {
         Err(error) => found.push(request.refusal(&error, None)),
         Ok(plan) => {
-            match plan.check_model().and_then(|()| Screen::new(dataset, &plan, recipe).check_any_gene()) {
+            match plan.check_model().and_then(|()| Ok(plan.screen(dataset, recipe).check_any_gene()?)) {
                 Err(error) => found.push(request.refusal(&error, Some(&plan))),
                 Ok(()) => found.extend(request.design_doubts(&plan)),
             }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::study::DataKind;
+pub use crate::study::depth::Normalisation;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default, deny_unknown_fields)]
@@ -61,17 +62,6 @@ impl DataRecipe {
         self.normalisation = Normalisation::None;
         self.keep_rounded_proportions = true;
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum Normalisation {
-    /// Size factors that a change in the cell mix does not distort.
-    #[default]
-    CompositionAware,
-    MedianOfRatios,
-    CountsPerMillion,
-    None,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]

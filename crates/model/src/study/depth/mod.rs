@@ -3,14 +3,66 @@
 mod composition;
 mod trimmed;
 
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
 pub use composition::composition_aware;
 pub use trimmed::trimmed_ratios;
 
-use super::Expression;
+use super::{Expression, Study};
 use crate::linalg::Matrix;
 use crate::linalg::simd::{Lanes, map_in_place};
+use crate::notice::Notice;
 use crate::parallel;
+use crate::progress::{Cancelled, Progress};
 use crate::stats::{mean, median};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Normalisation {
+    /// Size factors that a change in the cell mix does not distort.
+    #[default]
+    CompositionAware,
+    MedianOfRatios,
+    CountsPerMillion,
+    None,
+}
+
+/// Each sample's depth by `normalisation`, or else from `totals`, its sum over all genes.
+pub fn size_factors(
+    study: &Study,
+    totals: &[f64],
+    normalisation: Normalisation,
+    progress: &Progress,
+    notices: &mut Vec<Notice>,
+) -> Result<Vec<f64>, Cancelled> {
+    let (factors, name) = match normalisation {
+        Normalisation::CompositionAware => {
+            (Some(composition_aware(study, progress)?), "size factors that allow for the cell mix")
+        }
+        Normalisation::MedianOfRatios => {
+            (median_of_ratios(&study.expression), "median-of-ratios size factors")
+        }
+        Normalisation::CountsPerMillion => {
+            (Some(totals.iter().map(|total| total / 1e6).collect()), "millions of reads")
+        }
+        Normalisation::None => (Some(vec![1.0; totals.len()]), "1"),
+    };
+    if normalisation != Normalisation::CompositionAware {
+        progress.advance(1.0)?;
+    }
+    if let Some(factors) =
+        factors.filter(|factors| factors.iter().all(|factor| factor.is_normal() && *factor > 0.0))
+    {
+        notices.push(Notice::info(format!("Counts are divided by {name}.")));
+        return Ok(factors);
+    }
+    notices.push(Notice::warning(format!(
+        "There are too many zeros to find {name}, so counts are scaled by each sample's total."
+    )));
+    let typical = mean(totals);
+    Ok(totals.iter().map(|total| total / typical).collect())
+}
 
 /// Each sample's median ratio to the genes' geometric means (Anders and Huber, 2010), as in DESeq2.
 ///
