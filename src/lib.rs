@@ -44,6 +44,7 @@ mod wasm;
 
 pub mod analysis;
 pub mod benchmark;
+pub mod page;
 pub mod robustness;
 
 pub use cellsift_enrich as enrich;

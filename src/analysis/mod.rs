@@ -6,6 +6,7 @@ mod catalogue;
 mod cell_types;
 pub mod compare;
 mod cost;
+mod edit;
 mod evidence;
 pub mod explore;
 mod gene_table;
@@ -14,6 +15,7 @@ mod recipe;
 mod review;
 mod run;
 mod session;
+mod settle;
 pub mod share;
 mod truth;
 mod verdict;
@@ -22,12 +24,14 @@ pub use catalogue::*;
 pub use cell_types::*;
 pub use cost::*;
 pub use gene_table::*;
+pub use edit::*;
 pub use outcome::*;
 pub use recipe::*;
 pub use review::*;
 pub use run::*;
 pub use session::*;
 pub use verdict::*;
+pub use settle::*;
 
 use crate::methods::MethodError;
 use crate::progress::Cancelled;
@@ -49,7 +53,7 @@ pub enum AnalysisError {
     )]
     NoProportions,
     /// The page answers this by loading the table and asking again.
-    #[error("needs the gene map")]
+    #[error("the table of human gene ids is not loaded")]
     NeedsGeneMap,
     #[error(
         "this run would need about {:.1} GB, and a browser tab has {:.1}; choose fewer methods or comparisons at once, or use the command line",

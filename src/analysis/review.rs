@@ -92,7 +92,7 @@ impl Session {
         Ok(review)
     }
 
-    fn estimators(
+    pub(super) fn estimators(
         &mut self,
         recipe: &Recipe,
         dataset: &Dataset,
@@ -136,7 +136,7 @@ impl From<CellTypes> for CellTypesReview {
 }
 
 /// Moves a refusal into `problem`.
-fn noting<T>(
+pub(super) fn noting<T>(
     result: Result<T, AnalysisError>,
     problem: &mut Option<String>,
 ) -> Result<Option<T>, AnalysisError> {

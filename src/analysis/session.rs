@@ -9,7 +9,9 @@ use crate::io::{Limits, Source};
 use crate::notice::Notice;
 use crate::progress::Progress;
 use crate::study::DesignRecipe;
-use crate::study::dataset::{DataRecipe, Dataset, FileChoices, Inputs, Prepared, Proportions, Role};
+use crate::study::dataset::{
+    DataRecipe, Dataset, DatasetSummary, FileChoices, Inputs, Prepared, Proportions, Role,
+};
 
 /// What differs between the page and the command line.
 #[derive(Clone, Copy)]
@@ -56,6 +58,8 @@ pub struct Session {
     pub(super) gene_map: Option<&'static GeneMap>,
     pub(super) steps: Steps,
     pub(super) outcome: Option<Arc<Outcome>>,
+    /// How the page was showing the results. A project holds it, and only the page reads it.
+    pub view: serde_json::Value,
 }
 
 type StudyKey = (DataRecipe, DesignRecipe, Option<Proportions>);
@@ -64,6 +68,8 @@ type StudyKey = (DataRecipe, DesignRecipe, Option<Proportions>);
 #[derive(Default)]
 pub(super) struct Steps {
     dataset: Cached<DataRecipe, Timed<Dataset>>,
+    /// The samples and columns that the files have, whatever the recipe makes of them.
+    pub unedited: Cached<DataRecipe, DatasetSummary>,
     pub estimation: Estimation,
     prepared: Cached<StudyKey, Timed<Prepared>>,
 }
@@ -77,6 +83,7 @@ impl Session {
             gene_map: None,
             steps: Steps::default(),
             outcome: None,
+            view: serde_json::Value::Null,
         }
     }
 
@@ -115,6 +122,15 @@ impl Session {
         let mut inputs = self.inputs.clone();
         inputs.remove(name);
         self.replace_inputs(inputs);
+    }
+
+    /// Lets these files take their roles from any others, whose names it returns once they are removed.
+    pub fn prefer_files(&mut self, names: &[String]) -> Vec<String> {
+        let mut inputs = self.inputs.clone();
+        let rivals = inputs.rivals_of(names);
+        rivals.iter().for_each(|name| inputs.remove(name));
+        self.replace_inputs(inputs);
+        rivals
     }
 
     /// Forgets every file and result.

@@ -126,21 +126,19 @@ impl Write for BlobWriter {
 }
 
 /// What `content` writes, gathered outside the module's own limited memory.
-pub fn to_blob<E: ToString>(
+pub fn to_blob(
     media_type: &str,
-    content: impl FnOnce(&mut dyn Write) -> Result<(), E>,
-) -> Result<Blob, JsValue> {
+    content: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<Blob> {
     let pieces = Array::new();
     let mut out = BufWriter::with_capacity(PIECE, BlobWriter(pieces.clone()));
-    content(&mut out).map_err(super::refusal)?;
-    out.flush().map_err(super::refusal)?;
+    content(&mut out)?;
+    out.flush()?;
     let properties = BlobPropertyBag::new();
     properties.set_type(media_type);
-    Blob::new_with_u8_array_sequence_and_options(&pieces, &properties)
+    Blob::new_with_u8_array_sequence_and_options(&pieces, &properties).map_err(no_room)
 }
 
-/// A file for the page, to treat like one that the user chose.
-pub fn to_file(source: &dyn Source) -> Result<File, JsValue> {
-    let blob = to_blob("", |out| io::copy(&mut source.open()?, out).map(drop))?;
-    File::new_with_blob_sequence(&Array::of1(&blob), source.name())
+pub fn no_room(_: JsValue) -> io::Error {
+    io::Error::other("the browser has no room for the file")
 }

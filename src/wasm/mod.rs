@@ -1,34 +1,24 @@
-//! The page's way into the library. `www/engine/` is the other side.
-//!
-//! Recipes and small results cross as plain objects, and long columns as typed arrays. A refusal is thrown as
-//! a string, which tells it from a crash.
+//! The page's [`Engine`] as WebAssembly exports. `www/engine/worker.ts` is the other side.
 
-mod compare;
 mod deferred;
-mod explore;
 mod fault;
-mod files;
-mod lab;
-mod session;
-mod share;
+pub mod files;
 
-use std::cell::OnceCell;
-use std::sync::Arc;
+use std::cell::{Cell, OnceCell};
 
-use js_sys::Function;
+use js_sys::{Function, Object, Reflect};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wasm_bindgen::prelude::*;
 use web_sys::WorkerGlobalScope;
 
-use crate::analysis::{Host, Outcome, Session};
+use crate::analysis::Host;
 use crate::io::Limits;
+use crate::page::{Engine, Refusal, Reply};
 use crate::progress::{Observer, Progress};
 
 // Linked for its own exports, among them `initThreadPool`.
 use wasm_bindgen_rayon as _;
-
-const PAGE: Host = Host { limits: Limits::PAGE, memory: Some(4.0e9), clock: seconds };
 
 fn seconds() -> f64 {
     js_sys::global()
@@ -37,51 +27,62 @@ fn seconds() -> f64 {
         .map_or(0.0, |clock| clock.now() / 1000.0)
 }
 
+/// `calls!` gives this a method for each call, which returns `{ value }` or `{ refusal }`.
 #[wasm_bindgen]
-pub struct Engine {
-    session: Session,
-    progress: Progress,
-    views: Views,
-}
-
-/// What is kept between calls about one outcome, and dropped with it.
-#[derive(Default)]
-struct Views {
-    explore: explore::State,
-    compare: compare::State,
-}
+pub struct Port(Engine);
 
 #[wasm_bindgen]
-impl Engine {
-    /// `report(stage, done)` hears of progress made on this thread.
+impl Port {
+    /// `report(stage, done)` hears of progress made on this thread. `memory` is the most bytes there can be.
     #[wasm_bindgen(constructor)]
-    pub fn new(report: Function) -> Self {
+    pub fn new(report: Function, memory: f64) -> Self {
         fault::watch_for_panics();
         REPORT.with(|slot| _ = slot.set(report));
-        Self { session: Session::new(PAGE), progress: Progress::observed(Reporter), views: Views::default() }
+        let host = Host { limits: Limits::PAGE, memory: Some(memory), clock: seconds };
+        Self(Engine::new(host, Progress::observed(Reporter)))
     }
 
     #[wasm_bindgen(js_name = progressAddress)]
     pub fn progress_address(&self) -> usize {
-        self.progress.address()
-    }
-
-    #[wasm_bindgen(js_name = restartProgress)]
-    pub fn restart_progress(&self) {
-        self.progress.restart();
+        self.0.progress().address()
     }
 }
 
-impl Engine {
-    fn outcome(&self) -> Result<&Arc<Outcome>, JsValue> {
-        self.session.outcome().ok_or_else(|| refusal("there are no results yet; press Run"))
+impl Port {
+    pub fn begin(&mut self) -> (&mut Engine, Progress) {
+        let progress = self.0.progress().clone();
+        progress.restart();
+        (&mut self.0, progress)
     }
+}
+
+pub fn answer(reply: Reply<JsValue>, progress: &Progress) -> JsValue {
+    let (key, content) = match reply {
+        Ok(value) => ("value", value),
+        // Cancelling comes up through many kinds of error, and the flag tells them all.
+        Err(refusal) => {
+            let refusal = if progress.check().is_err() { Refusal::Cancelled } else { refusal };
+            ("refusal", to_page(&refusal).unwrap_or_default())
+        }
+    };
+    let answer = Object::new();
+    _ = Reflect::set(&answer, &key.into(), &content);
+    answer.into()
+}
+
+/// None becomes null, and NaN stays NaN.
+pub fn to_page(value: &impl Serialize) -> Reply<JsValue> {
+    value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).map_err(Refusal::because)
+}
+
+pub fn from_page<T: DeserializeOwned>(value: JsValue) -> Reply<T> {
+    serde_wasm_bindgen::from_value(value).map_err(Refusal::because)
 }
 
 thread_local! {
     /// Set on the engine's thread alone. The pool's progress is read from shared memory instead.
     static REPORT: OnceCell<Function> = const { OnceCell::new() };
-    static LAST_REPORT: std::cell::Cell<f64> = const { std::cell::Cell::new(0.0) };
+    static LAST_REPORT: Cell<f64> = const { Cell::new(0.0) };
 }
 
 struct Reporter;
@@ -101,17 +102,4 @@ impl Observer for Reporter {
                 .then(|| report.call2(&JsValue::NULL, &JsValue::NULL, &done.into()))
         });
     }
-}
-
-fn refusal(error: impl ToString) -> JsValue {
-    error.to_string().into()
-}
-
-/// None becomes null, and NaN stays NaN.
-fn to_page(value: &impl Serialize) -> Result<JsValue, JsValue> {
-    value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).map_err(refusal)
-}
-
-fn from_page<T: DeserializeOwned>(value: JsValue) -> Result<T, JsValue> {
-    serde_wasm_bindgen::from_value(value).map_err(refusal)
 }

@@ -3,4 +3,8 @@
 /**
  * Names for the axes; None where the method has nothing to show.
  */
-export type MeasureLabels = { change: string | null, evidence: string | null, level: string, };
+export type MeasureLabels = { change: string | null, 
+/**
+ * Whether `change` is a log2 fold change.
+ */
+is_fold: boolean, evidence: string | null, level: string, };

@@ -2,7 +2,7 @@
 import { effect, signal } from "@preact/signals";
 import { job, prefetch } from "../engine/client";
 import { changing, files } from "../state/files";
-import { started } from "../state/recipe";
+import { catalogue } from "../state/recipe";
 import { results } from "../state/results";
 import { type Ask, BLOCKED } from "./protocol";
 
@@ -79,4 +79,6 @@ document.head.append(
 
 // After the engine has loaded, so that its files come from the browser's cache. Where service workers are
 // missing or forbidden, the page works as it is.
-started.then(() => register(navigator.serviceWorker)).catch(() => {});
+effect(() => {
+  if (catalogue.value) register(navigator.serviceWorker).catch(() => {});
+});

@@ -4,14 +4,20 @@ import { Cancelled } from "../engine/client";
 /** The latest failure that has no place of its own on the page. */
 export const problem = signal<string | null>(null);
 
+/** What has happened to the user's work without their asking, until they dismiss it or run again. */
+export const news = signal<string[]>([]);
+
+export function announce(text: string) {
+  if (!news.peek().includes(text)) news.value = [...news.peek(), text];
+}
+
 /** Does something that the user asked for, and shows in `place` why it failed. Cancelling is no failure. */
 export async function attempt<T>(action: () => Promise<T>, place = problem): Promise<T | undefined> {
   place.value = null;
   try {
     return await action();
   } catch (error) {
-    if (!(error instanceof Cancelled))
-      place.value = sentence(error instanceof Error ? error.message : String(error));
+    if (!(error instanceof Cancelled)) place.value = messageOf(error);
     return undefined;
   }
 }
@@ -21,3 +27,5 @@ export function sentence(message: string): string {
   const start = /^[a-z]+[ ,]/.test(message) ? message.charAt(0).toUpperCase() : message.charAt(0);
   return `${start}${message.slice(1)}${/[.!?]$/.test(message) ? "" : "."}`;
 }
+
+export const messageOf = (error: unknown) => sentence(error instanceof Error ? error.message : String(error));

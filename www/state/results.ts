@@ -1,9 +1,8 @@
 /** The latest run. Its rows stay in the worker. */
 import { computed, signal } from "@preact/signals";
-import type { SessionApi } from "../engine/api";
-import { engine, memoryInUse } from "../engine/client";
+import { type Engine, Interrupted } from "../engine/client";
 import type { RunSummary } from "../generated/RunSummary";
-import { attempt } from "./problem";
+import { announce } from "./problem";
 import { recipe } from "./recipe";
 
 /** A new object for each run. `settings` is the recipe as the form had it, in JSON. */
@@ -18,24 +17,28 @@ export const outOfDate = computed(
   () => results.value !== null && results.value.settings !== JSON.stringify(recipe.value),
 );
 
-export async function run() {
-  const current = recipe.value;
-  if (!current) return;
-  running.value = true;
-  await attempt(async () => {
-    await engine<SessionApi>("Testing genes").run(current);
-    const summary = await engine<SessionApi>().runSummary();
-    results.value = summary && { ...summary, settings: JSON.stringify(current) };
-    // For a browser's performance tools and the benchmark.
-    for (const { step, seconds } of summary?.timings ?? [])
-      performance.measure(`cellsift:${step}`, { start: 0, duration: seconds * 1000 });
-    performance.mark("cellsift:memory", { detail: await memoryInUse() });
-  }, runProblem);
-  running.value = false;
+type Repeat = (engine: Engine) => Promise<unknown>;
+
+/** The calls that gave the worker its results, and what was made of them, in order. */
+let journal = new Map<string, Repeat>();
+
+/** `repeat` would give a new worker the same results. */
+export function setResults(summary: RunSummary, settings: string, repeat: Repeat) {
+  journal = new Map([["results", repeat]]);
+  results.value = { ...summary, settings };
 }
 
-/** Drops the results if the worker has. */
-export async function refreshResults() {
-  runProblem.value = null;
-  if (!(await engine<SessionApi>().runSummary())) results.value = null;
+/** Has a call repeated whenever these results are restored, in place of any earlier one of its `kind`. */
+export function keepWithResults(kind: string, repeat: Repeat) {
+  journal.set(kind, repeat);
+}
+
+export async function restoreResults(engine: Engine) {
+  try {
+    if (results.peek()) for (const repeat of journal.values()) await repeat(engine);
+  } catch (error) {
+    if (error instanceof Interrupted) return;
+    results.value = null;
+    announce("The earlier results could not be restored. Press Run to make them again.");
+  }
 }

@@ -1,16 +1,16 @@
 import { EXAMPLE, openSimulation } from "../state/example";
 import { attempt } from "../state/problem";
+import { wouldLoseWork } from "../state/project";
 import { running } from "../state/results";
 import { CellTypesStep } from "./cell-types/CellTypesStep";
 import { DataStep } from "./data/DataStep";
 import { DesignStep } from "./design/DesignStep";
 import { RunStep } from "./RunStep";
 import { OpenProject } from "./share/OpenProject";
-import { unsaved } from "./share/project";
 import { ShareStep } from "./share/ShareStep";
 
 async function openExample() {
-  if (unsaved.value && !confirm("Replace your unsaved work with the example?")) return;
+  if (wouldLoseWork.value && !confirm("Replace your unsaved work with the example?")) return;
   await attempt(() => openSimulation(EXAMPLE));
   document.getElementById("results")?.scrollIntoView();
 }

@@ -1,20 +1,20 @@
 import { Message } from "../components/Message";
 import { Step } from "../components/Step";
 import { download } from "../download";
-import type { SessionApi } from "../engine/api";
 import { engine } from "../engine/client";
 import { bytes, count, duration, list } from "../format";
 import { attempt, sentence } from "../state/problem";
 import { methodName } from "../state/recipe";
-import { outOfDate, results, run, running, runProblem } from "../state/results";
+import { outOfDate, results, running, runProblem } from "../state/results";
 import { review, settled } from "../state/review";
+import { run } from "../state/run";
 import { Results } from "./results/Results";
 
 /** Estimates below these are not worth reading. */
 const NOTABLE = { seconds: 3, bytes: 1e9 };
 
 const saveResults = () =>
-  attempt(async () => download("results.tsv", await engine<SessionApi>("Writing the results").resultsFile()));
+  attempt(async () => download("results.tsv", await engine("Writing the results").resultsFile()));
 
 export function RunStep() {
   const study = review.value?.study;

@@ -2,6 +2,7 @@ import { Message } from "../components/Message";
 import { cancel, type Job, job } from "../engine/client";
 import { duration, percent } from "../format";
 import { problem } from "../state/problem";
+import { catalogue, start, startProblem } from "../state/recipe";
 
 /** Shorter jobs are over before a bar could be read. */
 const SHOW_AFTER_MS = 150;
@@ -24,12 +25,22 @@ export function StatusBar() {
           </div>
         </Message>
       )}
+      {startProblem.value && !catalogue.value && (
+        <Message tone="error">
+          <div class="row spread">
+            {startProblem.value}
+            <button type="button" class="small" onClick={start}>
+              Try again
+            </button>
+          </div>
+        </Message>
+      )}
       {current && performance.now() - current.started > SHOW_AFTER_MS && <JobProgress job={current} />}
     </aside>
   );
 }
 
-function JobProgress({ job: { label, stage, done, started } }: { job: Job }) {
+function JobProgress({ job: { call, label, stage, done, started } }: { job: Job }) {
   const elapsed = (performance.now() - started) / 1000;
   const left = done > 0.02 && elapsed > 0.5 ? Math.max(1, (elapsed * (1 - done)) / done) : null;
   return (
@@ -38,15 +49,17 @@ function JobProgress({ job: { label, stage, done, started } }: { job: Job }) {
         <div class="row spread">
           <strong role="status">{stage || label}</strong>
           <span class="help">
-            {percent(done)}
+            {call && percent(done)}
             {left !== null && `, about ${left < 10 ? `${Math.round(left)} s` : duration(left)} left`}
           </span>
         </div>
-        <progress aria-label={label} value={done} />
+        <progress aria-label={label} value={call ? done : undefined} />
       </div>
-      <button type="button" onClick={cancel}>
-        Cancel
-      </button>
+      {call && (
+        <button type="button" onClick={cancel}>
+          Cancel
+        </button>
+      )}
     </div>
   );
 }

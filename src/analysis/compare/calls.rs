@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde::Deserialize;
+use ts_rs::TS;
 
 use super::{Gene, comparison_at, is_comparable, missing};
 use crate::analysis::evidence::{Evidence, is_fall};
@@ -14,7 +15,7 @@ use crate::results::Effects;
 const TOP_ONE_IN: usize = 20;
 
 /// The results to compare, and what counts as a call.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Scope {
     pub comparison: usize,

@@ -36,7 +36,7 @@ pub enum PathwayTest {
     Falls,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct PathwayQuestion {
     pub scope: Scope,

@@ -29,6 +29,8 @@ pub enum Measure {
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 pub struct MeasureLabels {
     pub change: Option<&'static str>,
+    /// Whether `change` is a log2 fold change.
+    pub is_fold: bool,
     pub evidence: Option<&'static str>,
     pub level: &'static str,
 }
@@ -86,6 +88,7 @@ impl<'a> Ruler<'a> {
         };
         MeasureLabels {
             change: self.view.any(direction).then_some(change),
+            is_fold: self.by_fold,
             evidence: if self.evidence.is_posterior() {
                 Some("−log10 (1 − posterior)")
             } else {

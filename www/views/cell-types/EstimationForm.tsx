@@ -2,7 +2,6 @@ import { Disclosure } from "../../components/Disclosure";
 import { FileDrop } from "../../components/FileDrop";
 import { NumberField, named, SelectField } from "../../components/fields";
 import { OptionsForm } from "../../components/OptionsForm";
-import type { SessionApi } from "../../engine/api";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import type { EstimationRecipe } from "../../generated/EstimationRecipe";
@@ -11,7 +10,7 @@ import type { EstimatorOptions } from "../../generated/EstimatorOptions";
 import type { Role } from "../../generated/Role";
 import { addFiles, files, filesOf, removeFiles } from "../../state/files";
 import { attempt } from "../../state/problem";
-import { catalogue, editData, editEstimation, recipe } from "../../state/recipe";
+import { catalogue, editEstimation, recipe } from "../../state/recipe";
 import { review } from "../../state/review";
 import { loadedAs } from "../data/DataStep";
 
@@ -80,9 +79,6 @@ export function EstimationForm() {
 }
 
 function editOptions({ options }: EstimationRecipe, change: Partial<EstimatorOptions>) {
-  // Another estimate can have other cell types, or other components under the same names.
-  if (options.estimator === "deconf" || change.estimator === "deconf")
-    editData({ merged_cell_types: [], dropped_cell_types: [] });
   editEstimation({ options: { ...options, ...change } });
 }
 
@@ -154,7 +150,7 @@ function EstimatorChoices({
 }
 
 function CellColumns({ estimation: { cells } }: { estimation: EstimationRecipe }) {
-  const { value: labels } = useQuery(() => engine<SessionApi>().cellColumns(), [files.value]);
+  const { value: labels } = useQuery(() => engine().cellColumns(), [files.value]);
   if (!labels) return null;
   const columns = labels.columns.map(({ name, levels, examples }) => ({
     value: name,
@@ -162,7 +158,6 @@ function CellColumns({ estimation: { cells } }: { estimation: EstimationRecipe }
   }));
   const cellType = cells.cell_type ?? labels.guess.cell_type;
   function choose(change: Partial<typeof cells>) {
-    editData({ merged_cell_types: [], dropped_cell_types: [] });
     editEstimation({ cells: { ...cells, ...change } });
   }
   return (

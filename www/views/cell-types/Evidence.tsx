@@ -5,7 +5,6 @@ import { Disclosure } from "../../components/Disclosure";
 import { Message, Notices } from "../../components/Message";
 import { ScrollTable } from "../../components/ScrollTable";
 import { download } from "../../download";
-import type { SessionApi } from "../../engine/api";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import { count, integer, number, percent } from "../../format";
@@ -31,9 +30,7 @@ export function Evidence({ estimated }: { estimated: Estimated }) {
   );
   const markers = (signature ?? components)?.markers;
   const save = () =>
-    attempt(async () =>
-      download("proportions.tsv", await engine<SessionApi>().tableFile(proportions, "sample")),
-    );
+    attempt(async () => download("proportions.tsv", await engine().tableFile(proportions, "sample")));
   return (
     <>
       {overlap && <Overlap overlap={overlap} />}
@@ -111,9 +108,7 @@ function Markers({ names, markers }: { names: string[]; markers: Marker[][] }) {
 function Agreement({ estimated }: { estimated: Estimated }) {
   const { value, error } = useQuery(async () => {
     if (!recipe.value) return undefined;
-    const { others, notices } = await engine<SessionApi>("Comparing estimators").estimatorAgreement(
-      recipe.value,
-    );
+    const { others, notices } = await engine("Comparing estimators").estimatorAgreement(recipe.value);
     const title = (of: Pick<Estimated, "estimator">) => estimatorAbout(of.estimator)?.title ?? of.estimator;
     return {
       notices,

@@ -1,5 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
+import { Failure } from "../../components/Failure";
 import { SelectField } from "../../components/fields";
 import { Message } from "../../components/Message";
 import { useQuery } from "../../engine/useQuery";
@@ -7,10 +8,9 @@ import { count, integer, list, percent } from "../../format";
 import type { Method } from "../../generated/Method";
 import type { MethodAgreement } from "../../generated/MethodAgreement";
 import type { PairMeasure } from "../../generated/PairMeasure";
+import type { Scope } from "../../generated/Scope";
 import { methodEntry, methodName } from "../../state/recipe";
-import { Failure } from "../results/Failure";
 import { callsAlone, overlap, pairScatter, upset } from "./agreementCharts";
-import type { Scope } from "./api";
 import { Consensus } from "./Consensus";
 import { CellTypeField } from "./parts";
 import { byTopLists, cellType, chosenPair, compare, ruleText, scope, useFits } from "./state";

@@ -1,6 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
 import { Disclosure } from "../../components/Disclosure";
+import { Failure } from "../../components/Failure";
 import { Notices } from "../../components/Message";
 import { Pager, usePaging } from "../../components/Pager";
 import { ScrollTable } from "../../components/ScrollTable";
@@ -8,7 +9,6 @@ import { useQuery } from "../../engine/useQuery";
 import { count, integer, list, number, percent } from "../../format";
 import type { CheckVerdict } from "../../generated/CheckVerdict";
 import type { MethodChecks } from "../../generated/MethodChecks";
-import { Failure } from "../results/Failure";
 import { shuffleChart, survivalChart } from "./checkCharts";
 import { GeneCell, headings, SaveButton } from "./parts";
 import { callerName, compare, fdrText } from "./state";

@@ -1,13 +1,12 @@
 import { signal } from "@preact/signals";
+import { Failure } from "../../components/Failure";
 import { NumberField } from "../../components/fields";
 import { engine } from "../../engine/client";
 import { duration } from "../../format";
 import { attempt } from "../../state/problem";
 import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
-import { Failure } from "../results/Failure";
-import { comparison, method, thresholds } from "../results/selection";
-import type { CompareApi } from "./api";
+import { comparison, method, thresholds } from "../../state/selection";
 import { CheckResults } from "./CheckResults";
 import { checkProblem, checks, useFits } from "./state";
 
@@ -25,7 +24,7 @@ async function check() {
   const run = results.value;
   busy.value = true;
   await attempt(async () => {
-    const slowly = engine<CompareApi>(`Checking ${methodName(method.value)}`);
+    const slowly = engine(`Checking ${methodName(method.value)}`);
     const made = await slowly.checkMethod(comparison.value, method.value, options());
     if (results.value === run) checks.value = made;
   }, checkProblem);

@@ -1,12 +1,12 @@
+import { Failure } from "../../components/Failure";
 import { SelectField } from "../../components/fields";
 import { Pager, usePaging } from "../../components/Pager";
 import { ScrollTable } from "../../components/ScrollTable";
 import { useQuery } from "../../engine/useQuery";
 import { count, list, number } from "../../format";
 import type { MethodAgreement } from "../../generated/MethodAgreement";
+import type { Scope } from "../../generated/Scope";
 import { methodName } from "../../state/recipe";
-import { Failure } from "../results/Failure";
-import type { Scope } from "./api";
 import { GeneCell, headings, SaveButton } from "./parts";
 import { chosenLeast, compare, leastOf } from "./state";
 

@@ -1,5 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
+import { Failure } from "../../components/Failure";
 import { TextField } from "../../components/fields";
 import { Notices } from "../../components/Message";
 import { Pager, usePaging } from "../../components/Pager";
@@ -8,7 +9,6 @@ import { useQuery } from "../../engine/useQuery";
 import { count, integer, list, number } from "../../format";
 import type { PathwayRow } from "../../generated/PathwayRow";
 import type { PathwaySummary } from "../../generated/PathwaySummary";
-import { Failure } from "../results/Failure";
 import { headings, SaveButton } from "./parts";
 import { dotPlot, runningScore, scoreName } from "./pathwayCharts";
 import { compare, fdrText, openedSet, type TestedPathways } from "./state";

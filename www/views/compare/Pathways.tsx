@@ -1,19 +1,19 @@
 import { signal } from "@preact/signals";
 import { Disclosure } from "../../components/Disclosure";
+import { Failure } from "../../components/Failure";
 import { FileDrop } from "../../components/FileDrop";
 import { type Choice, NumberField, SelectField } from "../../components/fields";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import type { BundledSets } from "../../generated/BundledSets";
 import type { FitFacts } from "../../generated/FitFacts";
+import type { PathwayQuestion } from "../../generated/PathwayQuestion";
 import type { PathwayTest } from "../../generated/PathwayTest";
 import { addFiles, filesOf, refused } from "../../state/files";
 import { attempt } from "../../state/problem";
 import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
-import { Failure } from "../results/Failure";
-import { method } from "../results/selection";
-import type { CompareApi, PathwayQuestion } from "./api";
+import { method } from "../../state/selection";
 import { PathwayResults } from "./PathwayResults";
 import { CellTypeField } from "./parts";
 import {
@@ -192,7 +192,7 @@ async function testSets(collection: Collection, question: PathwayQuestion, metho
   busy.value = true;
   await attempt(async () => {
     const gmt = await fileOf(collection);
-    const summary = await engine<CompareApi>("Testing gene sets").testPathways(gmt, question);
+    const summary = await engine("Testing gene sets").testPathways(gmt, question);
     performance.measure(`cellsift:${ranking ? "gsea" : "ora"}`, {
       start: 0,
       duration: summary.seconds * 1000,

@@ -1,16 +1,15 @@
 /** Small pieces that the three tabs share. */
 import { SelectField } from "../../components/fields";
 import { download } from "../../download";
-import { engine } from "../../engine/client";
+import { type Engine, engine } from "../../engine/client";
 import { attempt } from "../../state/problem";
-import { openGene } from "../results/selection";
-import type { CompareApi } from "./api";
+import { openGene } from "../../state/selection";
 import "./compare.css";
 
-type SaveProps = { name: string; make: (api: ReturnType<typeof engine<CompareApi>>) => Promise<Blob> };
+type SaveProps = { name: string; make: (api: Engine) => Promise<Blob> };
 
 export function SaveButton({ name, make, children }: SaveProps & { children: string }) {
-  const save = async () => download(name, await make(engine<CompareApi>(`Writing ${name}`)));
+  const save = async () => download(name, await make(engine(`Writing ${name}`)));
   return (
     <button type="button" onClick={() => attempt(save)}>
       {children}

@@ -5,14 +5,15 @@ import { useQuery } from "../../engine/useQuery";
 import { number } from "../../format";
 import type { Method } from "../../generated/Method";
 import type { MethodChecks } from "../../generated/MethodChecks";
+import type { PathwayQuestion } from "../../generated/PathwayQuestion";
 import type { PathwayRow } from "../../generated/PathwayRow";
 import type { PathwaySummary } from "../../generated/PathwaySummary";
+import type { Scope } from "../../generated/Scope";
 import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
-import { comparison, thresholds } from "../results/selection";
-import type { CompareApi, PathwayQuestion, Scope } from "./api";
+import { comparison, thresholds } from "../../state/selection";
 
-export const compare = engine<CompareApi>();
+export const compare = engine();
 
 /** The cell type in which methods are compared; null for all. */
 export const cellType = signal<number | null>(null);

@@ -1,7 +1,6 @@
 import { Figure } from "../../charts/Figure";
 import { componentsChart, correlationChart, depthChart } from "../../charts/samples";
 import { Message } from "../../components/Message";
-import type { SessionApi } from "../../engine/api";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import { recipe } from "../../state/recipe";
@@ -9,8 +8,7 @@ import { groupOf, review } from "../../state/review";
 
 export function SampleQuality() {
   const { value: charts, error } = useQuery(async () => {
-    const overview =
-      recipe.value && (await engine<SessionApi>("Comparing the samples").sampleOverview(recipe.value));
+    const overview = recipe.value && (await engine("Comparing the samples").sampleOverview(recipe.value));
     return overview
       ? [depthChart, componentsChart, correlationChart].map((chart) => chart(overview, groupOf.value))
       : [];

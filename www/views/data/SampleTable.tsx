@@ -7,7 +7,7 @@ import type { ColumnType } from "../../generated/ColumnType";
 import type { DataRecipe } from "../../generated/DataRecipe";
 import type { DatasetSummary } from "../../generated/DatasetSummary";
 import type { SheetColumn } from "../../generated/SheetColumn";
-import { editData, editDesign, recipe } from "../../state/recipe";
+import { editData, recipe } from "../../state/recipe";
 
 /** More rows than this at once would make the page stutter. */
 const PAGE = 100;
@@ -120,7 +120,6 @@ function LevelNames({ column: { name, levels }, settings: { renamed_levels } }: 
       original === level ? text.trim() || level : (renamed.get(original) ?? original),
     ]);
     editData({ renamed_levels: { ...renamed_levels, [name]: Object.fromEntries(names) } });
-    editDesign({ reference: null, contrast: "each_level", within: null });
   }
   return (
     <fieldset>
@@ -143,7 +142,6 @@ function assign({ assigned_groups }: DataRecipe, samples: string[], group: strin
   const groups = new Map(Object.entries(assigned_groups));
   for (const sample of samples) group.trim() ? groups.set(sample, group.trim()) : groups.delete(sample);
   editData({ assigned_groups: Object.fromEntries(groups) });
-  editDesign({ reference: null, contrast: "each_level" });
 }
 
 function AssignByName({ samples, settings }: { samples: string[]; settings: DataRecipe }) {

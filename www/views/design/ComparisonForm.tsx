@@ -35,15 +35,8 @@ export function ComparisonForm({
     { value: "any_level", label: "Any difference among the groups" },
   ];
 
-  /** A column has one use, so its new one ends any other. */
-  const use = (column: string | null | undefined, change: Partial<DesignRecipe>) =>
-    editDesign({
-      group: design.group,
-      covariates: design.covariates.filter((covariate) => covariate.column !== column),
-      within: design.within?.column === column ? null : design.within,
-      subject: design.subject === column ? null : design.subject,
-      ...change,
-    });
+  /** These choices are about the column that is shown, so they fix it even where it was a guess. */
+  const choose = (change: Partial<DesignRecipe>) => editDesign({ group: design.group, ...change });
 
   return (
     <div class="columns">
@@ -54,20 +47,14 @@ export function ComparisonForm({
           ...(design.group ? [] : [{ value: "", label: "Choose a column" }]),
           ...named(columns.map(({ name }) => name)),
         ]}
-        onChange={(group) => use(group, { group, reference: null, contrast: "each_level" })}
+        onChange={(group) => choose({ group })}
       />
       {levels.length > 0 && (
         <SelectField<string | null>
           label="Reference group"
           value={reference}
           choices={[...(reference === null ? [{ value: null, label: "Automatic" }] : []), ...named(levels)]}
-          onChange={(chosen) =>
-            editDesign({
-              group: design.group,
-              reference: chosen,
-              contrast: design.contrast === "any_level" ? "any_level" : "each_level",
-            })
-          }
+          onChange={(reference) => choose({ reference })}
         />
       )}
       {levels.length > 2 && (
@@ -75,7 +62,7 @@ export function ComparisonForm({
           label="Test"
           value={design.contrast}
           choices={contrasts}
-          onChange={(contrast) => editDesign({ contrast })}
+          onChange={(contrast) => choose({ contrast })}
         />
       )}
       {strata.length > 0 && (
@@ -83,7 +70,7 @@ export function ComparisonForm({
           label="Among"
           value={design.within}
           choices={[{ value: null, label: "All samples" }, ...strata]}
-          onChange={(within) => use(within?.column, { within })}
+          onChange={(within) => choose({ within })}
         />
       )}
       {(subjects.length > 0 || design.subject) && (
@@ -95,7 +82,7 @@ export function ComparisonForm({
             { value: null, label: "None: all independent" },
             ...named(others.map(({ name }) => name)),
           ]}
-          onChange={(subject) => use(subject, { subject })}
+          onChange={(subject) => choose({ subject })}
         />
       )}
     </div>

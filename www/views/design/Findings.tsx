@@ -1,18 +1,10 @@
 import { Message } from "../../components/Message";
-import type { SessionApi } from "../../engine/api";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import type { Finding } from "../../generated/Finding";
 import type { Remedy } from "../../generated/Remedy";
-import { attempt, sentence } from "../../state/problem";
-import { recipe } from "../../state/recipe";
-
-const session = engine<SessionApi>();
-
-const apply = (remedy: Remedy) =>
-  attempt(async () => {
-    if (recipe.value) recipe.value = await session.withRemedy(recipe.value, remedy);
-  });
+import { sentence } from "../../state/problem";
+import { applyRemedy } from "../../state/recipe";
 
 /** The study check: what stands in the way, each with its remedies. */
 export function Findings({ findings, ready }: { findings: Finding[]; ready: boolean }) {
@@ -31,12 +23,12 @@ export function Findings({ findings, ready }: { findings: Finding[]; ready: bool
 }
 
 function Remedies({ remedies }: { remedies: Remedy[] }) {
-  const { value: labels } = useQuery(() => session.remedyLabels(remedies), []);
+  const { value: labels } = useQuery(() => engine().remedyLabels(remedies), []);
   return (
     <div class="row">
       {labels &&
         remedies.map((remedy, index) => (
-          <button key={labels[index]} type="button" class="small" onClick={() => apply(remedy)}>
+          <button key={labels[index]} type="button" class="small" onClick={() => applyRemedy(remedy)}>
             {labels[index]}
           </button>
         ))}

@@ -1,18 +1,10 @@
 import { Disclosure } from "../../components/Disclosure";
 import { CheckField } from "../../components/fields";
 import { OptionsForm } from "../../components/OptionsForm";
-import type { SessionApi } from "../../engine/api";
-import { engine } from "../../engine/client";
 import type { Method } from "../../generated/Method";
 import type { MethodEntry } from "../../generated/MethodEntry";
 import type { StudyReview } from "../../generated/StudyReview";
-import { attempt } from "../../state/problem";
 import { catalogue, edit, methodEntry, recipe } from "../../state/recipe";
-
-async function applyPreset(as_published: boolean) {
-  edit(() => ({ as_published }));
-  if (recipe.value) recipe.value = await engine<SessionApi>().withPreset(recipe.value, as_published);
-}
 
 export function MethodsForm({ study }: { study: StudyReview | null }) {
   const [current, entries] = [recipe.value, catalogue.value?.methods];
@@ -56,7 +48,7 @@ export function MethodsForm({ study }: { study: StudyReview | null }) {
         label="As published"
         help="Reproduces the authors’ R packages, faults included, with no filter or normalisation. For comparing with the literature, not for new findings. It resets the options below."
         value={current.as_published}
-        onChange={(on) => attempt(() => applyPreset(on))}
+        onChange={(as_published) => edit(() => ({ as_published }))}
       />
       <div class="stack-s">
         {entries

@@ -7,7 +7,6 @@ import type { BenchmarkPlan } from "../../generated/BenchmarkPlan";
 import type { LabCatalogue } from "../../generated/LabCatalogue";
 import type { PresetEntry } from "../../generated/PresetEntry";
 import { attempt } from "../../state/problem";
-import type { LabApi } from "./api";
 import { BenchmarkResults } from "./BenchmarkResults";
 import { Claims } from "./Claims";
 import { ExperimentRun } from "./ExperimentRun";
@@ -23,7 +22,7 @@ const chosen = signal<Chosen | null>(null);
 const plans = new Map<string, Promise<BenchmarkPlan>>();
 
 async function experimentOf({ preset: { id }, full }: Chosen) {
-  const plan = plans.get(`${id} ${full}`) ?? engine<LabApi>().presetPlan(id, full);
+  const plan = plans.get(`${id} ${full}`) ?? engine().presetPlan(id, full);
   const experiment = { plan: await plan, preset: id, question: null };
   plans.set(`${id} ${full}`, plan);
   return experiment;

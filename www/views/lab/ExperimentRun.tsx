@@ -8,7 +8,6 @@ import type { CellChoices } from "../../generated/CellChoices";
 import type { Experiment } from "../../generated/Experiment";
 import type { ExperimentReport } from "../../generated/ExperimentReport";
 import { attempt } from "../../state/problem";
-import type { LabApi } from "./api";
 import { active, inView, refresh, start, stop, type Trial, tasksOf, trialFor } from "./trials";
 
 /** Seconds beyond which a start deserves a second thought. */
@@ -17,9 +16,7 @@ const LONG = 600;
 const roughly = (seconds: number) => (seconds < 10 ? "a few seconds" : `about ${duration(seconds)}`);
 
 const saveTable = ({ experiment, outcomes }: Trial) =>
-  attempt(async () =>
-    download("benchmark.tsv", await engine<LabApi>().benchmarkFile(experiment.plan, outcomes)),
-  );
+  attempt(async () => download("benchmark.tsv", await engine().benchmarkFile(experiment.plan, outcomes)));
 
 type Props = {
   title: string;

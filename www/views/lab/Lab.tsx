@@ -3,7 +3,6 @@ import { Tabs } from "../../components/Tabs";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import type { LabCatalogue } from "../../generated/LabCatalogue";
-import type { LabApi } from "./api";
 import { Benchmark } from "./Benchmark";
 import { OtherTrial } from "./ExperimentRun";
 import { link, setLink } from "./link";
@@ -32,7 +31,7 @@ let known: LabCatalogue | undefined;
 
 export function Lab() {
   const { error } = useQuery(async () => {
-    known ??= await engine<LabApi>().labCatalogue();
+    known ??= await engine().labCatalogue();
   }, []);
   const { value, View } = page.value;
   return (

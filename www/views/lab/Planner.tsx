@@ -8,7 +8,6 @@ import type { LabCatalogue } from "../../generated/LabCatalogue";
 import type { PowerQuestion } from "../../generated/PowerQuestion";
 import type { Scenario } from "../../generated/Scenario";
 import { catalogue } from "../../state/recipe";
-import type { LabApi } from "./api";
 import { CheckList } from "./CheckList";
 import { ExperimentRun } from "./ExperimentRun";
 import { differences } from "./link";
@@ -102,7 +101,7 @@ export function Planner({ lab }: { lab: LabCatalogue }) {
 
 function PowerRun({ question, source }: { question: PowerQuestion; source: Source }) {
   const { value: experiment, error } = useQuery(
-    async () => ({ plan: await engine<LabApi>().powerPlan(question), preset: null, question }),
+    async () => ({ plan: await engine().powerPlan(question), preset: null, question }),
     [JSON.stringify(question)],
   );
   if (!experiment) return <Waiting error={error} />;

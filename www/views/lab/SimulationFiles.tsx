@@ -6,11 +6,10 @@ import { download } from "../../download";
 import { engine } from "../../engine/client";
 import type { Scenario } from "../../generated/Scenario";
 import { openSimulatedFiles } from "../../state/example";
-import { files } from "../../state/files";
 import { attempt } from "../../state/problem";
+import { wouldLoseWork } from "../../state/project";
 import { editDesign } from "../../state/recipe";
-import { run, truth } from "../../state/results";
-import type { LabApi } from "./api";
+import { run } from "../../state/run";
 import type { Source } from "./source";
 
 const CONTENTS: Record<string, string> = {
@@ -32,7 +31,7 @@ export function SimulationFiles({ scenario, source: { population, cells }, child
 
   async function make() {
     setBusy(true);
-    const simulate = () => engine<LabApi>("Simulating a study").simulateFrom(scenario, population, cells);
+    const simulate = () => engine("Simulating a study").simulateFrom(scenario, population, cells);
     const simulated = made ?? (await attempt(simulate, problem)) ?? null;
     setMade(simulated);
     setBusy(false);
@@ -40,8 +39,7 @@ export function SimulationFiles({ scenario, source: { population, cells }, child
   }
 
   async function open() {
-    const own = files.value.some(({ name }) => !truth.value || !name.startsWith("simulated-"));
-    if (own && !confirm("Replace your files and results with this simulated study?")) return;
+    if (wouldLoseWork.value && !confirm("Replace your files and results with this simulated study?")) return;
     const simulated = await make();
     if (!simulated) return;
     location.hash = "analyse";

@@ -10,7 +10,6 @@ import type { Scenario } from "../../generated/Scenario";
 import { files, filesOf } from "../../state/files";
 import { recipe } from "../../state/recipe";
 import { review } from "../../state/review";
-import type { LabApi } from "./api";
 
 export type SourceKind = "tissue" | "study" | "cells";
 
@@ -39,7 +38,7 @@ export function useSource(lab: LabCatalogue, kind: SourceKind): { source?: Sourc
   const [current, loaded] = [recipe.value, files.value];
   const { value: fit, error } = useQuery(async () => {
     if (kind !== "study" || !current) return null;
-    return { current, loaded, found: await engine<LabApi>("Fitting a simulation").fitStudy(current) };
+    return { current, loaded, found: await engine("Fitting a simulation").fitStudy(current) };
   }, [kind, current, loaded]);
   if (kind !== "study") {
     const cells = kind === "cells" ? (current?.estimation.cells ?? null) : null;

@@ -7,7 +7,6 @@ import type { Experiment } from "../../generated/Experiment";
 import type { ExperimentReport } from "../../generated/ExperimentReport";
 import { filesOf } from "../../state/files";
 import { attempt } from "../../state/problem";
-import type { LabApi } from "./api";
 
 export type Trial = {
   title: string;
@@ -20,7 +19,7 @@ export type Trial = {
   problem: Signal<string | null>;
 };
 
-const lab = engine<LabApi>();
+const lab = engine();
 const trials = new Map<string, Trial>();
 
 /** The one that is being worked on; a new object at each start. */

@@ -2,7 +2,6 @@ import * as Plot from "@observablehq/plot";
 import type { Chart } from "../../charts/chart";
 import { DOWN, UP } from "../../charts/palette";
 import { engine } from "../../engine/client";
-import type { LabApi } from "../lab/api";
 
 export type Slider = {
   label: string;
@@ -28,7 +27,7 @@ export type Lesson<Name extends string = string> = {
   demonstrate(settings: Record<Name, number>, seed: number): Promise<Demonstration>;
 };
 
-export const lab = engine<LabApi>();
+export const lab = engine();
 
 export const people = (start: number): Slider => ({
   label: "People in each group",

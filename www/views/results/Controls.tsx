@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { Field, SelectField } from "../../components/fields";
 import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
-import { comparison, method, type Thresholds, thresholds } from "./selection";
+import { comparison, method, type Thresholds, thresholds } from "../../state/selection";
 import { fdrName } from "./words";
 
 const FDR_STOPS = [0.0001, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.5];

@@ -1,5 +1,6 @@
 import { useEffect, useId, useMemo, useRef } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
+import { Failure } from "../../components/Failure";
 import { Message } from "../../components/Message";
 import { ScrollTable } from "../../components/ScrollTable";
 import { useQuery } from "../../engine/useQuery";
@@ -7,11 +8,10 @@ import { list, number } from "../../format";
 import type { GeneDetail } from "../../generated/GeneDetail";
 import type { ResultRow } from "../../generated/ResultRow";
 import { methodName } from "../../state/recipe";
+import { openedGene } from "../../state/selection";
 import { explore, type Fit, selectionOf } from "./api";
 import { estimatesChart, mixtureCharts, PROFILE_CAUTION, profileChart } from "./charts/gene";
 import { Key, Verdict, valueColumns } from "./columns";
-import { Failure } from "./Failure";
-import { openedGene } from "./selection";
 import { fdrName, note, reason, VERDICTS } from "./words";
 
 const rowsOf = ({ methods }: GeneDetail, method: Fit["method"]) =>

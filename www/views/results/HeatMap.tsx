@@ -1,11 +1,11 @@
 import { useMemo } from "preact/hooks";
 import type { Drawn } from "../../charts/chart";
 import { Figure } from "../../charts/Figure";
+import { Failure } from "../../components/Failure";
 import { useQuery } from "../../engine/useQuery";
+import { openGene, thresholds } from "../../state/selection";
 import type { ViewProps } from "./api";
 import { heatMap, loadTopGenes } from "./charts/heatMap";
-import { Failure } from "./Failure";
-import { openGene, thresholds } from "./selection";
 
 function openOnClick(svg: Drawn) {
   const rows = svg.scale("y");

@@ -1,12 +1,12 @@
 import { useMemo } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
+import { Failure } from "../../components/Failure";
 import { Field } from "../../components/fields";
 import { ScrollTable } from "../../components/ScrollTable";
 import { count, integer, list, percent } from "../../format";
 import type { KnownGenes } from "../../generated/KnownGenes";
 import type { ViewProps } from "./api";
 import { knownChart } from "./charts/summary";
-import { Failure } from "./Failure";
 import { knownText } from "./state";
 
 const NAMED_MISSING = 8;

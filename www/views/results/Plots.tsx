@@ -1,9 +1,9 @@
 import { signal } from "@preact/signals";
 import { useQuery } from "../../engine/useQuery";
+import { thresholds } from "../../state/selection";
 import type { ViewProps } from "./api";
 import { loadHits, scatterKinds } from "./charts/scatter";
 import { Scatter } from "./Scatter";
-import { thresholds } from "./selection";
 import { narrow } from "./state";
 
 const chosen = signal("");

@@ -1,26 +1,26 @@
-import { signal } from "@preact/signals";
+import { Failure } from "../../components/Failure";
 import { Tabs } from "../../components/Tabs";
 import { useQuery } from "../../engine/useQuery";
 import { results } from "../../state/results";
+import { comparison, method, openedGene, thresholds } from "../../state/selection";
+import { viewSignal } from "../../state/view";
 import { Agreement } from "../compare/Agreement";
 import { Checks } from "../compare/Checks";
 import { Pathways } from "../compare/Pathways";
 import { chosenFit, explore, type Fit, selectionOf } from "./api";
 import { Controls } from "./Controls";
 import { Diagnostics } from "./Diagnostics";
-import { Failure } from "./Failure";
 import { GeneDialog } from "./GeneDialog";
 import { HeatMap } from "./HeatMap";
 import { KnownList } from "./KnownList";
 import { Plots } from "./Plots";
 import { RowTable } from "./RowTable";
 import { Summary } from "./Summary";
-import { comparison, method, openedGene, thresholds } from "./selection";
 import { knownText } from "./state";
 import "./results.css";
 
 const TABS = ["Genes", "Heat map", "Known genes", "Diagnostics", "Agreement", "Pathways", "Checks"] as const;
-const chosenTab = signal<(typeof TABS)[number]>("Genes");
+const chosenTab = viewSignal<(typeof TABS)[number]>("tab", "Genes");
 
 /** Starts afresh for each run, so that nothing of the last is ever shown with it. */
 export const Results = () => <Run key={results.value} />;

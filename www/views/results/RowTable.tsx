@@ -1,13 +1,13 @@
 import { useMemo, useState } from "preact/hooks";
+import { Failure } from "../../components/Failure";
 import { CheckField, SelectField, TextField } from "../../components/fields";
 import { Pager, usePaging } from "../../components/Pager";
 import { useQuery } from "../../engine/useQuery";
 import type { RowKind } from "../../generated/RowKind";
 import type { RowOrder } from "../../generated/RowOrder";
+import { openGene, thresholds } from "../../state/selection";
 import { explore, type Fit, selectionOf, type ViewProps } from "./api";
 import { type Column, Key, Verdict, valueColumns } from "./columns";
-import { Failure } from "./Failure";
-import { openGene, thresholds } from "./selection";
 import { filter, narrow } from "./state";
 import { isKeyExtra, KNOWN_SIGN } from "./words";
 

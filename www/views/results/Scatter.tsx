@@ -1,7 +1,9 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
+import { Failure } from "../../components/Failure";
 import { type Query, useQuery } from "../../engine/useQuery";
 import { number } from "../../format";
+import { openGene } from "../../state/selection";
 import { explore, type Fit, selectionOf, type ViewProps } from "./api";
 import {
   type Box,
@@ -14,8 +16,6 @@ import {
   place,
 } from "./charts/placement";
 import { type Hits, loadCloud, type ScatterKind, scatterChart } from "./charts/scatter";
-import { Failure } from "./Failure";
-import { openGene } from "./selection";
 import { filter, narrow } from "./state";
 import { fdrName, note } from "./words";
 

@@ -1,7 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
+import { Failure } from "../../components/Failure";
 import { Notices } from "../../components/Message";
-import type { SessionApi } from "../../engine/api";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import { count, integer, percent } from "../../format";
@@ -9,10 +9,9 @@ import type { Notice } from "../../generated/Notice";
 import type { Score } from "../../generated/Score";
 import { methodEntry, methodName } from "../../state/recipe";
 import { truth } from "../../state/results";
+import { thresholds } from "../../state/selection";
 import { explore, type Fit, selectionOf } from "./api";
 import { countsChart } from "./charts/summary";
-import { Failure } from "./Failure";
-import { thresholds } from "./selection";
 
 function againstTruth({ calls, fdr, power }: Score): string {
   const start = "This study is simulated, so the truth is known. With the FDR below 5% and any fold change,";
@@ -28,7 +27,7 @@ export function Summary({ fit }: { fit: Fit }) {
     [fit, thresholds.value],
   );
   const { value: scores } = useQuery(
-    async () => (truth.value ? engine<SessionApi>().score(truth.value) : []),
+    async () => (truth.value ? engine().score(truth.value) : []),
     [truth.value],
   );
   const chart = useMemo(() => answer && answer.genes > 0 && countsChart(answer), [answer]);

@@ -2,14 +2,15 @@
 import { effect, signal } from "@preact/signals";
 import type { RowFilter } from "../../generated/RowFilter";
 import { results } from "../../state/results";
-import { comparison, method } from "./selection";
+import { comparison, method } from "../../state/selection";
+import { viewSignal } from "../../state/view";
 
 export const EVERY_ROW: RowFilter = { search: "", cell_type: null, kind: "all", genes: null, ranges: [] };
 
 /** What the table shows. A box drawn on a plot sets `cell_type` and `ranges`. */
 export const filter = signal(EVERY_ROW);
 /** The pasted list of known genes. */
-export const knownText = signal("");
+export const knownText = viewSignal("known_genes", "");
 
 export function narrow(change: Partial<RowFilter>) {
   filter.value = { ...filter.peek(), ...change };

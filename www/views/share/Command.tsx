@@ -5,10 +5,9 @@ import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import { attempt, sentence } from "../../state/problem";
 import { results } from "../../state/results";
-import type { ShareApi } from "./api";
 
 export function Command() {
-  const { value: command, error } = useQuery(() => engine<ShareApi>().equivalentCommand(), [results.value]);
+  const { value: command, error } = useQuery(() => engine().equivalentCommand(), [results.value]);
   const [copied, setCopied] = useState<string | null>(null);
   if (error) return <Message tone="error">{sentence(error)}</Message>;
   if (!command) return null;

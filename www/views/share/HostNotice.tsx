@@ -1,7 +1,7 @@
 import { Message } from "../../components/Message";
 import { blocked, canIsolate, takeUpdate, update } from "../../offline/client";
 import { files } from "../../state/files";
-import { unsaved } from "./project";
+import { wouldLoseWork } from "../../state/project";
 
 export function HostNotice() {
   return (
@@ -32,12 +32,13 @@ export function HostNotice() {
 function Reload({ label, onClick }: { label: string; onClick: () => void }) {
   return (
     <div class="row">
-      <button type="button" class="small" disabled={unsaved.value} onClick={onClick}>
+      <button type="button" class="small" disabled={wouldLoseWork.value} onClick={onClick}>
         {label}
       </button>
       {files.value.length > 0 && (
         <span class="help">
-          {unsaved.value ? "Save your project first (step 5): reloading" : "Reloading"} closes what is loaded.
+          {wouldLoseWork.value ? "Save your project first (step 5): reloading" : "Reloading"} closes what is
+          loaded.
         </span>
       )}
     </div>

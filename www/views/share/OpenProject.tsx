@@ -1,8 +1,8 @@
 import { useEffect, useRef } from "preact/hooks";
 import { changing } from "../../state/files";
 import { attempt } from "../../state/problem";
+import { EXTENSION, openProject } from "../../state/project";
 import { results, running } from "../../state/results";
-import { EXTENSION, openProject } from "./project";
 
 const isBusy = () => running.value || changing.value > 0;
 

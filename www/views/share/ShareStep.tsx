@@ -8,11 +8,10 @@ import { useQuery } from "../../engine/useQuery";
 import { list } from "../../format";
 import type { Method } from "../../generated/Method";
 import { files } from "../../state/files";
+import { saveProject, unsaved } from "../../state/project";
 import { methodEntry, methodName } from "../../state/recipe";
-import { outOfDate, results, truth } from "../../state/results";
-import type { ShareApi } from "./api";
+import { outOfDate, results } from "../../state/results";
 import { Command } from "./Command";
-import { saveProject, unsaved } from "./project";
 import { reportFile } from "./report";
 import { SaveButton } from "./SaveButton";
 import "./share.css";
@@ -21,7 +20,7 @@ const saving = (name: string, content: () => Promise<Blob>) => async () => downl
 
 export function ShareStep() {
   const run = results.value;
-  const isSaved = !unsaved.value && !truth.value;
+  const isSaved = !unsaved.value;
   return (
     <Step
       id="share"
@@ -53,7 +52,7 @@ export function ShareStep() {
             title="Workbook"
             help="Every gene in every cell type, with a sheet for each method, the bulk test and the proportions."
           >
-            <SaveButton onSave={saving("results.xlsx", engine<ShareApi>("Writing the workbook").excelFile)}>
+            <SaveButton onSave={saving("results.xlsx", engine("Writing the workbook").excelFile)}>
               Save for Excel
             </SaveButton>
           </Offer>
@@ -101,12 +100,12 @@ const CONTENTS: Record<string, string> = {
 };
 
 function TextFiles() {
-  const { value: names = [] } = useQuery(() => engine<ShareApi>().runFileNames(), [results.value]);
+  const { value: names = [] } = useQuery(() => engine().runFileNames(), [results.value]);
   return (
     <ul class="stack-s text-files">
       {names.map((name) => (
         <li key={name} class="row">
-          <SaveButton onSave={saving(name, () => engine<ShareApi>(`Writing ${name}`).runFile(name))}>
+          <SaveButton onSave={saving(name, () => engine(`Writing ${name}`).runFile(name))}>
             {name === "run.json" ? "Save the record" : `Save ${name}`}
           </SaveButton>
           <span class="help">{CONTENTS[name] ?? "The mix of cells as this method estimated it."}</span>
@@ -125,7 +124,7 @@ function Profiles({ methods }: { methods: Method[] }) {
         towards their own group’s mean, and are <strong>not fit for a t test</strong> between the groups.
       </p>
       <div class="row">
-        <SaveButton onSave={saving("profiles.zip", engine<ShareApi>("Writing the profiles").profilesFile)}>
+        <SaveButton onSave={saving("profiles.zip", engine("Writing the profiles").profilesFile)}>
           Save the profiles
         </SaveButton>
       </div>

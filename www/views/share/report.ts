@@ -1,17 +1,17 @@
 import { svgText } from "../../charts/image";
 import { proportionsByGroup } from "../../charts/proportions";
 import { engine } from "../../engine/client";
+import type { ReportFigure } from "../../generated/ReportFigure";
 import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
+import { comparison, method, thresholds } from "../../state/selection";
 import { reportCharts as comparisonCharts } from "../compare/reportCharts";
 import { reportCharts as resultCharts } from "../results/reportCharts";
-import { comparison, method, thresholds } from "../results/selection";
-import type { ReportFigure, ShareApi } from "./api";
 
 /** The report, with figures of the comparison and method that are on the screen. */
 export async function reportFile(): Promise<Blob> {
   const [run, limits] = [results.value, thresholds.value];
-  const [proportions, groups] = await engine<ShareApi>().testedMix();
+  const [proportions, groups] = await engine().testedMix();
   const mix = proportions.columns.length > 1 ? [proportionsByGroup(proportions, new Map(groups))] : [];
   // The page names the method once, above its figures; in the report each stands alone.
   const source = `From ${methodName(method.value)}, ${run?.comparisons[comparison.value]}.`;
@@ -27,5 +27,5 @@ export async function reportFile(): Promise<Blob> {
   }
   if (run !== results.value || limits !== thresholds.value)
     throw new Error("the results changed while the figures were being drawn; ask for the report again");
-  return engine<ShareApi>("Writing the report").reportFile(limits, figures);
+  return engine("Writing the report").reportFile(limits, figures);
 }

@@ -22,7 +22,7 @@ impl Session {
         progress: &Progress,
     ) -> Result<Recipe, AnalysisError> {
         let mut reader = Reader::new(source, self.host.limits, &progress.part(0.6))?;
-        let stored::Manifest { written_by, files, recipe, results, .. } = reader.manifest()?;
+        let stored::Manifest { written_by, files, recipe, view, results, .. } = reader.manifest()?;
         self.host.limits.check(Limit::Samples, files.len() as u64, source.name())?;
         let mut session = Self { gene_map: self.gene_map, ..Self::new(self.host) };
         for file in &files {
@@ -35,7 +35,7 @@ impl Session {
             results.notices.extend(origin(&written_by, &results.notices));
             session.outcome = Some(Arc::new(reader.outcome(written_by, results, &bulk)?));
         }
-        *self = session;
+        *self = Self { view, ..session };
         Ok(recipe)
     }
 

@@ -34,6 +34,7 @@ impl Session {
             written_by: self.outcome.as_ref().map_or(VERSION, |outcome| &outcome.version).to_owned(),
             files,
             recipe: recipe.clone(),
+            view: self.view.clone(),
             results: self.outcome.as_deref().map(|outcome| writer.results(outcome)).transpose()?,
         };
         writer.bytes(stored::MANIFEST, format!("{:#}\n", json!(manifest)).as_bytes())?;

@@ -48,6 +48,9 @@ pub struct Manifest {
     pub files: Vec<File>,
     /// The settings as the user left them, which may be newer than the results.
     pub recipe: Recipe,
+    /// The page's own: what it was showing. Format 1 has none.
+    #[serde(default)]
+    pub view: Value,
     pub results: Option<Results>,
 }
 

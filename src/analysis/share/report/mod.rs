@@ -5,6 +5,7 @@ mod methods;
 mod tables;
 
 use serde::Deserialize;
+use ts_rs::TS;
 
 use self::html::Html;
 use super::{EquivalentCommand, VERSION, answers};
@@ -22,7 +23,8 @@ const HEAD: &str = concat!(
     "</style>\n",
 );
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, TS)]
+#[ts(rename = "ReportFigure")]
 pub struct Figure {
     pub caption: String,
     pub svg: String,

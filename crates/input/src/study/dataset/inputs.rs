@@ -47,6 +47,17 @@ impl Inputs {
         roles::assign(&mut self.files);
     }
 
+    /// The other files that want the role of one of these, and could not share it.
+    pub fn rivals_of(&self, names: &[String]) -> Vec<String> {
+        let wanted = roles::assign(&mut self.files.clone());
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.files.iter().zip(wanted).partition(|(file, _)| names.iter().any(|name| name == file.name()));
+        let is_rival = |&(other, role): &(&InputFile, Role)| {
+            own.iter().any(|&(file, own_role)| own_role == role && !can_share_role(file, other))
+        };
+        others.into_iter().filter(is_rival).map(|(file, _)| file.name().to_owned()).collect()
+    }
+
     /// In the order in which they were added.
     pub fn files(&self) -> &[InputFile] {
         &self.files

@@ -1,16 +1,17 @@
 /** What every view of the results is showing. */
 import { effect, signal } from "@preact/signals";
-import type { Method } from "../../generated/Method";
-import type { Thresholds } from "../../generated/Thresholds";
-import { results } from "../../state/results";
+import type { Method } from "../generated/Method";
+import type { Thresholds } from "../generated/Thresholds";
+import { results } from "./results";
+import { viewSignal } from "./view";
 
 export type { Thresholds };
 
 /** A position among the run's comparisons. */
-export const comparison = signal(0);
+export const comparison = viewSignal("comparison", 0);
 /** One of the run's methods. */
-export const method = signal<Method>("sift");
-export const thresholds = signal<Thresholds>({ fdr: 0.05, foldChange: 0 });
+export const method = viewSignal<Method>("method", "sift");
+export const thresholds = viewSignal<Thresholds>("thresholds", { fdr: 0.05, foldChange: 0 });
 /** The gene whose own view is open, as a position in the outcome's `GeneList`. */
 export const openedGene = signal<number | null>(null);
 

@@ -1,19 +1,8 @@
 //! The page's types are generated from Rust's. `./dev types` rewrites them; this checks that they are current.
 
-mod compare;
-mod explore;
-mod lab;
-mod session;
-mod share;
-
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
-
-use ts_rs::{Config, ExportError};
-
-/// Writes a type and all that it refers to.
-type Export = fn(&Config) -> Result<(), ExportError>;
 
 fn contents(folder: &Path) -> BTreeMap<String, String> {
     let files = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap());
@@ -25,10 +14,7 @@ fn contents(folder: &Path) -> BTreeMap<String, String> {
 #[test]
 fn the_generated_types_are_current() {
     let fresh = tempfile::tempdir().unwrap();
-    let config = Config::new().with_out_dir(fresh.path());
-    for export in [session::ROOTS, explore::ROOTS, compare::ROOTS, share::ROOTS, lab::ROOTS].concat() {
-        export(&config).unwrap();
-    }
+    cellsift::page::write_typescript(fresh.path()).unwrap();
     let (fresh, folder) =
         (contents(fresh.path()), Path::new(env!("CARGO_MANIFEST_DIR")).join("www/generated"));
     if std::env::var_os("UPDATE_TYPES").is_some() {

@@ -1,5 +1,5 @@
-import { Message } from "../../components/Message";
-import { sentence } from "../../state/problem";
+import { sentence } from "../state/problem";
+import { Message } from "./Message";
 
 export const Failure = ({ error }: { error: string | undefined }) =>
   error ? <Message tone="error">{sentence(error)}</Message> : null;
