@@ -3,6 +3,7 @@ import { cp, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { split } from "./engine/split.mjs";
+import { writeManual } from "./manual.mjs";
 import { release } from "./offline/release.mjs";
 
 const source = import.meta.dirname;
@@ -27,6 +28,8 @@ for (const folder of [join(source, "data"), join(source, "../crates/proportions/
     if (!file.endsWith(".R")) await cp(join(folder, file), join(site, "data", file));
   }
 }
+
+await writeManual(site);
 
 // `./dev serve` sets this, so that a reload always shows the latest build, and a profile names its functions.
 const development = Boolean(process.env.CELLSIFT_DEVELOPMENT);

@@ -7,8 +7,10 @@ use super::{
     BenchmarkCurve, BenchmarkError, BenchmarkMetric, BenchmarkOutcome, BenchmarkPlan, BenchmarkSummary,
     ClaimCheck, PowerAnswer, PowerQuestion, Preset,
 };
+use crate::methods::Method;
 use crate::options::{OptionField, fields};
 use crate::simulate::Scenario;
+use crate::study::DataKind;
 
 /// The names, help and defaults that the Lab's forms and figures are made from.
 #[derive(Clone, Debug, Serialize, TS)]
@@ -22,6 +24,8 @@ pub struct LabCatalogue {
     /// Each with its label, meaning and positions.
     pub curves: Vec<(BenchmarkCurve, &'static str, &'static str, Vec<f64>)>,
     pub question: PowerQuestion,
+    /// The methods that serve the independent samples of read counts which a plan simulates.
+    pub planner_methods: Vec<Method>,
 }
 
 #[derive(Clone, Debug, Serialize, TS)]
@@ -47,6 +51,10 @@ pub fn lab_catalogue() -> LabCatalogue {
     let names = Scenario::STANDARD.into_iter().chain(Scenario::FURTHER);
     let metric = |&metric: &BenchmarkMetric| (metric, metric.label(), metric.meaning());
     let curve = |&curve: &BenchmarkCurve| (curve, curve.label(), curve.meaning(), curve.positions());
+    let serves_plans = |method: &Method| {
+        let about = method.about();
+        about.needs_proportions && !about.needs_subjects && about.kinds.contains(&DataKind::Counts)
+    };
     LabCatalogue {
         scenario_fields: fields::<Scenario>(),
         scenarios: names.filter_map(|name| Some((name, Scenario::named(name)?))).collect(),
@@ -54,6 +62,7 @@ pub fn lab_catalogue() -> LabCatalogue {
         metrics: BenchmarkMetric::ALL.iter().map(metric).collect(),
         curves: BenchmarkCurve::ALL.iter().map(curve).collect(),
         question: PowerQuestion::default(),
+        planner_methods: Method::ALL.iter().copied().filter(serves_plans).collect(),
     }
 }
 

@@ -1,9 +1,11 @@
-import type { ComponentChildren } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { download } from "../download";
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Chart, type Drawn, draw } from "./chart";
-import { pngFile, svgFile } from "./image";
+import { SaveFigure } from "./SaveFigure";
 import "./charts.css";
+
+/** What the figures inside it show, to be written under each that is saved. */
+export const Provenance = createContext("");
 
 type Props = {
   /** Redrawn whenever it is a new object, so make it with `useMemo` or `computed`. */
@@ -18,7 +20,7 @@ type Props = {
 export function Figure({ chart, onDraw, children }: Props) {
   const canvas = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(0);
-  const name = chart.title.replace(/[^\p{L}\p{N}]+/gu, "-").toLowerCase();
+  const provenance = useContext(Provenance);
 
   useEffect(() => {
     const observer = new ResizeObserver(([entry]) => setWidth(Math.floor(entry?.contentRect.width ?? 0)));
@@ -45,37 +47,38 @@ export function Figure({ chart, onDraw, children }: Props) {
     <figure class="figure">
       <figcaption>
         <span class="figure-title">{chart.title}</span>
-        <button
-          type="button"
-          class="small quiet"
-          aria-label={`Save ${chart.title} as SVG`}
-          onClick={() => download(`${name}.svg`, svgFile(chart, width))}
-        >
-          SVG
-        </button>
-        <button
-          type="button"
-          class="small quiet"
-          aria-label={`Save ${chart.title} as PNG`}
-          onClick={async () => download(`${name}.png`, await pngFile(chart, width))}
-        >
-          PNG
-        </button>
+        <SaveFigure chart={{ provenance, ...chart }} width={width} />
       </figcaption>
-      {chart.legend && (
-        <ul class="legend">
-          {chart.legend.map(({ label, colour }) => (
-            <li key={label}>
-              <span style={{ background: colour }} />
-              {label}
-            </li>
-          ))}
-        </ul>
-      )}
+      {(chart.legend || chart.ramp) && <Keys chart={chart} />}
       <div class="figure-body">
         <div ref={canvas} />
         {children}
       </div>
     </figure>
+  );
+}
+
+function Keys({ chart: { legend = [], ramp } }: { chart: Chart }) {
+  return (
+    <ul class="legend">
+      {legend.map(({ label, colour, radius }) => (
+        <li key={label}>
+          <span
+            style={{
+              background: colour,
+              ...(radius && { width: `${2 * radius}px`, height: `${2 * radius}px` }),
+            }}
+          />
+          {label}
+        </li>
+      ))}
+      {ramp && (
+        <li>
+          {ramp.label}: {ramp.low}
+          <span class="ramp" style={{ background: `linear-gradient(to right, ${ramp.colours.join()})` }} />
+          {ramp.high}
+        </li>
+      )}
+    </ul>
   );
 }

@@ -7,6 +7,10 @@ export type Chart = {
   /** What it shows, in a sentence. */
   description: string;
   legend?: Swatch[];
+  /** The key of a continuous scale of colours, evenly spaced from `low` to `high`. */
+  ramp?: { label: string; low: string; high: string; colours: string[] };
+  /** The method, comparison and thresholds, for a saved file. Without it, a figure takes that of the view it is in. */
+  provenance?: string;
   /** Leave Plot's own titles and legends off: they are not part of its SVG. */
   plot: (width: number) => Plot.PlotOptions;
 };
@@ -27,9 +31,25 @@ export function draw(chart: Chart, width: number): Drawn {
   return svg;
 }
 
+/** The width of a letter of the charts' text, erring on the wide side. */
+export const LETTER = 7;
+/** A longer label takes two lines. */
+const ONE_LINE = 22;
+
+/** Breaks a text at spaces into lines of at most `letters`, where its words allow. */
+export function lines(text: string, letters: number): string[] {
+  return text.match(new RegExp(`\\S.{0,${Math.max(1, Math.floor(letters) - 1)}}(?=\\s|$)|\\S+`, "g")) ?? [];
+}
+
+/** A whole label on one line, or if it is long, on two that are as even as its words allow. */
+export function shorten(label: string): string {
+  const distance = (at: number) => Math.abs(at - label.length / 2);
+  const breaks = [...label.matchAll(/[ _+/-](?=.)/g)].map(({ index }) => index + 1);
+  const [at] = breaks.sort((a, b) => distance(a) - distance(b));
+  return label.length <= ONE_LINE || !at ? label : `${label.slice(0, at).trimEnd()}\n${label.slice(at)}`;
+}
+
 /** Room for the longest of some tick labels. */
 export const labelMargin = (labels: readonly string[]) =>
-  16 + 7 * Math.min(22, Math.max(3, ...labels.map(({ length }) => length)));
-
-/** Cuts a label to fit `labelMargin`. */
-export const shorten = (label: string) => (label.length > 22 ? `${label.slice(0, 21)}…` : label);
+  16 +
+  LETTER * Math.max(3, ...labels.flatMap((label) => shorten(label).split("\n")).map(({ length }) => length));

@@ -37,7 +37,20 @@ export function fitChart({ proportions, fits }: Estimated): Chart {
           title: ({ sample, correlation, relative_error }) =>
             `${sample}: correlation ${number(correlation)}, error ${percent(relative_error)}`,
         }),
-        Plot.text(points.slice(0, NAMED_WORST), { ...place, text: "sample", textAnchor: "start", dx: 8 }),
+        // The points rise to the right, so the corner below them is free.
+        Plot.text(
+          [
+            `Worst fits, from the left:\n${points
+              .slice(0, NAMED_WORST)
+              .map(({ sample }) => sample)
+              .join("\n")}`,
+          ],
+          {
+            frameAnchor: "bottom-right",
+            lineHeight: 1.2,
+            dy: -6,
+          },
+        ),
       ],
     }),
   };
@@ -53,6 +66,7 @@ export function separationChart({ correlations: { columns, values } }: Signature
   return {
     title: "How alike the cell types are",
     description: "The correlation between each pair of cell types in the signature.",
+    ramp: { label: "Correlation", low: "−1", high: "1", colours: [`${DOWN}b3`, "#ffffff00", `${UP}b3`] },
     plot: (width) => ({
       width: Math.min(width, labelMargin(columns) + 60 * columns.length),
       height: labelMargin(columns) + Math.max(200, 20 * columns.length),

@@ -23,10 +23,27 @@ export const MARKED = "#009e73";
 
 export const category = (index: number) => CATEGORIES[index % CATEGORIES.length] ?? NEUTRAL;
 
-export type Swatch = { label: string; colour: string };
+/** A `radius` makes it the key of a size. */
+export type Swatch = { label: string; colour: string; radius?: number };
 
 export const swatches = (labels: readonly string[]): Swatch[] =>
   labels.map((label, index) => ({ label, colour: category(index) }));
+
+let cellTypes: string[] = [];
+
+/** Gives the study's cell types their colours, in this order. Any other takes the next when it is first drawn. */
+export function colourCellTypes(names: string[]) {
+  cellTypes = [...new Set(names)];
+}
+
+/** The same in every figure, whichever other cell types it shows. */
+export function cellTypeColour(name: string): string {
+  if (!cellTypes.includes(name)) cellTypes.push(name);
+  return category(cellTypes.indexOf(name));
+}
+
+export const cellTypeSwatches = (names: readonly string[]): Swatch[] =>
+  names.map((label) => ({ label, colour: cellTypeColour(label) }));
 
 /** The Plot colour scale that a legend describes. */
 export const colourScale = (legend: Swatch[]) => ({

@@ -1,7 +1,7 @@
 import * as Plot from "@observablehq/plot";
 import type { Labelled } from "../generated/Labelled";
 import { type Chart, labelMargin, shorten } from "./chart";
-import { category, colourScale, swatches } from "./palette";
+import { cellTypeColour, cellTypeSwatches, colourScale, swatches } from "./palette";
 
 /** Each sample's group, where there are groups. */
 export type GroupOf = ReadonlyMap<string, string>;
@@ -57,7 +57,7 @@ export function proportionsByGroup(table: Labelled, groupOf: GroupOf): Chart {
 
 export function proportionsBySample(table: Labelled, groupOf: GroupOf): Chart {
   const { points, groups } = shares(table, groupOf);
-  const legend = swatches(table.columns);
+  const legend = cellTypeSwatches(table.columns);
   const firstType = points.filter(({ cellType }) => cellType === table.columns[0]);
   const ordered = firstType.toSorted(
     (a, b) => groups.indexOf(a.group) - groups.indexOf(b.group) || b.share - a.share,
@@ -121,7 +121,7 @@ export function proportionsCompared(title: string, cellTypes: string[], x: Side,
   return {
     title,
     description: "Each point is one cell type in one sample; on the diagonal, the two agree.",
-    legend: swatches(cellTypes),
+    legend: cellTypeSwatches(cellTypes),
     plot: (width) => ({
       width: Math.min(width, 400),
       height: Math.min(width, 400) - 10,
@@ -134,7 +134,7 @@ export function proportionsCompared(title: string, cellTypes: string[], x: Side,
         Plot.dot(y.shares, {
           x: x.shares,
           y: y.shares,
-          fill: (_, index) => category(index % cellTypes.length),
+          fill: (_, index) => cellTypeColour(cellTypes[index % cellTypes.length] ?? ""),
           r: 2.5,
           fillOpacity: 0.75,
         }),

@@ -115,11 +115,13 @@ export function correlationChart(overview: SampleOverview, groupOf: GroupOf): Ch
   return {
     title: "Sample correlations",
     description: "A pale row and column is a sample unlike the others.",
-    legend: [
-      { label: low.toFixed(2), colour: `rgb(${pale})` },
-      { label: high.toFixed(2), colour: `rgb(${deep})` },
-      ...legend,
-    ],
+    legend,
+    ramp: {
+      label: "Correlation",
+      low: low.toFixed(2),
+      high: high.toFixed(2),
+      colours: [`rgb(${pale})`, `rgb(${deep})`],
+    },
     plot: (width) => ({
       width: Math.min(width, HEIGHT),
       height: Math.min(width, HEIGHT),

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useState } from "preact/hooks";
+import { Input } from "./Input";
 
 type Labelled = { label: string; help?: string | undefined };
 type Controlled<T> = Labelled & { value: T; onChange: (value: T) => void; disabled?: boolean };
@@ -79,28 +80,34 @@ type NumberProps = Controlled<number | null> & {
 
 /** Reports a number once it is typed in full and within its range; null only if `optional`. */
 export function NumberField({ label, help, value, onChange, whole, optional, ...rest }: NumberProps) {
+  const [refusal, setRefusal] = useState<{ text: string; kept: number | null } | null>(null);
+  function commit(input: HTMLInputElement) {
+    const { min, max } = rest;
+    const range = `${min === undefined ? "" : ` from ${min}`}${max === undefined ? "" : ` up to ${max}`}`;
+    const text = `${input.value || "That"} was not used: give a ${whole ? "whole " : ""}number${range}.`;
+    setRefusal(input.validity.valid ? null : { text, kept: value });
+    if (input.validity.valid) onChange(input.value === "" ? null : input.valueAsNumber);
+  }
   return (
     <Field label={label} help={help}>
       {(control) => (
-        <input
-          {...control}
-          {...rest}
-          type="number"
-          step={whole ? 1 : "any"}
-          required={!optional}
-          placeholder={optional ? "automatic" : undefined}
-          value={value ?? ""}
-          onChange={({ currentTarget: input }) => {
-            if (input.reportValidity()) onChange(input.value === "" ? null : input.valueAsNumber);
-            // What is shown must be what will be used.
-            else
-              input.addEventListener(
-                "blur",
-                () => input.validity.valid || Object.assign(input, { value: value ?? "" }),
-                { once: true },
-              );
-          }}
-        />
+        <>
+          <Input
+            {...control}
+            {...rest}
+            type="number"
+            step={whole ? 1 : "any"}
+            required={!optional}
+            placeholder={optional ? "automatic" : undefined}
+            value={value ?? ""}
+            onCommit={commit}
+          />
+          {refusal?.kept === value && (
+            <span class="refusal" role="alert">
+              {refusal.text}
+            </span>
+          )}
+        </>
       )}
     </Field>
   );
@@ -133,18 +140,20 @@ export function TextField({
   live,
   ...rest
 }: Controlled<string> & { placeholder?: string; live?: boolean }) {
-  const report = ({ currentTarget }: { currentTarget: HTMLInputElement }) => onChange(currentTarget.value);
   return (
     <Field label={label} help={help}>
-      {(control) => (
-        <input
-          {...control}
-          {...rest}
-          type="text"
-          onInput={live ? report : undefined}
-          onChange={live ? undefined : report}
-        />
-      )}
+      {(control) =>
+        live ? (
+          <input
+            {...control}
+            {...rest}
+            type="text"
+            onInput={({ currentTarget }) => onChange(currentTarget.value)}
+          />
+        ) : (
+          <Input {...control} {...rest} type="text" onCommit={({ value }) => onChange(value)} />
+        )
+      }
     </Field>
   );
 }

@@ -61,13 +61,13 @@ async function register(workers: ServiceWorkerContainer) {
   // A page that came through the worker and still has one thread, such as one in a frame, gains nothing.
   canIsolate.value = !crossOriginIsolated && !wasControlled && window === top;
   const [visit] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
-  if (canIsolate.value && isUntouched() && visit?.type !== "reload") location.reload();
+  if (canIsolate.value && isUntouched() && visit?.type !== "reload") return location.reload();
 
   const keepEverything = () => ask(registration.active, "keep everything");
   effect(() => void (results.value && keepEverything()));
   setTimeout(keepEverything, KEEP_EVERYTHING_AFTER_MS);
   // The service worker outlives the tab, so even a short visit leaves the whole program.
-  if (!canIsolate.value) addEventListener("pagehide", keepEverything);
+  addEventListener("pagehide", keepEverything);
 }
 
 // With or without a service worker, an open page soon stops depending on the connection.

@@ -1,12 +1,52 @@
+/** Studies that come with the page. Their files are read like any others. */
 import { engine } from "../engine/client";
+import type { DesignRecipe } from "../generated/DesignRecipe";
 import type { Role } from "../generated/Role";
-import type { Scenario } from "../generated/Scenario";
-import { example, replaceFiles } from "./files";
-import { truth } from "./results";
+import { type Addition, example, replaceFiles } from "./files";
+import { editDesign, history } from "./recipe";
+import { running, truth } from "./results";
 import { run } from "./run";
 
-/** Blood from 50 patients and 50 controls, whose mix of cells differs as well as their genes. */
-export const EXAMPLE: Partial<Scenario> = { genes: 2000, controls: 50, cases: 50, depth_spread: 0.2 };
+export type Example = {
+  title: string;
+  /** What to look for. */
+  note: string;
+  credit: string;
+  open: () => Promise<void>;
+};
+
+type About = Omit<Example, "open">;
+
+async function open(about: About, load: () => Promise<Addition[]>, design: Partial<DesignRecipe>) {
+  running.value = true;
+  try {
+    await replaceFiles(await load());
+    example.value = about;
+    editDesign(design);
+    history.value = [];
+    await run();
+  } finally {
+    running.value = false;
+  }
+}
+
+async function fetched(name: string, role: Role): Promise<Addition> {
+  const response = await fetch(`data/${name}`).catch(() => null);
+  if (!response?.ok) throw new Error("the example could not be loaded; check the connection and try again");
+  return { file: new File([await response.blob()], name), choices: { role } };
+}
+
+function published(id: string, about: About, design: Partial<DesignRecipe> = {}): Example {
+  const load = () =>
+    Promise.all([fetched(`${id}-counts.tsv.gz`, "expression"), fetched(`${id}-samples.tsv`, "samples")]);
+  return { ...about, open: () => open(about, load, design) };
+}
+
+const SIMULATED: About = {
+  title: "A simulated study",
+  note: "Blood of 50 patients and 50 controls. Every true change is known, so the answer is scored.",
+  credit: "Drawn afresh by cellsift’s own simulator",
+};
 
 const ROLES: Record<string, Role> = {
   "bulk.tsv": "expression",
@@ -14,20 +54,43 @@ const ROLES: Record<string, Role> = {
   "proportions.tsv": "proportions",
 };
 
-/** Replaces the loaded study with a simulation's files, read like any others, and keeps their truth. */
-export async function openSimulatedFiles(simulated: File[]) {
-  const renamed = (file: File) => new File([file], `simulated-${file.name}`);
-  await replaceFiles(
-    simulated.flatMap((file) =>
-      ROLES[file.name] ? [{ file: renamed(file), choices: { role: ROLES[file.name] } }] : [],
-    ),
-  );
-  example.value = { title: "A simulated study", note: "Every true change is known." };
-  truth.value = simulated.find(({ name }) => name === "truth.tsv") ?? null;
+/** Replaces the loaded study with a simulation's files, keeps their truth, and runs them. */
+export async function openSimulation(simulate: () => Promise<File[]>, design: Partial<DesignRecipe> = {}) {
+  let changes: File | undefined;
+  const load = async () => {
+    const simulated = await simulate();
+    changes = simulated.find(({ name }) => name === "truth.tsv");
+    return simulated.flatMap((file) => {
+      const role = ROLES[file.name];
+      return role ? [{ file: new File([file], `simulated-${file.name}`), choices: { role } }] : [];
+    });
+  };
+  await open({ ...SIMULATED, note: "Every true change is known, so the answer is scored." }, load, design);
+  truth.value = changes ?? null;
 }
 
-/** Simulates a study, opens it and runs it. */
-export async function openSimulation(scenario: Partial<Scenario>) {
-  await openSimulatedFiles(await engine("Simulating a study").simulate(scenario));
-  await run();
-}
+export const TUBERCULOSIS = published("tuberculosis", {
+  title: "Tuberculosis in human blood",
+  note: "31 people with HIV. Look for more neutrophils, and interferon’s targets rising inside cells.",
+  credit: "Verma et al. 2018, BMC Infect Dis 18:220 (MIT licence)",
+});
+
+export const EXAMPLES: Example[] = [
+  TUBERCULOSIS,
+  published(
+    "influenza",
+    {
+      title: "Influenza in mouse brain",
+      note: "Cerebellum of 22 mice, before infection and 4 and 8 days after. Look for myelin genes falling by day 8.",
+      credit: "Blackmore et al. 2017, PNAS 114:E6107; prepared by The Carpentries (CC BY 4.0)",
+    },
+    { group: "time", reference: "Day0", covariates: [{ column: "sex", role: null }] },
+  ),
+  {
+    ...SIMULATED,
+    open: () =>
+      openSimulation(() =>
+        engine("Simulating a study").simulate({ genes: 2000, controls: 50, cases: 50, depth_spread: 0.2 }),
+      ),
+  },
+];

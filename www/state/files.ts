@@ -21,7 +21,7 @@ export const refused = signal<Refused[]>([]);
 /** How many changes to the files are under way. */
 export const changing = signal(0);
 /** The credit and guidance of the example that is loaded, if one is. The user's own files replace all of it. */
-export const example = signal<{ title: string; note: string } | null>(null);
+export const example = signal<{ title: string; note: string; credit: string } | null>(null);
 
 export const filesOf = (role: Role, among = files.value) => among.filter((file) => file.role === role);
 

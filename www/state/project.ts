@@ -3,6 +3,7 @@ import { batch, computed, effect, signal } from "@preact/signals";
 import { download } from "../download";
 import { engine } from "../engine/client";
 import { example, files, inTurn, refreshFiles, resetPage } from "./files";
+import { attempt } from "./problem";
 import { history, recipe, setRecipe } from "./recipe";
 import { outOfDate, results, setResults } from "./results";
 import { whenReviewed } from "./review";
@@ -66,12 +67,13 @@ export async function openProject(project: File): Promise<boolean> {
     const summary = await engine().runSummary();
     batch(() => {
       setRecipe(settings);
-      setView(JSON.parse(shown));
       if (summary) setResults(summary, JSON.stringify(summary.recipe), (again) => again.openProject(project));
     });
+    // Only now, as new results clear some parts of the view.
+    setView(JSON.parse(shown));
   });
   await whenReviewed();
   kept.value = work.value;
-  if (results.value) for (const opener of openers) void opener();
+  if (results.value) for (const opener of openers) void attempt(opener);
   return true;
 }

@@ -1,5 +1,6 @@
 /** What the files and the recipe amount to, kept up to date as either changes. */
 import { batch, computed, effect, signal } from "@preact/signals";
+import { colourCellTypes } from "../charts/palette";
 import type { GroupOf } from "../charts/proportions";
 import { Cancelled, engine } from "../engine/client";
 import type { Review } from "../generated/Review";
@@ -49,6 +50,8 @@ async function catchUp() {
 
 function show(allowed: Settled, answer: Review) {
   if (JSON.stringify(allowed.recipe) !== JSON.stringify(recipe.peek())) recipe.value = allowed.recipe;
+  const { original = [], proportions } = answer.cell_types ?? {};
+  colourCellTypes([...original, ...(proportions?.columns ?? [])]);
   setAside.value = allowed.set_aside;
   review.value = answer;
 }

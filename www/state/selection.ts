@@ -1,7 +1,9 @@
 /** What every view of the results is showing. */
-import { effect, signal } from "@preact/signals";
+import { computed, effect, signal } from "@preact/signals";
+import { list, number } from "../format";
 import type { Method } from "../generated/Method";
 import type { Thresholds } from "../generated/Thresholds";
+import { catalogue, methodName } from "./recipe";
 import { results } from "./results";
 import { viewSignal } from "./view";
 
@@ -25,4 +27,20 @@ effect(() => {
   if (comparison.peek() >= comparisons.length) comparison.value = 0;
   if (recipe?.methods[0] && !recipe.methods.includes(method.peek())) method.value = recipe.methods[0];
   openedGene.value = null;
+});
+
+/** What is shown, in words, for whatever is saved from it. */
+export const provenance = computed(() => {
+  const { comparisons = [], recipe } = results.value ?? {};
+  const { fdr, foldChange } = thresholds.value;
+  const adjusted = recipe?.design.covariates.map(({ column }) => column) ?? [];
+  return [
+    recipe?.methods.includes(method.value) && methodName(method.value),
+    `${comparisons[comparison.value]}${adjusted.length > 0 ? `, adjusted for ${list(adjusted)}` : ""}`,
+    `FDR below ${number(100 * fdr)}%`,
+    foldChange > 0 && `log2 fold change of at least ${number(foldChange)}`,
+    `cellsift ${catalogue.value?.version}`,
+  ]
+    .filter(Boolean)
+    .join("; ");
 });

@@ -1,41 +1,33 @@
-import { EXAMPLE, openSimulation } from "../state/example";
-import { attempt } from "../state/problem";
-import { wouldLoseWork } from "../state/project";
-import { running } from "../state/results";
+import { files } from "../state/files";
+import { results, running } from "../state/results";
 import { CellTypesStep } from "./cell-types/CellTypesStep";
 import { DataStep } from "./data/DataStep";
 import { DesignStep } from "./design/DesignStep";
-import { RunStep } from "./RunStep";
-import { OpenProject } from "./share/OpenProject";
+import { ProjectInput } from "./share/OpenProject";
 import { ShareStep } from "./share/ShareStep";
+import { Citation } from "./start/Citation";
+import { Examples, Welcome } from "./start/Welcome";
+import { Cautions } from "./workbench/Cautions";
+import { folded } from "./workbench/folding";
+import { ResultsPanel } from "./workbench/ResultsPanel";
+import { StudyBar } from "./workbench/StudyBar";
 
-async function openExample() {
-  if (wouldLoseWork.value && !confirm("Replace your unsaved work with the example?")) return;
-  await attempt(() => openSimulation(EXAMPLE));
-  document.getElementById("results")?.scrollIntoView();
-}
-
+/** The steps stay mounted while folded, so that they open as they were left and still take dropped files. */
 export function Analyse() {
+  const hasStudy = files.value.length > 0 || running.value;
   return (
     <>
-      <div class="hero stack">
-        <h1>Did the mix of cells change, or the genes inside them?</h1>
-        <p class="lead">
-          cellsift finds which genes differ between your groups in each cell type, from bulk expression or
-          methylation data. It all runs in this tab: your files never leave your computer.
-        </p>
-        <div class="row">
-          <button type="button" class="primary" disabled={running.value} onClick={openExample}>
-            Try an example
-          </button>
-          <OpenProject />
-        </div>
+      <ProjectInput />
+      {hasStudy ? <StudyBar /> : <Welcome />}
+      <Cautions />
+      <div id="settings" class="stack" hidden={folded.value}>
+        <DataStep />
+        {!hasStudy && <Examples />}
+        <CellTypesStep />
+        {hasStudy && <DesignStep />}
       </div>
-      <DataStep />
-      <CellTypesStep />
-      <DesignStep />
-      <RunStep />
-      <ShareStep />
+      {results.value && <ResultsPanel />}
+      {hasStudy ? !(running.value && !results.value) && <ShareStep /> : <Citation />}
     </>
   );
 }

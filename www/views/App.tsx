@@ -1,31 +1,36 @@
-import { useErrorBoundary } from "preact/hooks";
+import { useErrorBoundary, useLayoutEffect } from "preact/hooks";
 import { Message } from "../components/Message";
 import { threads } from "../engine/client";
 import { count } from "../format";
 import { catalogue } from "../state/recipe";
 import { busy } from "../state/review";
-import { SECTIONS, section } from "../state/route";
+import { lastRoutes, lastScrolls, SECTIONS, type Section, section } from "../state/route";
 import { Analyse } from "./Analyse";
 import { Lab } from "./lab/Lab";
 import { Learn } from "./learn/Learn";
+import { Manual } from "./manual/Manual";
 import { StatusBar } from "./StatusBar";
 import { HostNotice } from "./share/HostNotice";
 import { ThemeSwitch } from "./ThemeSwitch";
 
-const VIEWS = { analyse: Analyse, lab: Lab, learn: Learn };
+const VIEWS = { analyse: Analyse, lab: Lab, learn: Learn, manual: Manual };
 
 export function App() {
   return (
     <>
       <header class="masthead">
         <div>
-          <a class="brand" href="#analyse">
+          <a class="brand" href="#analyse" aria-label="cellsift">
             <img src="icon.svg" alt="" width="26" height="26" />
-            cellsift
+            <span>cellsift</span>
           </a>
           <nav aria-label="Sections">
             {Object.entries(SECTIONS).map(([name, label]) => (
-              <a key={name} href={`#${name}`} aria-current={section.value === name ? "page" : undefined}>
+              <a
+                key={name}
+                href={`#${lastRoutes.value[name as Section] || name}`}
+                aria-current={section.value === name ? "page" : undefined}
+              >
                 {label}
               </a>
             ))}
@@ -40,7 +45,8 @@ export function App() {
       <footer class="help">
         cellsift {catalogue.value?.version}
         {threads.value !== null && `, running in this tab on ${count(threads.value, "thread")}`}. Free
-        software under the MIT or Apache 2.0 licence.
+        software under the MIT or Apache 2.0 licence, with{" "}
+        <a href="#manual/NOTICE">data under their own terms</a>.
       </footer>
       <StatusBar />
     </>
@@ -50,6 +56,7 @@ export function App() {
 function CurrentView() {
   const [error, retry] = useErrorBoundary((thrown) => console.error(thrown));
   const View = VIEWS[section.value];
+  useLayoutEffect(() => scrollTo(0, lastScrolls[section.value] ?? 0), [section.value]);
   if (!error) return <View />;
   return (
     <Message tone="error">

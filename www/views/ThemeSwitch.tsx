@@ -1,12 +1,29 @@
-import { useState } from "preact/hooks";
+import { effect, signal } from "@preact/signals";
 
-/** Overrides the system's theme until the tab closes; nothing is stored. */
+const KEY = "cellsift theme";
+
+/** Some browsers forbid storage, and the choice then lasts until the tab closes. */
+function storage(): Storage | null {
+  try {
+    return localStorage;
+  } catch {
+    return null;
+  }
+}
+
+/** Null follows the system. This is the one thing that the page stores. */
+const theme = signal(storage()?.getItem(KEY) ?? null);
+
+effect(() => {
+  if (theme.value) document.documentElement.dataset.theme = theme.value;
+});
+
 export function ThemeSwitch() {
-  const [dark, setDark] = useState(matchMedia("(prefers-color-scheme: dark)").matches);
+  const dark = theme.value ? theme.value === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   const label = dark ? "Switch to the light theme" : "Switch to the dark theme";
   function toggle() {
-    document.documentElement.dataset.theme = dark ? "light" : "dark";
-    setDark(!dark);
+    theme.value = dark ? "light" : "dark";
+    storage()?.setItem(KEY, theme.value);
   }
   return (
     <button type="button" class="quiet" aria-label={label} title={label} onClick={toggle}>

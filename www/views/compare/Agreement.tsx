@@ -1,5 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import { Figure } from "../../charts/Figure";
+import { Figure, Provenance } from "../../charts/Figure";
 import { Failure } from "../../components/Failure";
 import { SelectField } from "../../components/fields";
 import { Message } from "../../components/Message";
@@ -10,6 +10,7 @@ import type { MethodAgreement } from "../../generated/MethodAgreement";
 import type { PairMeasure } from "../../generated/PairMeasure";
 import type { Scope } from "../../generated/Scope";
 import { methodEntry, methodName } from "../../state/recipe";
+import { results } from "../../state/results";
 import { callsAlone, overlap, pairScatter, upset } from "./agreementCharts";
 import { Consensus } from "./Consensus";
 import { CellTypeField } from "./parts";
@@ -54,8 +55,11 @@ function Comparison({ cellTypes, firstPair }: { cellTypes: string[]; firstPair: 
 
   const { agreement, asked } = value;
   const methods = agreement.methods.map(({ method }) => method);
+  const where = asked.cellType === null ? "" : ` in ${cellTypes[asked.cellType]}`;
   return (
-    <>
+    <Provenance.Provider
+      value={`${results.value?.comparisons[asked.comparison]}; calls${where} ${ruleText(asked)}`}
+    >
       <p class="compare-answer" role="status">
         {answer(agreement, asked, cellTypes)}
       </p>
@@ -92,7 +96,7 @@ function Comparison({ cellTypes, firstPair }: { cellTypes: string[]; firstPair: 
         </div>
       </div>
       {charts && <Consensus asked={asked} agreement={agreement} />}
-    </>
+    </Provenance.Provider>
   );
 }
 

@@ -1,17 +1,22 @@
-import { signal } from "@preact/signals";
+import { effect, signal } from "@preact/signals";
+import { Provenance } from "../../charts/Figure";
 import { Failure } from "../../components/Failure";
 import { NumberField } from "../../components/fields";
-import { engine } from "../../engine/client";
+import { type Engine, engine } from "../../engine/client";
 import { duration } from "../../format";
 import { attempt } from "../../state/problem";
+import { onProjectOpened } from "../../state/project";
 import { methodName } from "../../state/recipe";
-import { results } from "../../state/results";
+import { keepWithResults, results } from "../../state/results";
 import { comparison, method, thresholds } from "../../state/selection";
+import { viewSignal } from "../../state/view";
 import { CheckResults } from "./CheckResults";
-import { checkProblem, checks, useFits } from "./state";
+import { checkProblem, checks, fdrText, useFits } from "./state";
 
-const repeats = signal(10);
-const errorPercent = signal(10);
+const repeats = viewSignal("check_repeats", 10);
+const errorPercent = viewSignal("check_error", 10);
+/** The latest checks' question, by which an opened project makes them again. */
+const asked = viewSignal<Parameters<Engine["checkMethod"]> | null>("checks", null);
 const busy = signal(false);
 
 const options = () => ({
@@ -20,27 +25,35 @@ const options = () => ({
   proportion_error: errorPercent.value / 100,
 });
 
-async function check() {
+async function check(...question: Parameters<Engine["checkMethod"]>) {
   const run = results.value;
   busy.value = true;
   await attempt(async () => {
-    const slowly = engine(`Checking ${methodName(method.value)}`);
-    const made = await slowly.checkMethod(comparison.value, method.value, options());
-    if (results.value === run) checks.value = made;
+    const made = await engine(`Checking ${methodName(question[1])}`).checkMethod(...question);
+    if (results.value !== run) return;
+    keepWithResults("checks", (again) => again.checkMethod(...question));
+    checks.value = made;
+    if (JSON.stringify(asked.value) !== JSON.stringify(question)) asked.value = question;
   }, checkProblem);
   busy.value = false;
 }
+
+onProjectOpened(async () => Array.isArray(asked.value) && check(...asked.value));
+
+effect(() => {
+  void results.value;
+  asked.value = null;
+});
 
 export function Checks() {
   const fit = useFits()?.find((fit) => fit.method === method.value);
   if (!fit) return null;
   const seconds = fit.seconds * repeats.value * (fit.perturbable ? 2 : 1);
-  const made = checks.value;
-  const stale =
-    made &&
-    (made.method !== fit.method ||
-      made.comparison !== results.value?.comparisons[comparison.value] ||
-      JSON.stringify(made.options) !== JSON.stringify({ ...made.options, ...options() }));
+  const latest = checks.value;
+  const isOfThis =
+    latest?.method === fit.method && latest.comparison === results.value?.comparisons[comparison.value];
+  const made = isOfThis ? latest : null;
+  const stale = made && JSON.stringify(made.options) !== JSON.stringify({ ...made.options, ...options() });
   return (
     <div class="compare stack-l">
       <div class="stack">
@@ -69,17 +82,31 @@ export function Checks() {
           />
         </div>
         <div class="row">
-          <button type="button" class="primary" disabled={busy.value} onClick={check}>
+          <button
+            type="button"
+            class="primary"
+            disabled={busy.value}
+            onClick={() => check(comparison.value, method.value, options())}
+          >
             Check {methodName(fit.method)}
           </button>
           <span class="muted" role="status">
             Takes about {duration(Math.max(1, seconds))}.
             {stale && !busy.value && " The settings have changed since the results below."}
+            {latest &&
+              !made &&
+              ` The last checks were of ${methodName(latest.method)}, ${latest.comparison}.`}
           </span>
         </div>
         <Failure error={checkProblem.value ?? undefined} />
       </div>
-      {made && <CheckResults made={made} />}
+      {made && (
+        <Provenance.Provider
+          value={`${methodName(made.method)}; ${made.comparison}; hits at ${fdrText(made.options.fdr)}`}
+        >
+          <CheckResults made={made} />
+        </Provenance.Provider>
+      )}
     </div>
   );
 }

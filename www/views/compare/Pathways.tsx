@@ -1,4 +1,5 @@
-import { signal } from "@preact/signals";
+import { effect, signal } from "@preact/signals";
+import { Provenance } from "../../charts/Figure";
 import { Disclosure } from "../../components/Disclosure";
 import { Failure } from "../../components/Failure";
 import { FileDrop } from "../../components/FileDrop";
@@ -11,9 +12,11 @@ import type { PathwayQuestion } from "../../generated/PathwayQuestion";
 import type { PathwayTest } from "../../generated/PathwayTest";
 import { addFiles, filesOf, refused } from "../../state/files";
 import { attempt } from "../../state/problem";
+import { onProjectOpened } from "../../state/project";
 import { methodName } from "../../state/recipe";
-import { results } from "../../state/results";
+import { keepWithResults, results } from "../../state/results";
 import { method } from "../../state/selection";
+import { viewSignal } from "../../state/view";
 import { PathwayResults } from "./PathwayResults";
 import { CellTypeField } from "./parts";
 import {
@@ -43,7 +46,12 @@ const USUAL = {
   minSize: 15,
   maxSize: 500,
 };
-const form = signal(USUAL);
+const form = viewSignal("pathway_form", USUAL);
+/** The latest test's question, by which an opened project makes it again. */
+const asked = viewSignal<{ collection: string; question: PathwayQuestion; methods: number } | null>(
+  "pathways",
+  null,
+);
 const edit = (change: Partial<typeof USUAL>) => (form.value = { ...form.value, ...change });
 const busy = signal(false);
 
@@ -55,10 +63,7 @@ export function Pathways() {
 
 function PathwayForm({ fits, bundled }: { fits: FitFacts[]; bundled: BundledSets[] }) {
   const { test, minSize, maxSize, ...chosen } = form.value;
-  const collections = [
-    ...filesOf("gene_sets").map(({ name, file }) => ({ name, source: file })),
-    ...bundled.map(({ name, path }) => ({ name, source: path })),
-  ];
+  const collections = collectionsOf(bundled);
   const collection = collections.find(({ name }) => name === chosen.collection) ?? collections[0];
   const compared = fits.filter(({ comparable }) => comparable);
   const consensus = chosen.consensus && compared.length > 1;
@@ -122,7 +127,11 @@ function PathwayForm({ fits, bundled }: { fits: FitFacts[]; bundled: BundledSets
         </div>
         <Failure error={pathwayProblem.value ?? undefined} />
       </div>
-      {tested && <PathwayResults tested={tested} />}
+      {tested && (
+        <Provenance.Provider value={tested.subject}>
+          <PathwayResults tested={tested} />
+        </Provenance.Provider>
+      )}
       {[collection.source, tested?.collection].some((source) => typeof source === "string") && <Credit />}
     </div>
   );
@@ -174,6 +183,23 @@ const Credit = () => (
 
 type Collection = { name: string; source: File | string };
 
+const collectionsOf = (bundled: BundledSets[]): Collection[] => [
+  ...filesOf("gene_sets").map(({ name, file }) => ({ name, source: file })),
+  ...bundled.map(({ name, path }) => ({ name, source: path })),
+];
+
+onProjectOpened(async () => {
+  const saved = asked.value;
+  const collection =
+    saved && collectionsOf(await compare.bundledSets()).find(({ name }) => name === saved.collection);
+  if (collection) await testSets(collection, saved.question, saved.methods);
+});
+
+effect(() => {
+  void results.value;
+  asked.value = null;
+});
+
 async function fileOf({ name, source }: Collection): Promise<File> {
   if (typeof source !== "string") return source;
   const response = await fetch(source).catch(() => null);
@@ -198,6 +224,8 @@ async function testSets(collection: Collection, question: PathwayQuestion, metho
       duration: summary.seconds * 1000,
     });
     if (results.value !== run) return;
+    keepWithResults("pathways", (again) => again.testPathways(gmt, question));
+    asked.value = { collection: collection.name, question, methods };
     openedSet.value = summary.plotted[0] ?? null;
     pathways.value = { summary, question, collection: collection.source, subject };
   }, pathwayProblem);

@@ -37,15 +37,15 @@ function ScaleField({ label }: { label: string }) {
   );
 }
 
-export function DataSettings({ data }: { data: DatasetSummary }) {
+export function DataSettings({ data }: { data: DatasetSummary | null }) {
   const settings = recipe.value?.data;
   if (!settings) return null;
-  const disabled = data.kind !== "counts";
+  const disabled = data?.kind !== "counts";
   return (
     <div class="columns">
       <SelectField<DataKind | null>
         label="Kind of data"
-        help={data.kind_reason}
+        help={data?.kind_reason}
         value={settings.kind}
         onChange={(kind) => editData({ kind })}
         choices={[

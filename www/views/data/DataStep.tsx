@@ -12,7 +12,8 @@ import { DataSettings, ScaleQuestion } from "./DataSettings";
 import { FileList } from "./FileList";
 import { RefusedFile } from "./RefusedFile";
 import { SampleQuality } from "./SampleQuality";
-import { SampleTable } from "./SampleTable";
+import { LeftOut, SampleTable } from "./SampleTable";
+import { Templates } from "./Templates";
 import { useDropsAnywhere } from "./useDropsAnywhere";
 
 const SLOTS: { role: Role; label: string; help: string }[] = [
@@ -29,7 +30,7 @@ const SLOTS: { role: Role; label: string; help: string }[] = [
   {
     role: "proportions",
     label: "Proportions",
-    help: "Each sample’s mix of cell types. If you have none, step 2 estimates them.",
+    help: "Optional: each sample’s mix of cell types. If you have none, they are estimated.",
   },
 ];
 
@@ -59,7 +60,7 @@ export function DataStep() {
       </div>
       <p class="help">
         Or drop all your files or folders at once, anywhere on the page. Text, gzip and Excel all work, as
-        does the output of featureCounts, HTSeq, STAR, salmon, GEO and CIBERSORTx.
+        does the output of featureCounts, HTSeq, STAR, salmon, GEO and CIBERSORTx. <Templates />
       </p>
       {refused.value.map((failure) => (
         <RefusedFile key={failure.file} {...failure} />
@@ -67,12 +68,22 @@ export function DataStep() {
       {data_problem && <Message tone="error">{sentence(data_problem)}</Message>}
       {files.value.length > 0 && <FileList />}
       {data && <WhatWasRead data={data} />}
+      {/* A setting can be the reason that there are no data, so these do not depend on them. */}
+      {filesOf("expression").length > 0 && (
+        <div class="stack-s">
+          <LeftOut />
+          <Disclosure summary="Kind of data, filter and normalisation">
+            <DataSettings data={data ?? null} />
+          </Disclosure>
+        </div>
+      )}
     </Step>
   );
 }
 
 function WhatWasRead({ data }: { data: DatasetSummary }) {
   const hasSheet = data.columns.some(({ name }) => name !== "group") || filesOf("samples").length > 0;
+  const listed = new Set(files.value.flatMap(({ repairs }) => repairs.map(({ text }) => text)));
   return (
     <>
       <p>
@@ -83,19 +94,18 @@ function WhatWasRead({ data }: { data: DatasetSummary }) {
         {!data.needs_scale && `, taken as ${KINDS[data.kind]}`}.
       </p>
       {data.needs_scale && <ScaleQuestion data={data} />}
-      <Notices notices={data.notices} />
+      <Notices notices={data.notices.filter(({ text }) => !listed.has(text))} />
       <div class="stack-s">
-        <Disclosure
-          key={hasSheet}
-          summary={hasSheet ? "Sample sheet and column types" : "Assign the samples to groups"}
-        >
-          <SampleTable data={data} assigning={!hasSheet} />
+        {hasSheet && (
+          <Disclosure summary="Sample sheet and column types">
+            <SampleTable data={data} assigning={false} />
+          </Disclosure>
+        )}
+        <Disclosure summary="Assign the samples to groups">
+          <SampleTable data={data} assigning />
         </Disclosure>
         <Disclosure summary="Sample quality: depth, PCA and correlation">
           <SampleQuality />
-        </Disclosure>
-        <Disclosure summary="Kind of data, filter and normalisation">
-          <DataSettings data={data} />
         </Disclosure>
       </div>
     </>

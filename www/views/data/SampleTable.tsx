@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { Disclosure } from "../../components/Disclosure";
 import { Select, TextField } from "../../components/fields";
+import { Input } from "../../components/Input";
 import { ScrollTable } from "../../components/ScrollTable";
 import { count, list } from "../../format";
 import type { ColumnType } from "../../generated/ColumnType";
@@ -41,10 +42,10 @@ export function SampleTable({ data, assigning }: { data: DatasetSummary; assigni
             <th scope="row">{sample}</th>
             {assigning && (
               <td>
-                <input
+                <Input
                   aria-label={`Group of ${sample}`}
                   value={Object.hasOwn(assigned_groups, sample) ? assigned_groups[sample] : ""}
-                  onChange={({ currentTarget }) => assign(settings, [sample], currentTarget.value)}
+                  onCommit={({ value }) => assign([sample], value)}
                 />
               </td>
             )}
@@ -70,12 +71,6 @@ export function SampleTable({ data, assigning }: { data: DatasetSummary; assigni
             Show more of the {count(data.samples.length, "sample")}
           </button>
         )}
-        {dropped_samples.length > 0 && (
-          <button type="button" class="small" onClick={() => editData({ dropped_samples: [] })}>
-            Bring back{" "}
-            {dropped_samples.length > 3 ? count(dropped_samples.length, "sample") : list(dropped_samples)}
-          </button>
-        )}
       </div>
       {!assigning && (
         <Disclosure summary="Rename or join levels">
@@ -86,6 +81,18 @@ export function SampleTable({ data, assigning }: { data: DatasetSummary; assigni
             ))}
         </Disclosure>
       )}
+    </div>
+  );
+}
+
+export function LeftOut() {
+  const samples = recipe.value?.data.dropped_samples ?? [];
+  if (samples.length === 0) return null;
+  return (
+    <div class="row">
+      <button type="button" class="small" onClick={() => editData({ dropped_samples: [] })}>
+        Bring back {samples.length > 3 ? count(samples.length, "sample") : list(samples)}
+      </button>
     </div>
   );
 }
@@ -138,8 +145,8 @@ function LevelNames({ column: { name, levels }, settings: { renamed_levels } }: 
   );
 }
 
-function assign({ assigned_groups }: DataRecipe, samples: string[], group: string) {
-  const groups = new Map(Object.entries(assigned_groups));
+function assign(samples: string[], group: string) {
+  const groups = new Map(Object.entries(recipe.value?.data.assigned_groups ?? {}));
   for (const sample of samples) group.trim() ? groups.set(sample, group.trim()) : groups.delete(sample);
   editData({ assigned_groups: Object.fromEntries(groups) });
 }
@@ -165,7 +172,7 @@ function AssignByName({ samples, settings }: { samples: string[]; settings: Data
       <button
         type="button"
         disabled={!group.trim() || matching.length === 0}
-        onClick={() => assign(settings, matching, group)}
+        onClick={() => assign(matching, group)}
       >
         Assign {count(matching.length, "sample")}
       </button>

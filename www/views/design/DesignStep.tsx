@@ -1,3 +1,4 @@
+import { Disclosure } from "../../components/Disclosure";
 import { Message, Notices } from "../../components/Message";
 import { Step } from "../../components/Step";
 import { recipe } from "../../state/recipe";
@@ -54,7 +55,14 @@ export function DesignStep() {
       ) : (
         <Findings findings={findings} ready={study?.problem === null} />
       )}
-      <MethodsForm study={study ?? null} />
+      <div id="methods">
+        <Disclosure
+          summary="Published methods, and options"
+          initiallyOpen={Boolean(recipe.value?.methods.length)}
+        >
+          <MethodsForm study={study ?? null} />
+        </Disclosure>
+      </div>
     </Step>
   );
 }

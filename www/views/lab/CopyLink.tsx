@@ -1,21 +1,26 @@
 import { useState } from "preact/hooks";
-import { attempt } from "../../state/problem";
 import { route } from "../../state/route";
 import { writeAddress } from "./link";
 
 export function CopyLink() {
-  const [copied, setCopied] = useState<string | null>(null);
-  const copy = async () => {
-    await navigator.clipboard.writeText(writeAddress());
-    setCopied(route.value);
-  };
+  const [tried, setTried] = useState<{ route: string; copied: boolean } | null>(null);
+  async function copy() {
+    const address = writeAddress();
+    // Browsers withhold the clipboard on plain HTTP, and wherever the user has said so.
+    const copied = await navigator.clipboard?.writeText(address).then(
+      () => true,
+      () => false,
+    );
+    setTried({ route: route.value, copied });
+  }
   return (
     <>
-      <button type="button" class="quiet" onClick={() => attempt(copy)}>
+      <button type="button" class="quiet" onClick={copy}>
         Copy link
       </button>
       <span class="help" role="status">
-        {copied === route.value && "Copied. It holds these settings, and no data."}
+        {tried?.route === route.value &&
+          `${tried.copied ? "Copied." : "Copy the link from the address bar."} It holds these settings, and no data.`}
       </span>
     </>
   );

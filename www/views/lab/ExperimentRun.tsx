@@ -15,8 +15,12 @@ const LONG = 600;
 
 const roughly = (seconds: number) => (seconds < 10 ? "a few seconds" : `about ${duration(seconds)}`);
 
-const saveTable = ({ experiment, outcomes }: Trial) =>
-  attempt(async () => download("benchmark.tsv", await engine().benchmarkFile(experiment.plan, outcomes)));
+const saveTable = (trial: Trial) =>
+  attempt(async () => {
+    const outcomes = [...trial.outcomes];
+    download("benchmark.tsv", await engine().benchmarkFile(trial.experiment.plan, outcomes));
+    trial.saved = outcomes.length;
+  });
 
 type Props = {
   title: string;

@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import { NumberField, SelectField } from "../../components/fields";
+import { Message } from "../../components/Message";
 import { OptionsForm } from "../../components/OptionsForm";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
@@ -7,7 +8,7 @@ import { integer } from "../../format";
 import type { LabCatalogue } from "../../generated/LabCatalogue";
 import type { PowerQuestion } from "../../generated/PowerQuestion";
 import type { Scenario } from "../../generated/Scenario";
-import { catalogue } from "../../state/recipe";
+import { methodName, recipe } from "../../state/recipe";
 import { CheckList } from "./CheckList";
 import { ExperimentRun } from "./ExperimentRun";
 import { differences } from "./link";
@@ -54,7 +55,7 @@ export function Planner({ lab }: { lab: LabCatalogue }) {
         <SelectField
           label="Method"
           help="The one that you will analyse the study with."
-          choices={catalogue.value?.methods.map(({ id, name }) => ({ value: id, label: name })) ?? []}
+          choices={lab.planner_methods.map((value) => ({ value, label: methodName(value) }))}
           value={method}
           onChange={(method) => edit({ method })}
         />
@@ -68,6 +69,12 @@ export function Planner({ lab }: { lab: LabCatalogue }) {
           onChange={(value) => edit({ target_power: (value ?? 0) / 100 })}
         />
       </div>
+      {sourceKind.value === "study" && recipe.value?.design.subject && (
+        <Message tone="warning">
+          Your study has several samples from each {recipe.value.design.subject}. The plan does not model
+          that: it is for one sample from each person.
+        </Message>
+      )}
       <div class="columns-wide three">
         <CheckList
           label="People a group"

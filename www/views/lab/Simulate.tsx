@@ -96,7 +96,7 @@ export function Simulate({ lab }: { lab: LabCatalogue }) {
               {form((name) => name === "profiles")}
             </Disclosure>
           )}
-          <SimulationFiles key={JSON.stringify([scenario, source])} scenario={scenario} source={source}>
+          <SimulationFiles scenario={scenario} source={source}>
             {kind === "tissue" && <CopyLink />}
           </SimulationFiles>
         </>

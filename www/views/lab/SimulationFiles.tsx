@@ -5,11 +5,10 @@ import { Message } from "../../components/Message";
 import { download } from "../../download";
 import { engine } from "../../engine/client";
 import type { Scenario } from "../../generated/Scenario";
-import { openSimulatedFiles } from "../../state/example";
+import { openSimulation } from "../../state/example";
 import { attempt } from "../../state/problem";
 import { wouldLoseWork } from "../../state/project";
-import { editDesign } from "../../state/recipe";
-import { run } from "../../state/run";
+import { lastScrolls } from "../../state/route";
 import type { Source } from "./source";
 
 const CONTENTS: Record<string, string> = {
@@ -25,7 +24,9 @@ type Props = { scenario: Scenario; source: Source; children: ComponentChildren }
 
 /** The ways to take a simulation away. `children` are further buttons. */
 export function SimulationFiles({ scenario, source: { population, cells }, children }: Props) {
-  const [made, setMade] = useState<File[] | null>(null);
+  const settings = JSON.stringify([scenario, population, cells]);
+  const [last, setLast] = useState<{ settings: string; files: File[] | null }>();
+  const made = last?.settings === settings ? last.files : null;
   const [busy, setBusy] = useState(false);
   const problem = useSignal<string | null>(null);
 
@@ -33,7 +34,7 @@ export function SimulationFiles({ scenario, source: { population, cells }, child
     setBusy(true);
     const simulate = () => engine("Simulating a study").simulateFrom(scenario, population, cells);
     const simulated = made ?? (await attempt(simulate, problem)) ?? null;
-    setMade(simulated);
+    setLast({ settings, files: simulated });
     setBusy(false);
     return simulated;
   }
@@ -42,11 +43,9 @@ export function SimulationFiles({ scenario, source: { population, cells }, child
     if (wouldLoseWork.value && !confirm("Replace your files and results with this simulated study?")) return;
     const simulated = await make();
     if (!simulated) return;
+    lastScrolls.analyse = 0;
     location.hash = "analyse";
-    await openSimulatedFiles(simulated);
-    if (scenario.model === "repeated") editDesign({ subject: "subject" });
-    await run();
-    document.getElementById("results")?.scrollIntoView();
+    await openSimulation(async () => simulated, scenario.model === "repeated" ? { subject: "subject" } : {});
   }
 
   return (

@@ -15,12 +15,18 @@ export type Trial = {
   key: string;
   /** In the order of the plan's tasks. Only the worker reads them. */
   outcomes: string[];
+  /** How many of them have been downloaded. */
+  saved: number;
   report: Signal<ExperimentReport | null>;
   problem: Signal<string | null>;
 };
 
 const lab = engine();
 const trials = new Map<string, Trial>();
+
+addEventListener("beforeunload", (event) => {
+  if ([...trials.values()].some(({ outcomes, saved }) => outcomes.length > saved)) event.preventDefault();
+});
 
 /** The one that is being worked on; a new object at each start. */
 export const active = signal<{ trial: Trial } | null>(null);
@@ -37,7 +43,7 @@ function keyOf(plan: BenchmarkPlan, cells: CellChoices | null): string {
 /** The same trial for the same plan, so that going back to earlier settings finds their results. */
 export function trialFor(title: string, experiment: Experiment, cells: CellChoices | null): Trial {
   const key = keyOf(experiment.plan, cells);
-  const fresh = { cells, key, outcomes: [], report: signal(null), problem: signal(null) };
+  const fresh = { cells, key, outcomes: [], saved: 0, report: signal(null), problem: signal(null) };
   const trial = Object.assign(trials.get(key) ?? fresh, { title, experiment });
   trials.set(key, trial);
   return trial;

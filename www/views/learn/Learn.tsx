@@ -9,10 +9,14 @@ import { power } from "./power";
 import { unmix } from "./unmix";
 import "./learn.css";
 
+/** Each lesson's link as it was left, with its sliders. */
+const left = new Map<string, URLSearchParams>();
+
 const LESSONS: Lesson[] = [mix, unmix, penalty, power];
 
 export function Learn() {
   const lesson: Lesson = LESSONS.find(({ id }) => id === link.value.page) ?? mix;
+  if (link.value.section === "learn") left.set(lesson.id, link.value.settings);
   const next = LESSONS[LESSONS.indexOf(lesson) + 1];
   return (
     <>
@@ -25,11 +29,14 @@ export function Learn() {
         label="Lessons"
         tabs={LESSONS.map(({ id, tab }, index) => ({ value: id, label: `${index + 1}. ${tab}` }))}
         value={lesson.id}
-        onChange={(id) => setLink(`learn/${id}`)}
+        onChange={(id) => setLink(`learn/${id}`, Object.fromEntries(left.get(id) ?? []))}
       >
         <LessonPage key={lesson.id} lesson={lesson} />
         <p>
-          <a href={next ? `#learn/${next.id}` : "#lab/plan"} onClick={() => scrollTo(0, 0)}>
+          <a
+            href={next ? `#learn/${next.id}?${left.get(next.id) ?? ""}`.replace(/\?$/, "") : "#lab/plan"}
+            onClick={() => scrollTo(0, 0)}
+          >
             Next: {next?.title ?? "Plan a study of your own"}
           </a>
         </p>

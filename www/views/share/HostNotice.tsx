@@ -37,8 +37,7 @@ function Reload({ label, onClick }: { label: string; onClick: () => void }) {
       </button>
       {files.value.length > 0 && (
         <span class="help">
-          {wouldLoseWork.value ? "Save your project first (step 5): reloading" : "Reloading"} closes what is
-          loaded.
+          {wouldLoseWork.value ? "Save your project first: reloading" : "Reloading"} closes what is loaded.
         </span>
       )}
     </div>

@@ -1,8 +1,8 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { changing } from "../../state/files";
 import { attempt } from "../../state/problem";
 import { EXTENSION, openProject } from "../../state/project";
-import { results, running } from "../../state/results";
+import { running } from "../../state/results";
 
 const isBusy = () => running.value || changing.value > 0;
 
@@ -11,29 +11,34 @@ async function open(project: File) {
     if (isBusy()) throw new Error("cellsift is busy; wait for it or cancel it, then open the project again");
     return openProject(project);
   });
-  if (opened) document.getElementById(results.value ? "results" : "data")?.scrollIntoView();
+  if (opened) scrollTo(0, 0);
 }
 
+const INPUT = "project-file";
+
 export function OpenProject() {
-  const input = useRef<HTMLInputElement>(null);
+  return (
+    <button type="button" disabled={isBusy()} onClick={() => document.getElementById(INPUT)?.click()}>
+      Open a project
+    </button>
+  );
+}
+
+/** Takes the file for every such button. */
+export function ProjectInput() {
   useDroppedProjects();
   return (
-    <>
-      <button type="button" disabled={isBusy()} onClick={() => input.current?.click()}>
-        Open a project
-      </button>
-      <input
-        ref={input}
-        type="file"
-        hidden
-        aria-label="Project file"
-        onChange={({ currentTarget }) => {
-          const project = currentTarget.files?.[0];
-          currentTarget.value = "";
-          if (project) void open(project);
-        }}
-      />
-    </>
+    <input
+      id={INPUT}
+      type="file"
+      hidden
+      aria-label="Project file"
+      onChange={({ currentTarget }) => {
+        const project = currentTarget.files?.[0];
+        currentTarget.value = "";
+        if (project) void open(project);
+      }}
+    />
   );
 }
 

@@ -7,11 +7,11 @@ import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import { list } from "../../format";
 import type { Method } from "../../generated/Method";
-import { files } from "../../state/files";
 import { saveProject, unsaved } from "../../state/project";
 import { methodEntry, methodName } from "../../state/recipe";
 import { outOfDate, results } from "../../state/results";
 import { Command } from "./Command";
+import { OpenProject } from "./OpenProject";
 import { reportFile } from "./report";
 import { SaveButton } from "./SaveButton";
 import "./share.css";
@@ -22,15 +22,7 @@ export function ShareStep() {
   const run = results.value;
   const isSaved = !unsaved.value;
   return (
-    <Step
-      id="share"
-      number={5}
-      title="Share"
-      done={run !== null && isSaved}
-      waiting={
-        files.value.length === 0 && "Save a report, tables, or the whole project, once you have results."
-      }
-    >
+    <Step id="share" number={4} title="Share" done={run !== null && isSaved}>
       {outOfDate.value && (
         <Message tone="info">
           The report, tables and command are of the results above, not of the settings you changed since.
@@ -59,9 +51,10 @@ export function ShareStep() {
         )}
         <Offer
           title="Project"
-          help={`Your data files, settings${run ? " and results" : ""} in one file, to open here again. It holds your data, so mind who you send it to. The browser keeps nothing once this tab closes.`}
+          help={`Your data files, settings${run ? ", results and view" : ""} in one file, to open here again. It holds your data, so mind who you send it to. The browser keeps none of it once this tab closes.`}
         >
           <SaveButton onSave={saveProject}>Save the project</SaveButton>
+          <OpenProject />
           <span class="help" role="status">
             {isSaved && "No unsaved changes."}
           </span>

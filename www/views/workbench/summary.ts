@@ -1,0 +1,50 @@
+/** The settings in a few words each. */
+import { bytes, count, duration, list } from "../../format";
+import type { Recipe } from "../../generated/Recipe";
+import type { Review } from "../../generated/Review";
+import { sentence } from "../../state/problem";
+import { methodName } from "../../state/recipe";
+
+/** Estimates below these are not worth reading. */
+const NOTABLE = { seconds: 3, bytes: 1e9 };
+
+/** `id` is the element that has the controls. */
+export type Part = { id: string; label: string; text: string };
+
+export function summary({ data, cell_types, study, group }: Review, recipe: Recipe): Part[] {
+  const { within, covariates, subject } = recipe.design;
+  const design = [
+    group && (study?.reference ? `${group}, against ${study.reference}` : group),
+    within && `only ${within.column} ${within.level}`,
+    covariates.length > 0 && `adjusted for ${list(covariates.map(({ column }) => column))}`,
+    subject && `paired by ${subject}`,
+  ];
+  const types = cell_types?.proportions.columns.length;
+  const size = data && `${count(study?.samples ?? data.samples.length, "sample")}`;
+  const methods = list((study?.chosen ?? recipe.methods).map(methodName));
+  return [
+    { id: "data", label: "Data", text: size ?? "" },
+    {
+      id: "cell-types",
+      label: "Cell types",
+      text: types ? `${types}, ${cell_types?.estimated ? "estimated" : "given"}` : "",
+    },
+    { id: "design", label: "Comparison", text: design.filter(Boolean).join("; ") },
+    { id: "methods", label: "Method", text: `${methods}${recipe.as_published ? ", as published" : ""}` },
+  ];
+}
+
+/** What Run would do, or why it cannot. */
+export function plan({ data, study }: Partial<Review>): string {
+  if (!study)
+    return data ? "Something in the settings needs your attention first." : "The data are not ready.";
+  if (study.problem) return sentence(study.problem);
+  const { seconds = 0, bytes: memory = 0 } = study.cost ?? {};
+  const needs = [
+    seconds > NOTABLE.seconds && duration(seconds),
+    memory > NOTABLE.bytes && `${bytes(memory)} of memory`,
+  ].filter((need) => need !== false);
+  const work = `${count(study.genes, "gene")} in ${count(study.samples, "sample")}`;
+  const methods = list(study.chosen.map(methodName)) || "The tissue test";
+  return `${methods} on ${work}${needs.length > 0 ? `; roughly ${list(needs)}` : ""}.`;
+}
