@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import type { Browser, Page } from "playwright-core";
-import { chooseMethods, loadStudy, run, save } from "../../www/tests/site";
+import { chooseMethods, loadStudy, openSimulatedExample, run, save } from "../../www/tests/site";
 import { baseline } from "./cases";
 import { measured, openPage } from "./page";
 import { type Report, response, watch, watched } from "./response";
@@ -21,7 +21,7 @@ async function timeExample(browser: Browser, url: string, report: Report) {
   await page.getByText("running in this tab").waitFor();
   await page.evaluate(watch);
   const seconds = await response(page, async () => {
-    await page.getByRole("button", { name: "Try an example" }).click();
+    await openSimulatedExample(page);
     await page.locator("#results svg.plot").first().waitFor();
     page.context().removeAllListeners("request");
   });

@@ -51,8 +51,8 @@ export async function timePage(
   }
   if (subject) await page.getByLabel("Same person or pair").selectOption(subject);
   for (const name of covariates) await page.getByRole("checkbox", { name, exact: true }).check();
-  if (published) await page.getByLabel("As published").check();
   await chooseMethods(page, [method]);
+  if (published) await page.getByLabel("As published").check();
   await run(page, PATIENCE_MS);
   const bytes = await page.evaluate(
     () => (performance.getEntriesByName("cellsift:memory").at(-1) as PerformanceMark).detail as number,

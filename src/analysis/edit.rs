@@ -134,16 +134,19 @@ fn follow_comparison(design: &mut DesignRecipe, before: &DesignRecipe) {
 
 /// A column has one use, so its new one ends any other.
 fn keep_one_use(design: &mut DesignRecipe, before: &DesignRecipe) {
-    let stratum = |design: &DesignRecipe| design.within.as_ref().map(|stratum| stratum.column.clone());
-    if design.group != before.group {
-        design.subject.take_if(|subject| *subject == design.group);
-        design.within.take_if(|stratum| stratum.column == design.group);
-    }
-    if design.subject.is_some() && design.subject == stratum(design) {
-        if design.subject == before.subject { design.subject = None } else { design.within = None }
-    }
-    let taken = [Some(design.group.clone()), design.subject.clone(), stratum(design)];
-    design.covariates.retain(|covariate| !taken.iter().flatten().any(|column| *column == covariate.column));
+    let uses = |design: &DesignRecipe| {
+        let stratum = design.within.as_ref().map(|stratum| stratum.column.clone());
+        [Some(design.group.clone()), design.subject.clone(), stratum, design.interaction.clone()]
+    };
+    let (now, then) = (uses(design), uses(before));
+    let is_displaced = |own: usize| {
+        now[own] == then[own]
+            && (0..now.len()).any(|other| now[other] != then[other] && now[other] == now[own])
+    };
+    design.subject.take_if(|_| is_displaced(1));
+    design.within.take_if(|_| is_displaced(2));
+    design.interaction.take_if(|_| is_displaced(3));
+    design.covariates.retain(|covariate| !now.iter().flatten().any(|column| *column == covariate.column));
 }
 
 fn rebased(current: &Recipe, from: &Recipe, to: &Recipe) -> serde_json::Result<Recipe> {

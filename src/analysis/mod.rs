@@ -23,15 +23,15 @@ mod verdict;
 pub use catalogue::*;
 pub use cell_types::*;
 pub use cost::*;
-pub use gene_table::*;
 pub use edit::*;
+pub use gene_table::*;
 pub use outcome::*;
 pub use recipe::*;
 pub use review::*;
 pub use run::*;
 pub use session::*;
-pub use verdict::*;
 pub use settle::*;
+pub use verdict::*;
 
 use crate::methods::MethodError;
 use crate::progress::Cancelled;

@@ -145,6 +145,8 @@ impl Settled {
         set_aside.extend(gone.map(|covariate| format!("adjusting for {}", covariate.column)));
         set_aside
             .extend(design.subject.take_if(is_unusable).map(|name| format!("pairing samples by {name}")));
+        let gone = design.interaction.take_if(is_unusable);
+        set_aside.extend(gone.map(|name| format!("asking whether the effect differs by {name}")));
         set_aside
             .extend(estimation.purity_column.take_if(is_gone).map(|name| format!("{name} as the purity")));
     }

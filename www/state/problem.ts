@@ -22,8 +22,9 @@ export async function attempt<T>(action: () => Promise<T>, place = problem): Pro
   }
 }
 
-/** Rust's errors start in lower case, unless with a file's name, and have no full stop. */
-export function sentence(message: string): string {
+/** Rust's errors start in lower case, unless with a file's name, have no full stop, and put flags in brackets. */
+export function sentence(error: string): string {
+  const message = error.replace(/ \(--[a-z][^)]*\)/g, "");
   const start = /^[a-z]+[ ,]/.test(message) ? message.charAt(0).toUpperCase() : message.charAt(0);
   return `${start}${message.slice(1)}${/[.!?]$/.test(message) ? "" : "."}`;
 }

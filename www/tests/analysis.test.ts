@@ -5,6 +5,8 @@ import {
   commandLineResults,
   expectSameRows,
   loadStudy,
+  openSettings,
+  openSimulatedExample,
   readTsv,
   realStudy,
   run,
@@ -42,7 +44,7 @@ test("every method that takes covariates runs with them from the form, and the r
   await chooseMethods(page, [...methods, "LRCDE"]);
   for (const name of ["age", "batch"]) await page.getByRole("checkbox", { name, exact: true }).check();
   await page
-    .locator("#results")
+    .locator("#study")
     .getByText(/LRCDE cannot adjust for covariates.*TOAST.* can serve/)
     .waitFor();
 
@@ -112,14 +114,14 @@ test("SCADIE tests three groups, overall and in pairs", async () => {
     return [...new Set(readTsv(await save(page, "Download results")).map((row) => row.comparison))].sort();
   };
   expect(await comparisons()).toEqual(["a vs c", "b vs c"]);
+  await openSettings(page);
   await page.getByLabel("Test", { exact: true }).selectOption("any_level");
   expect(await comparisons()).toEqual(["any batch"]);
 });
 
 test("the example runs in one click", async () => {
   const { page } = await visit();
-  await page.getByRole("button", { name: "Try an example" }).click();
-  await page.getByText(/^Finished in/).waitFor();
+  await openSimulatedExample(page);
   expect(
     readTsv(await save(page, "Download results")).filter((row) => Number(row.fdr) < 0.05).length,
   ).toBeGreaterThan(50);

@@ -8,6 +8,7 @@ import {
   commandLineResults,
   expectSameRows,
   loadStudy,
+  openSimulatedExample,
   readTsv,
   run,
   SITE,
@@ -27,7 +28,7 @@ whenSplit("the example, and a study of one's own, need under 1.5 MB of the progr
   await page.context().route(LATER, (route) => route.fulfill({ status: 204 }));
   page.context().on("request", (request) => fetched.add(request.url()));
   await page.goto(`${server.url}index.html`);
-  await page.getByRole("button", { name: "Try an example" }).click();
+  await openSimulatedExample(page);
   await page
     .getByRole("img", { name: /volcano plot/ })
     .first()

@@ -1,5 +1,5 @@
 /** Files as people have them, and the study check's remedies, through the page. */
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import type { Page } from "playwright-core";
@@ -9,38 +9,24 @@ import {
   commandLineResults,
   expectSameRows,
   loadStudy,
+  openSettings,
   ROOT,
   readTsv,
   run,
   save,
-  scratchFolder,
   simulatedStudy,
   visit,
 } from "./harness";
+import { type Cells, cellsOf, saved, text } from "./tables";
 
 const clean = simulatedStudy("sim-counts");
-type Cells = string[][];
 
-const cellsOf = (path: string): Cells =>
-  gunzipSync(readFileSync(path))
-    .toString()
-    .trimEnd()
-    .split("\n")
-    .map((line) => line.split("\t"));
 const transposed = (cells: Cells) =>
   (cells[0] ?? []).map((_, column) => cells.map((row) => row[column] ?? ""));
-const text = (cells: Cells, separator = "\t", end = "\n") =>
-  cells.map((row) => row.join(separator) + end).join("");
 const mapValues = (cells: Cells, change: (value: number) => number | string) =>
   cells.map((row, line) =>
     row.map((cell, column) => (line > 0 && column > 0 ? String(change(Number(cell))) : cell)),
   );
-
-function saved(name: string, content: string | Buffer): string {
-  const path = join(scratchFolder(), name);
-  writeFileSync(path, content);
-  return path;
-}
 
 async function toastResults(page: Page) {
   await chooseMethods(page, ["TOAST"]);
@@ -78,6 +64,7 @@ test("three untidy files dropped at once give the clean study's results", async 
       saved("three.csv", Buffer.from(sheet, "utf16le")),
     ]);
   expectSameRows(await toastResults(page), commandLineResults(clean, "--method", "toast"));
+  await openSettings(page);
   await page
     .locator("#cell-types")
     .getByText(/Adjusted:.*percent/i)
@@ -104,7 +91,7 @@ test("log values wait for an answer, and are then undone", async () => {
     ...clean,
     bulk: saved("logs.tsv", text(mapValues(cellsOf(clean.bulk), (count) => Math.log2(count + 1)))),
   });
-  await page.getByText("Something in the steps above needs your attention").waitFor();
+  await page.getByText("Something in the settings needs your attention").waitFor();
   await page.getByRole("button", { name: "Yes, undo it" }).click();
   await page.getByText("Kind of data, filter and normalisation").click();
   await page.getByLabel("Kind of data", { exact: true }).selectOption("counts");

@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { expectAccessible, ROOT, readTsv, save, visit } from "./harness";
+import { button, expectAccessible, ROOT, readTsv, save, visit } from "./harness";
 
 const open = async (link: string) => (await visit({ address: `?threads=2#${link}` })).page;
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 const tick = (page: Page, name: string, on: boolean) =>
   page.getByRole("checkbox", { name, exact: true }).setChecked(on);
 

@@ -3,7 +3,16 @@ import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { release } from "../offline/release.mjs";
-import { loadStudy, SITE, save, scratchFolder, serveSite, simulatedStudy, visit } from "./harness";
+import {
+  loadStudy,
+  openSimulatedExample,
+  SITE,
+  save,
+  scratchFolder,
+  serveSite,
+  simulatedStudy,
+  visit,
+} from "./harness";
 
 const study = simulatedStudy("sim-counts");
 const threaded = (page: Page) => page.getByText(/running in this tab on 2 threads/).waitFor();
@@ -40,8 +49,7 @@ test("on a host without headers, an untouched page gains its threads, and can be
   const { installabilityErrors } = await tools.send("Page.getInstallabilityErrors");
   expect(installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito")).toEqual([]);
 
-  await page.getByRole("button", { name: "Try an example" }).click();
-  await page.getByText(/^Finished in/).waitFor();
+  await openSimulatedExample(page);
   await expect.poll(async () => (await cached(page)).flat()).toContain(`${server.url}data/go-bp.gmt.gz`);
   for (const address of (await cached(page)).flat())
     readFileSync(join(SITE, address.replace(server.url, "")));

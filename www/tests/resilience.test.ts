@@ -1,4 +1,4 @@
-/** Cancel, crashes and new files leave the data loaded and the page working. */
+/** Crashes and new files leave the data loaded and the page working. */
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import {
@@ -10,24 +10,12 @@ import {
   save,
   scratchFolder,
   simulatedStudy,
+  startLongRun,
   studyIn,
   visit,
 } from "./harness";
 
 const counts = simulatedStudy("sim-counts");
-
-/** Starts a run that would take far longer than any test waits. */
-async function startLongRun(page: Page) {
-  const folder = scratchFolder();
-  cellsift("simulate", "--genes", "6000", "--out", folder);
-  await loadStudy(page, studyIn(folder));
-  await chooseMethods(page, ["csSAM"]);
-  await page.getByText("csSAM options").click();
-  await page.getByLabel("Permutations").fill("50000");
-  await page.getByLabel("Permutations").blur();
-  await page.getByRole("button", { name: "Run", exact: true }).click();
-  await page.getByText(/about .* left/).waitFor();
-}
 
 async function expectWorkingPage(page: Page, genes: number) {
   await chooseMethods(page, ["TOAST"]);
@@ -36,15 +24,9 @@ async function expectWorkingPage(page: Page, genes: number) {
   expect([rows.length, [...new Set(rows.map((row) => row.method))]]).toEqual([6 * genes, ["toast"]]);
 }
 
-test.for([true, false])("Cancel stops a run and keeps the data (threads: %s)", async (isolated) => {
-  const { page } = await visit({ isolated });
-  await startLongRun(page);
-  await page.getByRole("button", { name: "Cancel" }).click();
-  await expectWorkingPage(page, 6000);
-});
-
 test("new files in mid-run stop it, and the results are theirs alone", async () => {
   const { page } = await visit();
+  await loadStudy(page, simulatedStudy("sim-scadie"));
   await startLongRun(page);
   await loadStudy(page, counts);
   await expectWorkingPage(page, 400);

@@ -7,6 +7,7 @@ import {
   chooseMethods,
   expectAccessible,
   loadStudy,
+  openSimulatedExample,
   readTsv,
   run,
   save,
@@ -97,7 +98,7 @@ test("the answer, the plots and the table show the rows of results.tsv, and foll
 
 test("the example is scored against its truth", async () => {
   const { page } = await visit();
-  await page.getByRole("button", { name: "Try an example" }).click();
+  await openSimulatedExample(page);
   const truth = await page.getByText(/^This study is simulated/).innerText();
   await page.getByLabel("Rows shown").selectOption("hits");
   await expect.poll(() => rowCount(page), SOON).toBe(Number(truth.match(/of (\d+) hits are real/)?.[1]));

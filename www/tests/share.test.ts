@@ -12,6 +12,7 @@ import {
   commandLineResults,
   expectSameRows,
   loadStudy,
+  openSimulatedExample,
   readTsv,
   run,
   SITE,
@@ -89,8 +90,7 @@ test("a project from the command line opens in the page, and a damaged one chang
 
 test("closing the untouched example does not ask, and the browser keeps no data", async () => {
   const { page } = await visit();
-  await page.getByRole("button", { name: "Try an example" }).click();
-  await page.getByText(/^Finished in/).waitFor();
+  await openSimulatedExample(page);
   expect(await wouldAsk(page)).toBe(false);
   await chooseMethods(page, ["TOAST"]);
   expect(await wouldAsk(page)).toBe(true);
@@ -173,6 +173,7 @@ test("the main path works in Firefox, on a host without headers", async ({ skip 
     await firefox.find(`//*[contains(text(), "${basename(path)}")]`);
   }
   const press = (name: string) => firefox.click(`//button[. = "${name}" and not(@disabled)]`);
+  await firefox.click('//summary[starts-with(., "Published methods")]');
   await firefox.click('//label[normalize-space() = "TOAST"]/input[not(@disabled)]');
   // This one is in the part of the program that each thread links on demand.
   await firefox.click('//label[normalize-space() = "DESeq2"]/input[not(@disabled)]');

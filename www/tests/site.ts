@@ -57,8 +57,23 @@ export async function loadStudy(page: Page, { bulk, samples, proportions }: Stud
   if (proportions) await page.getByLabel(/^Proportions/).setInputFiles(proportions);
 }
 
+export const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+
+/** Waits until every edit and file has been taken in. */
+export const idle = (page: Page) => page.locator("main[aria-busy=false]").waitFor();
+
+/** Unfolds the settings, which fold away once there are results. */
+export async function openSettings(page: Page) {
+  if (await page.locator("#settings").isHidden())
+    await page.getByRole("button", { name: "Settings", exact: true }).click();
+}
+
 /** Ticks just these methods, named as the page names them. */
 export async function chooseMethods(page: Page, names: string[]) {
+  await page
+    .locator("#study")
+    .getByRole("button", { name: /^Method/ })
+    .click();
   const methods = page.getByRole("group", { name: "Methods" });
   const box = (name: string) => methods.getByRole("checkbox", { name, exact: true });
   for (const name of names) await box(name).check();
@@ -75,17 +90,34 @@ export async function run(page: Page, timeout = 170_000) {
   await page.waitForFunction(
     (runs) =>
       performance.getEntriesByName("cellsift:memory").length > runs ||
-      document.querySelector(":is(#results, .status-bar) [role=alert]"),
+      document.querySelector(":is(#cautions, .status-bar) [role=alert]"),
     before,
     { polling: 100, timeout },
   );
-  const refusal = page.locator("#results, .status-bar").getByRole("alert");
+  const refusal = page.locator("#cautions, .status-bar").getByRole("alert");
   await page
     .getByText(/^Finished in/)
     .or(refusal)
     .first()
     .waitFor({ timeout });
   if (await refusal.count()) throw new Error(await refusal.first().innerText());
+}
+
+/** Starts a run that would take far longer than any test waits. */
+export async function startLongRun(page: Page) {
+  await chooseMethods(page, ["csSAM"]);
+  await page.getByText("csSAM options").click();
+  await page.getByLabel("Permutations").fill("100000");
+  await button(page, "Run").click();
+  await page
+    .locator(".job")
+    .getByText(/^csSAM/)
+    .waitFor();
+}
+
+export async function openSimulatedExample(page: Page) {
+  await page.getByRole("button", { name: "A simulated study" }).click();
+  await page.getByText(/^Finished in/).waitFor();
 }
 
 /** Presses a button and returns the path of the file that it saves. */

@@ -1,6 +1,7 @@
 import { Message } from "../components/Message";
 import { cancel, type Job, job } from "../engine/client";
 import { duration, percent } from "../format";
+import { changing } from "../state/files";
 import { problem } from "../state/problem";
 import { catalogue, start, startProblem } from "../state/recipe";
 
@@ -54,6 +55,9 @@ function JobProgress({ job: { call, label, stage, done, started } }: { job: Job 
           </span>
         </div>
         <progress aria-label={label} value={call ? done : undefined} />
+        {call === "run" && changing.value > 0 && (
+          <span class="help">Your files will be read after this.</span>
+        )}
       </div>
       {call && (
         <button type="button" onClick={cancel}>

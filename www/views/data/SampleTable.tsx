@@ -44,7 +44,7 @@ export function SampleTable({ data, assigning }: { data: DatasetSummary; assigni
               <td>
                 <Input
                   aria-label={`Group of ${sample}`}
-                  value={Object.hasOwn(assigned_groups, sample) ? assigned_groups[sample] : ""}
+                  value={Object.hasOwn(assigned_groups, sample) ? (assigned_groups[sample] ?? "") : ""}
                   onCommit={({ value }) => assign([sample], value)}
                 />
               </td>

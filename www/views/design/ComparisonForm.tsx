@@ -26,6 +26,7 @@ export function ComparisonForm({
     .flatMap(({ name, levels }) =>
       levels.map((level) => ({ value: { column: name, level }, label: `Only ${name} ${level}` })),
     );
+  const factors = others.filter(({ levels }) => levels.length === 2).map(({ name }) => name);
   const subjects = others.filter(({ values }) => new Set(values).size > 2 && new Set(values).size < samples);
   const contrasts: Choice<Contrast>[] = [
     { value: "each_level", label: "Each group against the reference" },
@@ -71,6 +72,14 @@ export function ComparisonForm({
           value={design.within}
           choices={[{ value: null, label: "All samples" }, ...strata]}
           onChange={(within) => choose({ within })}
+        />
+      )}
+      {(factors.length > 0 || design.interaction) && (
+        <SelectField<string | null>
+          label="Ask whether the effect differs by"
+          value={design.interaction}
+          choices={[{ value: null, label: "Nothing: one effect" }, ...named(factors)]}
+          onChange={(interaction) => choose({ interaction })}
         />
       )}
       {(subjects.length > 0 || design.subject) && (

@@ -11,7 +11,7 @@ const ROLES: Choice<CovariateRole | null>[] = [
 ];
 
 export function CovariatesForm({ columns, samples, design }: DesignProps) {
-  const taken = [design.group, design.within?.column, design.subject];
+  const taken = [design.group, design.within?.column, design.subject, design.interaction];
   const offered = columns.filter(({ name, levels }) => !taken.includes(name) && levels.length < samples);
   if (offered.length === 0) return null;
 

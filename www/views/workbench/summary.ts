@@ -12,9 +12,10 @@ const NOTABLE = { seconds: 3, bytes: 1e9 };
 export type Part = { id: string; label: string; text: string };
 
 export function summary({ data, cell_types, study, group }: Review, recipe: Recipe): Part[] {
-  const { within, covariates, subject } = recipe.design;
+  const { within, covariates, subject, interaction } = recipe.design;
   const design = [
     group && (study?.reference ? `${group}, against ${study.reference}` : group),
+    interaction && `by ${interaction}`,
     within && `only ${within.column} ${within.level}`,
     covariates.length > 0 && `adjusted for ${list(covariates.map(({ column }) => column))}`,
     subject && `paired by ${subject}`,
