@@ -118,10 +118,9 @@ impl Fuzzer {
         );
         let Ok(Prepared { studies, .. }) = prepared else { return false };
         let values = studies[0].expression.to_matrix();
-        assert!(
-            values.values().iter().chain(studies[0].proportions.values()).all(|value| value.is_finite()),
-            "case {case}"
-        );
+        let mut factors = studies[0].expression.depth().iter().chain(studies[0].proportions.values());
+        assert!(factors.all(|factor| factor.is_finite()), "case {case}");
+        assert!(!values.values().iter().any(|value| value.is_infinite()), "case {case}");
         true
     }
 }

@@ -79,7 +79,7 @@ fn m_values_become_beta_values_which_are_not_normalised() {
         prepare(&inputs, &DataRecipe { scale: Some(Scale::MValues), ..DataRecipe::default() }, &design(&[]))
             .unwrap();
     let study = &prepared.studies[0];
-    assert_eq!((study.kind, prepared.gene_status[1]), (DataKind::Methylation, GeneStatus::MissingValues));
+    assert_eq!((study.kind, prepared.gene_status[1]), (DataKind::Methylation, GeneStatus::Ok));
     assert_close(
         "beta",
         &study.expression.to_matrix().values()[..1],
@@ -93,7 +93,7 @@ fn genes_that_cannot_be_tested_are_set_aside_with_the_reason() {
     use GeneStatus::*;
     let [bulk, samples, proportions] = clean();
     let bulk = bulk.map(|r, c, cell| match (r, c) {
-        (1..=4, 9) => ["NA", "", "null", "NaN"][r - 1].to_owned(),
+        (1..=4, 9..=40) => ["NA", "", "null", "NaN"][r - 1].to_owned(),
         (5 | 6, 1..) => (r - 5).to_string(),
         (7, 1..) => (c % 3).to_string(),
         (8, 1..) => if samples.0[c][1] == "case" { "30" } else { "0" }.to_owned(),
@@ -124,6 +124,47 @@ fn every_normalisation_finds_a_doubled_sample() {
         // The composition-aware factors weigh counts by their size, so doubling moves them a little otherwise.
         assert_close("depth", &[ratio(&doubled) / ratio(&bulk)], &[2.0], Tolerance::Relative(0.01));
     }
+}
+
+#[test]
+fn tpm_in_which_one_gene_soars_is_brought_back_to_the_counts() {
+    let [bulk, samples, proportions] = clean();
+    let soaring =
+        bulk.with_row(1, "BIG", |c| if samples.0[c][1] == "case" { "900000" } else { "9" }.to_owned());
+    let totals = bulk_alone(&soaring, &unnormalised()).totals().to_vec();
+    for normalisation in [Normalisation::CompositionAware, Normalisation::MedianOfRatios] {
+        let depths = |unit: f64| {
+            let tpm = soaring.map_numbers(|_, c, count| unit * count / totals[c - 1]);
+            let recipe = DataRecipe { normalisation, ..DataRecipe::default() };
+            let prepared = prepare(&study([&tpm, &samples, &proportions]), &recipe, &design(&[])).unwrap();
+            assert_eq!(prepared.studies[0].kind, DataKind::Continuous);
+            prepared.studies[0].expression.depth().to_vec()
+        };
+        // Each sample was divided by its total, which varies a hundredfold; its reads were about even.
+        let left = Vec::from_iter(depths(1e6).iter().zip(&totals).map(|(depth, total)| (depth * total).ln()));
+        assert!(cellsift::stats::variance(&left).sqrt() < 0.4, "{left:?}");
+        assert_close("depth in any unit", &depths(1e3), &depths(1e6), Tolerance::Relative(1e-6));
+    }
+}
+
+#[test]
+fn a_method_that_cannot_take_missing_values_says_how_many_genes_it_lost() {
+    use cellsift::methods::{Method, MethodOptions};
+    use cellsift::results::Status;
+    let [bulk, samples, proportions] = clean();
+    let gappy = bulk.map(|r, c, cell| if (1..=7).contains(&r) && c == r { "NA" } else { cell }.to_owned());
+    let fit = |bulk: &Text, recipe: &DataRecipe| {
+        let study =
+            prepare(&study([bulk, &samples, &proportions]), recipe, &design(&[])).unwrap().studies.remove(0);
+        (Method::Tca.run(&study, &MethodOptions::default(), &Progress::silent()).unwrap(), study)
+    };
+    let unfiltered = DataRecipe { filter_low_counts: false, ..unnormalised() };
+    let ((all, study), (rest, _)) = (fit(&gappy, &unfiltered), fit(&bulk.keep_rows(|r| r > 7), &unfiltered));
+    assert_eq!((study.genes(), all.get(6, 5).status), (80, Status::MissingValues));
+    assert_eq!(all.get(7, 0).p_value, rest.get(0, 0).p_value);
+    assert_notice(&all.notices, &["loses 7 of 80 genes"]);
+    let [gappy, whole] = [&gappy, &bulk].map(|bulk| fit(bulk, &DataRecipe::default()).1.expression);
+    assert_close("depth", gappy.depth(), whole.depth(), Tolerance::Relative(0.03));
 }
 
 #[test]

@@ -43,6 +43,6 @@ add_other: boolean,
  */
 keep_rounded_proportions: boolean, filter_low_counts: boolean, 
 /**
- * Only counts are normalised.
+ * Methylation has no depth, and is never normalised.
  */
 normalisation: Normalisation, };

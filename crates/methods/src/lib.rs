@@ -30,10 +30,11 @@ use ts_rs::TS;
 pub use cellsift_model::about::*;
 pub use cellsift_sift as sift;
 
+use crate::notice::{Notice, count};
 use crate::options::{OptionError, OptionField};
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate, Status};
-use crate::study::Study;
+use crate::study::{DataKind, Study};
 
 macro_rules! methods {
     ($($module:ident $variant:ident,)*) => {
@@ -132,7 +133,10 @@ impl Method {
         progress: &Progress,
     ) -> Result<Effects, MethodError> {
         self.check(study)?;
-        let mut effects = self.fit(study, options, progress)?;
+        let mut effects = self.fit_what_it_can(study, options, progress)?;
+        if study.kind == DataKind::Methylation {
+            effects.mark_means_above_one();
+        }
         if self.about().needs_proportions {
             let types = study.cell_types.len();
             for k in (0..types).filter(|&k| !study.is_comparable(k)) {
@@ -142,6 +146,32 @@ impl Method {
                     .for_each(|e| *e = Estimate::untested(Status::CellTypeAbsent));
             }
         }
+        Ok(effects)
+    }
+
+    /// A method that cannot take missing values gets the complete genes, and says how many it lost.
+    fn fit_what_it_can(
+        self,
+        study: &Study,
+        options: &MethodOptions,
+        progress: &Progress,
+    ) -> Result<Effects, MethodError> {
+        let complete = (!self.about().missing_values).then(|| study.expression.complete_genes());
+        let Some(complete) = complete.filter(|complete| complete.len() < study.genes()) else {
+            return self.fit(study, options, progress);
+        };
+        let lost = format!(
+            "{} cannot take missing values, and so loses {} of {}",
+            self.about().name,
+            study.genes() - complete.len(),
+            count(study.genes(), "gene")
+        );
+        if complete.is_empty() {
+            return Err(MethodError::Unsuitable(format!("{lost}; choose another method")));
+        }
+        let mut effects = self.fit(&study.select_genes(&complete), options, progress)?;
+        effects.spread(&complete, study.genes(), Status::MissingValues);
+        effects.notices.push(Notice::warning(format!("{lost}.")));
         Ok(effects)
     }
 }

@@ -34,6 +34,8 @@ pub struct About {
     pub repeated: bool,
     pub needs_subjects: bool,
     pub needs_proportions: bool,
+    /// Whether it tests a gene on the samples that have a value. If not, it is given only the complete genes.
+    pub missing_values: bool,
     pub max_cell_types: usize,
     /// Refuses a study whose samples are too few for the method, or too alike.
     pub check: fn(&Study) -> Result<(), MethodError>,
@@ -58,6 +60,7 @@ impl About {
         repeated: false,
         needs_subjects: false,
         needs_proportions: true,
+        missing_values: false,
         max_cell_types: usize::MAX,
         check: |study| Ok(MixtureModel::check(study)?),
         cost: 1.0,

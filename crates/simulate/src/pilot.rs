@@ -113,7 +113,7 @@ fn fit_genes(study: &Study, progress: &Progress) -> Result<Matrix, SimulationErr
             for (gene, out) in genes.zip(out.chunks_mut(types + 1)) {
                 study.expression.read(gene, values);
                 let (overall, levels) = (mean(values), &mut out[..types]);
-                if overall <= 0.0 {
+                if overall <= 0.0 || overall.is_nan() {
                     continue;
                 }
                 row_products(values, shares.values(), samples, work);

@@ -58,9 +58,11 @@ impl View<'_> {
         };
         if let Ok(tested) = outcome.genes.tested[gene] {
             let (study, mut groups) = (&comparison.study, comparison.study.design.shown_groups());
-            groups.retain(|(_, samples)| !samples.is_empty());
+
             let mut values = vec![0.0; study.samples.len()];
             study.expression.read(tested, &mut values);
+            groups.iter_mut().for_each(|(_, samples)| samples.retain(|&sample| !values[sample].is_nan()));
+            groups.retain(|(_, samples)| !samples.is_empty());
             detail.groups =
                 groups.iter().map(|(name, samples)| self.in_group(name, samples, &values)).collect();
             detail.profiles =
@@ -91,6 +93,7 @@ impl View<'_> {
 
 fn profile(study: &Study, fit: &Fit, gene: usize, groups: &[(String, Vec<usize>)]) -> Option<GeneProfile> {
     let about = fit.method.about();
+    (fit.effects.get(gene, 0).status != crate::results::Status::MissingValues).then_some(())?;
     let profile = about.profile?(study, gene, fit.effects.parameters.as_ref()?.row(gene));
     let unit_of = |sample: usize| match study.design.subjects.as_ref().filter(|_| about.needs_subjects) {
         Some(subjects) => &subjects.factor.levels[subjects.factor.codes[sample]],

@@ -115,6 +115,9 @@ impl View<'_> {
             for (known, effects) in genes.iter().zip(&mut effects) {
                 let Ok(tested) = self.outcome.genes.tested[known.gene] else { continue };
                 expression.read(tested, &mut values);
+                if values.iter().any(|value| value.is_nan()) {
+                    continue;
+                }
                 solver.solve(&gram, &products(&values), &mut levels);
                 effects.iter_mut().zip(&levels).for_each(|(effect, level)| *effect += sign * level);
             }

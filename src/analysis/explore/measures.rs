@@ -9,7 +9,7 @@ use super::{Thresholds, View};
 use crate::analysis::evidence::Evidence;
 use crate::parallel;
 use crate::results::Estimate;
-use crate::stats::mean;
+use crate::stats::mean_of_present;
 use crate::study::DataKind;
 
 /// What an axis shows. Each stands for the best that the method has to offer.
@@ -51,7 +51,7 @@ impl View<'_> {
         let expression = &self.comparison.study.expression;
         let level = |values: &mut Vec<f64>, gene| {
             expression.read(gene, values);
-            mean(values)
+            mean_of_present(values)
         };
         parallel::numbers(expression.genes(), || vec![0.0; expression.samples()], level)
     }

@@ -95,7 +95,7 @@ pub struct DataFlags {
     /// Keep genes with few reads
     #[arg(long)]
     no_filter: bool,
-    /// For counts: composition-aware, median-of-ratios, counts-per-million or none [default: composition-aware]
+    /// For all but methylation: composition-aware, median-of-ratios, counts-per-million or none [default: composition-aware]
     #[arg(long, value_name = "HOW", value_parser = word::<Normalisation>)]
     normalise: Option<Normalisation>,
 }

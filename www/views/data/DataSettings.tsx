@@ -57,8 +57,8 @@ export function DataSettings({ data }: { data: DatasetSummary | null }) {
       />
       <ScaleField label="Scale of the file" />
       <SelectField<Normalisation>
-        label="Sequencing depth"
-        help="For counts. Other methods than the first mistake a change in the cell mix for a change in depth, which causes false discoveries."
+        label="Depth"
+        help="For all but methylation. Other methods than the first mistake a change in the cell mix for a change in depth, which causes false discoveries."
         disabled={disabled}
         value={settings.normalisation}
         onChange={(normalisation) => editData({ normalisation })}

@@ -40,3 +40,13 @@ pub fn quantile(values: &mut [f64], probability: f64) -> f64 {
 pub fn median(values: &mut [f64]) -> f64 {
     quantile(values, 0.5)
 }
+
+/// The mean of the values that are not NaN.
+pub fn mean_of_present(values: &[f64]) -> f64 {
+    let whole = mean(values);
+    if !whole.is_nan() {
+        return whole;
+    }
+    let present = values.iter().filter(|value| !value.is_nan());
+    present.clone().sum::<f64>() / present.count() as f64
+}

@@ -38,6 +38,7 @@ statuses! {
     Ok "ok" "Tested.",
     Ambiguous "ambiguous" "The gene changed, but the data cannot tell whether in this cell type or another.",
     MeanNotPositive "mean_not_positive" "Tested, but a group mean is estimated at or below zero, so there is no fold change.",
+    MeanAboveOne "mean_above_one" "Tested, but a group's methylation is estimated above 1, which no cell can have.",
     OverallTest "overall_test" "Tested across all groups at once, so there is no single effect.",
     NotConverged "not_converged" "The fit did not converge.",
     NoVariance "no_variance" "Not tested: the estimate has no variance.",
@@ -45,7 +46,7 @@ statuses! {
     CellTypeAbsent "cell_type_absent" "Not tested: the cell type is absent from a whole group.",
     Constant "constant" "Not tested: the gene has the same value in every sample.",
     LowExpression "low_expression" "Not tested: too few reads.",
-    MissingValues "missing_values" "Not tested: the gene has missing values.",
+    MissingValues "missing_values" "Not tested: the gene has too many missing values for this method.",
 }
 
 /// One gene in one cell type. NaN stands for no value.
@@ -171,6 +172,38 @@ impl Effects {
 
     pub fn genes(&self) -> usize {
         self.estimates.len() / self.cell_types.len()
+    }
+
+    /// Makes these the effects of `genes` among `all`; the other genes are untested, with `status`.
+    pub fn spread(&mut self, genes: &[usize], all: usize, status: Status) {
+        fn spread<T: Copy>(values: &[T], genes: &[usize], all: usize, none: T) -> Vec<T> {
+            let width = values.len() / genes.len();
+            let mut out = vec![none; all * width];
+            for (row, &gene) in genes.iter().enumerate() {
+                out[gene * width..][..width].copy_from_slice(&values[row * width..][..width]);
+            }
+            out
+        }
+        self.estimates = spread(&self.estimates, genes, all, Estimate::untested(status));
+        self.causes = spread(&self.causes, genes, all, Cause::UNKNOWN);
+        for extra in self.extras.iter_mut().chain(&mut self.gene_extras) {
+            extra.values = spread(&extra.values, genes, all, f64::NAN);
+        }
+        if let Some(parameters) = &mut self.parameters {
+            *parameters =
+                Matrix::new(all, parameters.cols(), spread(parameters.values(), genes, all, f64::NAN));
+        }
+        let members = self.programmes.iter_mut().flat_map(|programme| &mut programme.genes);
+        members.for_each(|(gene, _)| *gene = genes[*gene]);
+    }
+
+    /// Marks the estimates that no methylation level can be, as those at or below zero are.
+    pub fn mark_means_above_one(&mut self) {
+        for estimate in self.estimates.iter_mut().filter(|estimate| estimate.status == Status::Ok) {
+            if estimate.mean_reference > 1.0 || estimate.mean_tested > 1.0 {
+                estimate.status = Status::MeanAboveOne;
+            }
+        }
     }
 
     pub fn get(&self, gene: usize, cell_type: usize) -> &Estimate {

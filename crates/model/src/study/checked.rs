@@ -26,7 +26,7 @@ pub enum StudyError {
 }
 
 impl Study {
-    /// Checks that the parts fit, and sets aside the genes that are constant or have a NaN.
+    /// Checks that the parts fit, and sets aside the genes that are constant or have too many NaNs.
     ///
     /// `proportions` has a row for each column of `expression`, in the same order, and names the samples.
     pub fn new(
@@ -65,7 +65,7 @@ impl Study {
         study.screened(study.totals(), false, &Progress::silent())
     }
 
-    /// The study as cellsift tests it by default: counts lose their weakest genes and get their depths.
+    /// The study as cellsift tests it by default: counts lose their weakest genes, and samples get their depths.
     pub fn prepared(&self, progress: &Progress) -> Result<Self, StudyError> {
         let totals = self.totals();
         let is_counts = self.kind == DataKind::Counts;
@@ -73,13 +73,9 @@ impl Study {
             return Err(StudyError::EmptySample { sample: self.samples[sample].clone() });
         }
         let mut study = self.screened(totals.clone(), true, &progress.part(0.2))?;
-        if is_counts {
-            let (normalisation, progress) = (Normalisation::default(), progress.part(0.8));
-            let depth = size_factors(&study, &totals, normalisation, &progress, &mut Vec::new())?;
-            study.expression = study.expression.with_depth(&depth);
-        } else {
-            progress.advance(0.8)?;
-        }
+        let depth =
+            size_factors(&study, &totals, Normalisation::default(), &progress.part(0.8), &mut Vec::new())?;
+        study.expression = study.expression.with_depth(&depth);
         Ok(study)
     }
 

@@ -82,6 +82,16 @@ impl Expression {
         self.select_genes(&Vec::from_iter((0..most).map(|at| order[((at as f64 + 0.5) * stride) as usize])))
     }
 
+    /// The genes that have a value in every sample.
+    pub fn complete_genes(&self) -> Vec<usize> {
+        let total = |values: &mut Vec<f64>, gene| {
+            self.read_raw(gene, values);
+            sum(values)
+        };
+        let totals = parallel::numbers(self.genes(), || vec![0.0; self.samples()], total);
+        (0..totals.len()).filter(|&gene| !totals[gene].is_nan()).collect()
+    }
+
     /// Each sample's sum over the genes, as measured, without its missing values.
     pub fn totals(&self) -> Vec<f64> {
         let (mut totals, mut values) = (vec![0.0; self.samples()], vec![0.0; self.samples()]);

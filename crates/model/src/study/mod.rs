@@ -54,7 +54,8 @@ impl DataKind {
 
 /// One comparison on one data set, ready to test. Cheap to clone.
 ///
-/// Every gene is finite and varies, and every cell type is present in some sample: [`Study::new`] sees to that.
+/// Every gene varies, and has a value in at least two thirds of each group; NaN stands for the rest.
+/// Every cell type is present in some sample.
 #[derive(Clone, Debug)]
 pub struct Study {
     pub expression: Expression,

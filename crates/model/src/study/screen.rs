@@ -1,6 +1,6 @@
 //! Which genes are tested.
 
-use super::{DataKind, Study};
+use super::{DataKind, Groups, Study};
 use crate::notice::{Notice, count};
 use crate::parallel::fill_blocks;
 use crate::progress::{Cancelled, Progress};
@@ -23,7 +23,9 @@ pub enum GeneStatus {
 pub enum NoGenes {
     #[error("all genes have too few reads to be tested")]
     TooFewReads,
-    #[error("every gene is constant or has a missing value; leave out the samples with many empty cells")]
+    #[error(
+        "every gene is constant or has too many missing values; leave out the samples with many empty cells"
+    )]
     NoneVaries,
 }
 
@@ -36,6 +38,8 @@ pub struct Screen<'a> {
     thresholds: Vec<f64>,
     /// In how many samples a gene must be expressed.
     needed: usize,
+    /// The samples of each group; all of them for a numeric phenotype.
+    groups: Vec<Vec<usize>>,
 }
 
 impl<'a> Screen<'a> {
@@ -48,19 +52,35 @@ impl<'a> Screen<'a> {
         });
         let smallest = sizes.min().unwrap_or(totals.len() / 2);
         let filters = filter_low_counts && study.kind == DataKind::Counts;
-        Self { study, totals, thresholds, needed: if filters { smallest.div_ceil(2).max(2) } else { 0 } }
+        let groups = match &study.design.groups {
+            Some(Groups { factor, .. }) => {
+                (0..factor.levels.len()).map(|level| factor.members(level).collect()).collect()
+            }
+            None => vec![(0..totals.len()).collect()],
+        };
+        Self {
+            study,
+            totals,
+            thresholds,
+            groups,
+            needed: if filters { smallest.div_ceil(2).max(2) } else { 0 },
+        }
     }
 
     fn status(&self, gene: usize, values: &mut [f64]) -> GeneStatus {
         self.study.expression.read_raw(gene, values);
+        let first = values.iter().copied().find(|value| !value.is_nan()).unwrap_or(0.0);
         let (mut missing, mut varies, mut expressed) = (false, false, 0);
         for (&value, &threshold) in values.iter().zip(&self.thresholds) {
             missing |= value.is_nan();
-            varies |= value != values[0];
+            varies |= (value - first).abs() > 0.0;
             expressed += usize::from(value >= threshold);
         }
+        // A gene that a third of some group lacks is no longer missing by chance.
+        let is_gappy =
+            |group: &Vec<usize>| 3 * group.iter().filter(|&&i| values[i].is_nan()).count() > group.len();
         match () {
-            () if missing => GeneStatus::MissingValues,
+            () if missing && self.groups.iter().any(is_gappy) => GeneStatus::MissingValues,
             () if !varies => GeneStatus::Constant,
             () if expressed < self.needed => GeneStatus::LowExpression,
             () => GeneStatus::Ok,
@@ -109,7 +129,7 @@ impl<'a> Screen<'a> {
             count(self.needed.saturating_sub(1), "sample")
         );
         let reasons = [
-            (GeneStatus::MissingValues, "missing values"),
+            (GeneStatus::MissingValues, "missing values in over a third of a group"),
             (GeneStatus::Constant, "the same value in every sample"),
             (GeneStatus::LowExpression, &low),
         ];

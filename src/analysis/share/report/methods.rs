@@ -79,9 +79,13 @@ impl Report<'_> {
             Normalisation::MedianOfRatios => "normalised by median-of-ratios size factors",
             Normalisation::CountsPerMillion => "scaled to counts per million",
         };
-        let start =
-            if data.filter_low_counts { "Genes with few reads were set aside, and counts" } else { "Counts" };
-        (self.study().kind == DataKind::Counts).then(|| format!("{start} were {scaling}."))
+        let start = match self.study().kind {
+            DataKind::Counts if data.filter_low_counts => "Genes with few reads were set aside, and counts",
+            DataKind::Counts => "Counts",
+            _ if self.study().expression.depth().iter().all(|&depth| depth == 1.0) => return None,
+            _ => "Values",
+        };
+        Some(format!("{start} were {scaling}."))
     }
 
     fn proportions(&self, citations: &mut Citations) -> Option<String> {

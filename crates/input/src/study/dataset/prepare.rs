@@ -3,8 +3,8 @@
 use super::{DataError, DataRecipe, Dataset, Plan, Proportions};
 use crate::notice::Notice;
 use crate::progress::Progress;
-use crate::study::depth::{Normalisation, size_factors};
-use crate::study::{DataKind, DesignRecipe, GeneStatus, NoGenes, Screen, Study, Variable};
+use crate::study::depth::size_factors;
+use crate::study::{DesignRecipe, GeneStatus, NoGenes, Screen, Study, Variable};
 
 #[derive(Clone, Debug)]
 pub struct Prepared {
@@ -40,21 +40,10 @@ impl Dataset {
         let mut notices: Vec<Notice> =
             plan.notices.iter().cloned().chain(screen.notices(&gene_status)).collect();
 
-        let first = &plan.studies[0];
-        let mut expression = first.expression.select_genes(&tested);
-        let totals = screen.totals;
-        if self.kind == DataKind::Counts && recipe.normalisation != Normalisation::None {
-            let study = Study { expression: expression.clone(), ..first.clone() };
-            expression = expression.with_depth(&size_factors(
-                &study,
-                &totals,
-                recipe.normalisation,
-                &progress.part(0.8),
-                &mut notices,
-            )?);
-        } else {
-            progress.advance(0.8)?;
-        }
+        let first = plan.studies[0].select_genes(&tested);
+        let depth =
+            size_factors(&first, &screen.totals, recipe.normalisation, &progress.part(0.8), &mut notices)?;
+        let expression = first.expression.with_depth(&depth);
         Ok(Prepared {
             studies: plan
                 .studies

@@ -32,7 +32,7 @@ pub struct DataRecipe {
     /// Leave given proportions as they are if they sum to 1 within rounding.
     pub keep_rounded_proportions: bool,
     pub filter_low_counts: bool,
-    /// Only counts are normalised.
+    /// Methylation has no depth, and is never normalised.
     pub normalisation: Normalisation,
 }
 

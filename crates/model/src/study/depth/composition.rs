@@ -3,13 +3,14 @@
 //! Ratios to a typical sample absorb part of each sample's cell mix, which bends the mixing model. Here the
 //! factors `s` are fitted in `y[g][i] ≈ s[i] × proportions[i]'μ[g]`, on genes that look unchanged.
 
+use super::trimmed_ratios;
 use crate::linalg::simd::{add_scaled, dot, sum};
 use crate::linalg::{Matrix, WeightedGram, cholesky, combine_rows, row_products};
 use crate::order::Order;
 use crate::parallel;
 use crate::progress::{Cancelled, Progress};
-use crate::stats::{mean, quantile};
-use crate::study::{Expression, Study};
+use crate::stats::{mean, mean_of_present, quantile};
+use crate::study::{DataKind, Expression, Study};
 
 const GENES: usize = 2000;
 const FEWEST_GENES: usize = 20;
@@ -24,12 +25,15 @@ const OUTLIER: f64 = 3.0;
 ///
 /// All groups take part alike, so the answer does not depend on which of them are compared.
 pub fn composition_aware(study: &Study, progress: &Progress) -> Result<Vec<f64>, Cancelled> {
-    let counts = most_expressed(&study.expression);
+    let mut counts = most_expressed(&study.expression);
     let mut depth = mean_ratios(&counts);
     let (samples, types) = (depth.len(), study.proportions.cols());
     if counts.rows() < FEWEST_GENES || types == 0 || samples < types + 3 {
-        return progress.advance(1.0).map(|()| depth);
+        return progress
+            .advance(1.0)
+            .map(|()| trimmed_ratios(&study.expression, study.kind).unwrap_or(depth));
     }
+    fill_gaps(&mut counts, &depth);
     let (mixing, start) = (Mixing::new(study), depth.clone());
     let mut fits: Vec<GeneFit> = counts.iter_rows().map(|counts| GeneFit::new(counts, types)).collect();
     for _ in 0..ROUNDS {
@@ -52,17 +56,19 @@ pub fn composition_aware(study: &Study, progress: &Progress) -> Result<Vec<f64>,
     Ok(depth)
 }
 
-/// The raw counts of the genes with most reads. Their order, and ties, depend on the counts alone.
+/// The raw values of the highest genes that are never negative. Their order, and ties, depend on the values alone.
 fn most_expressed(expression: &Expression) -> Matrix {
     let total = |counts: &mut Vec<f64>, gene| {
         expression.read_raw(gene, counts);
-        sum(counts)
+        let is_negative = counts.iter().fold(false, |any, &count| any | (count < 0.0));
+        if is_negative { 0.0 } else { mean_of_present(counts) }
     };
     let totals = parallel::numbers(expression.genes(), || vec![0.0; expression.samples()], total);
     let least = quantile(&mut totals.clone(), (1.0 - GENES as f64 / totals.len() as f64).max(0.0));
     let chosen: Vec<usize> = (0..totals.len()).filter(|&g| totals[g] >= least && totals[g] > 0.0).collect();
     let counts = expression.select_genes(&chosen).with_depth(&vec![1.0; expression.samples()]).to_matrix();
-    let keys: Vec<[f64; 2]> = counts.iter_rows().map(|row| [sum(row), dot(row, row)]).collect();
+    let squares = |row: &[f64]| row.iter().map(|count| count.max(0.0).powi(2)).sum();
+    let keys: Vec<[f64; 2]> = counts.iter_rows().map(|row| [mean_of_present(row), squares(row)]).collect();
     let mut order: Vec<usize> = (0..keys.len()).collect();
     order.order_by(|&a, &b| keys[a][0].total_cmp(&keys[b][0]).then(keys[a][1].total_cmp(&keys[b][1])));
     counts.select_rows(&order)
@@ -71,10 +77,28 @@ fn most_expressed(expression: &Expression) -> Matrix {
 /// Each sample's mean ratio to the genes' means: a start that zeros and a few huge genes do not upset.
 fn mean_ratios(counts: &Matrix) -> Vec<f64> {
     // The small start keeps a sample without reads above zero.
-    let mut depth = vec![1e-3; counts.cols()];
-    counts.iter_rows().for_each(|counts| add_scaled(&mut depth, 1.0 / mean(counts), counts));
+    let (mut depth, mut genes) = (vec![1e-3; counts.cols()], vec![1e-3; counts.cols()]);
+    for counts in counts.iter_rows() {
+        let inverse = 1.0 / mean_of_present(counts);
+        for i in (0..counts.len()).filter(|&i| !counts[i].is_nan()) {
+            depth[i] += counts[i] * inverse;
+            genes[i] += 1.0;
+        }
+    }
+    depth.iter_mut().zip(genes).for_each(|(depth, genes)| *depth /= genes);
     centre(&mut depth);
     depth
+}
+
+/// Gives a missing value the gene's mean at the sample's depth, which pulls the depth neither way.
+fn fill_gaps(counts: &mut Matrix, depth: &[f64]) {
+    for counts in counts.values_mut().chunks_mut(depth.len()).filter(|counts| sum(counts).is_nan()) {
+        let level =
+            mean_of_present(&Vec::from_iter(counts.iter().zip(depth).map(|(count, depth)| count / depth)));
+        for (count, depth) in counts.iter_mut().zip(depth).filter(|(count, _)| count.is_nan()) {
+            *count = level * depth;
+        }
+    }
 }
 
 fn centre(depth: &mut [f64]) {
@@ -88,6 +112,8 @@ struct Mixing {
     gram: WeightedGram,
     /// An orthonormal basis of what differences between groups could add to the proportions.
     changes: Matrix,
+    /// 1 if the values have the noise of counting, else 0: their unit is then arbitrary.
+    counting: f64,
 }
 
 impl Mixing {
@@ -109,7 +135,8 @@ impl Mixing {
             .or_else(|| beyond_proportions(terms().map(|term| term.values.clone()).collect()))
             .unwrap_or_default();
         let changes = Matrix::from_rows(proportions.cols(), changes);
-        Self { gram: WeightedGram::new(&proportions), proportions, changes }
+        let counting = f64::from(study.kind == DataKind::Counts);
+        Self { gram: WeightedGram::new(&proportions), proportions, changes, counting }
     }
 }
 
@@ -169,12 +196,12 @@ impl<'a> GeneFit<'a> {
         let floor = 0.1 * mean(values);
         for i in 0..samples {
             let (level, residual) = (fitted[i].max(floor), values[i] - fitted[i]);
-            work[i] = (residual * residual - level * inverse_depth[i]) / (level * level);
+            work[i] = (residual * residual - mixing.counting * level * inverse_depth[i]) / (level * level);
         }
         let dispersion = mean(work).max(1e-4);
         for i in 0..samples {
             let (level, residual) = (fitted[i].max(floor), values[i] - fitted[i]);
-            let variance = level * (inverse_depth[i] + dispersion * level);
+            let variance = level * (mixing.counting * inverse_depth[i] + dispersion * level);
             weights[i] = 1.0 / variance.max(residual * residual / (OUTLIER * OUTLIER));
             work[i] = weights[i] * values[i];
         }
