@@ -95,16 +95,22 @@ fn agreement_matches_a_count_by_hand() {
     let outcome = three_methods();
     let agreement = Calls::of_all(&outcome, &Scope::default()).unwrap().agreement();
 
-    assert_eq!(counts(&agreement), [(4, 1), (3, 0), (4, 2)]);
+    assert_eq!(counts(&agreement), [(4, 2), (3, 1), (4, 3)]);
     let shared = Vec::from_iter(agreement.methods.iter().map(|method| &method.shared[..]));
-    assert_eq!(shared, [[4, 3, 2], [3, 3, 2], [2, 2, 4]]);
+    assert_eq!(shared, [[4, 2, 1], [2, 3, 1], [1, 1, 4]]);
     let intersections = Vec::from_iter(agreement.intersections.iter().map(|i| (&i.methods[..], i.calls)));
     assert_eq!(
         intersections,
-        [(&[Cedar][..], 2), (&[Toast, Celldmc, Cedar], 2), (&[Toast], 1), (&[Toast, Celldmc], 1)]
+        [
+            (&[Cedar][..], 3),
+            (&[Toast], 2),
+            (&[Celldmc], 1),
+            (&[Toast, Celldmc], 1),
+            (&[Toast, Celldmc, Cedar], 1)
+        ]
     );
     // g3 has one vote each way, and so no consensus.
-    assert_eq!((agreement.called, agreement.opposed, agreement.at_least), (6, 2, vec![5, 2, 1]));
+    assert_eq!((agreement.called, agreement.opposed, agreement.at_least), (8, 2, vec![5, 2, 1]));
 }
 
 #[test]
@@ -113,7 +119,7 @@ fn the_cell_type_and_thresholds_narrow_the_calls() {
     let of = |scope| Calls::of_all(&outcome, &scope).map(|calls| counts(&calls.agreement()));
     let thresholds = Thresholds { fdr: 0.015, fold_change: 0.5 };
 
-    assert_eq!(of(Scope { cell_type: Some(1), ..Scope::default() }).unwrap(), [(1, 0), (1, 0), (2, 2)]);
+    assert_eq!(of(Scope { cell_type: Some(1), ..Scope::default() }).unwrap(), [(1, 1), (1, 1), (2, 2)]);
     assert_eq!(of(Scope { thresholds, ..Scope::default() }).unwrap(), [(2, 0), (2, 0), (2, 1)]);
     assert!(of(Scope { cell_type: Some(2), ..Scope::default() }).is_err());
     assert!(of(Scope { comparison: 1, ..Scope::default() }).is_err());
@@ -124,7 +130,7 @@ fn the_top_lists_hold_one_gene_in_twenty_of_each_cell_type() {
     let outcome = three_methods();
     let agreement = Calls::of_all(&outcome, &Scope { top: true, ..Scope::default() }).unwrap().agreement();
     // All take g0 and g1 in A. In B, CeDAR takes g4 and g5, and the others g3 and, for want of better, g0.
-    assert_eq!(counts(&agreement), [(4, 0), (4, 0), (4, 2)]);
+    assert_eq!(counts(&agreement), [(4, 1), (4, 1), (4, 3)]);
     assert_eq!(agreement.at_least, [5, 3, 1]);
 }
 

@@ -15,28 +15,38 @@ export function Message({ tone, heading = HEADINGS[tone], children }: Props) {
   );
 }
 
-/** Warnings stand out; what was found or repaired is a plain list. */
+/** More notes than this are folded away. */
+const OPEN_NOTES = 3;
+
+/** Cautions come first, as one; then what was adjusted, and then what was found. */
 export function Notices({ notices }: { notices: Notice[] }) {
   if (notices.length === 0) return null;
-  const plain = notices.filter(({ level }) => level !== "warning");
+  const of = (wanted: Notice["level"]) => notices.filter(({ level }) => level === wanted);
+  const [warnings, plain] = [of("warning"), [...of("repair"), ...of("info")]];
+  const listed = (some: Notice[], look: string) => (
+    <ul class={look}>
+      {some.map(({ level, text }) => (
+        <li key={text}>
+          {level === "repair" && <strong>Adjusted: </strong>}
+          {text}
+        </li>
+      ))}
+    </ul>
+  );
   return (
     <div class="stack-s">
-      {notices
-        .filter(({ level }) => level === "warning")
-        .map(({ text }) => (
-          <Message key={text} tone="warning">
-            {text}
-          </Message>
-        ))}
-      {plain.length > 0 && (
-        <ul class="notices help">
-          {plain.map(({ level, text }) => (
-            <li key={text}>
-              {level === "repair" && <strong>Adjusted: </strong>}
-              {text}
-            </li>
-          ))}
-        </ul>
+      {warnings.length > 0 && (
+        <Message tone="warning">
+          {warnings.length > 1 ? listed(warnings, "notices") : warnings[0]?.text}
+        </Message>
+      )}
+      {plain.length > OPEN_NOTES ? (
+        <details>
+          <summary class="help">{plain.length} notes on what was found and adjusted</summary>
+          {listed(plain, "notices help")}
+        </details>
+      ) : (
+        plain.length > 0 && listed(plain, "notices help")
       )}
     </div>
   );

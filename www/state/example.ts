@@ -2,7 +2,7 @@
 import { engine } from "../engine/client";
 import type { DesignRecipe } from "../generated/DesignRecipe";
 import type { Role } from "../generated/Role";
-import { type Addition, example, replaceFiles } from "./files";
+import { type Addition, example, inTurn, replaceFiles } from "./files";
 import { editDesign, history } from "./recipe";
 import { running, truth } from "./results";
 import { run } from "./run";
@@ -17,13 +17,20 @@ export type Example = {
 
 type About = Omit<Example, "open">;
 
-async function open(about: About, load: () => Promise<Addition[]>, design: Partial<DesignRecipe>) {
+type Study = { additions: Addition[]; changes?: File };
+
+async function open(about: About, load: () => Promise<Study>, design: Partial<DesignRecipe>) {
   running.value = true;
   try {
-    await replaceFiles(await load());
-    example.value = about;
-    editDesign(design);
-    history.value = [];
+    const { additions, changes = null } = await load();
+    // In the very next turn, so that files which the user adds meanwhile replace the example too.
+    const mark = async () => {
+      example.value = about;
+      truth.value = changes;
+      editDesign(design);
+      history.value = [];
+    };
+    await Promise.all([replaceFiles(additions), inTurn(mark)]);
     await run();
   } finally {
     running.value = false;
@@ -37,14 +44,18 @@ async function fetched(name: string, role: Role): Promise<Addition> {
 }
 
 function published(id: string, about: About, design: Partial<DesignRecipe> = {}): Example {
-  const load = () =>
-    Promise.all([fetched(`${id}-counts.tsv.gz`, "expression"), fetched(`${id}-samples.tsv`, "samples")]);
+  const load = async () => ({
+    additions: await Promise.all([
+      fetched(`${id}-counts.tsv.gz`, "expression"),
+      fetched(`${id}-samples.tsv`, "samples"),
+    ]),
+  });
   return { ...about, open: () => open(about, load, design) };
 }
 
 const SIMULATED: About = {
   title: "A simulated study",
-  note: "Blood of 50 patients and 50 controls. Every true change is known, so the answer is scored.",
+  note: "Every true change is known, so the answer is scored against the truth.",
   credit: "Drawn afresh by cellsift’s own simulator",
 };
 
@@ -55,18 +66,16 @@ const ROLES: Record<string, Role> = {
 };
 
 /** Replaces the loaded study with a simulation's files, keeps their truth, and runs them. */
-export async function openSimulation(simulate: () => Promise<File[]>, design: Partial<DesignRecipe> = {}) {
-  let changes: File | undefined;
+export function openSimulation(simulate: () => Promise<File[]>, design: Partial<DesignRecipe> = {}) {
   const load = async () => {
     const simulated = await simulate();
-    changes = simulated.find(({ name }) => name === "truth.tsv");
-    return simulated.flatMap((file) => {
+    const additions = simulated.flatMap((file) => {
       const role = ROLES[file.name];
       return role ? [{ file: new File([file], `simulated-${file.name}`), choices: { role } }] : [];
     });
+    return { additions, changes: simulated.find(({ name }) => name === "truth.tsv") };
   };
-  await open({ ...SIMULATED, note: "Every true change is known, so the answer is scored." }, load, design);
-  truth.value = changes ?? null;
+  return open(SIMULATED, load, design);
 }
 
 export const TUBERCULOSIS = published("tuberculosis", {

@@ -1,4 +1,5 @@
 import { engine, memoryInUse } from "../engine/client";
+import { files } from "./files";
 import { attempt, news } from "./problem";
 import { recipe } from "./recipe";
 import { running, runProblem, setResults } from "./results";
@@ -10,7 +11,7 @@ export async function run(): Promise<boolean> {
   const finished = await attempt(async () => {
     await whenReviewed();
     const current = recipe.value;
-    if (!current) return false;
+    if (!current || files.value.length === 0) return false;
     const heard = news.value;
     const summary = await engine("Testing genes").run(current);
     if (news.value === heard) news.value = [];

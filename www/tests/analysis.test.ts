@@ -20,8 +20,8 @@ const counts = simulatedStudy("sim-counts");
 test("three files, Run and Download are enough", async () => {
   const { page } = await visit();
   await loadStudy(page, counts);
-  await run(page);
   await page.getByText("A positive effect means higher in case than in control").first().waitFor();
+  await run(page);
   expectSameRows(readTsv(await save(page, "Download results")), commandLineResults(counts), 1e-4);
 });
 

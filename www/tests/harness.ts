@@ -34,7 +34,7 @@ export async function visit({
   });
   const page = await context.newPage();
   const errors: string[] = [];
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(Number(process.env.CELLSIFT_PATIENCE_MS ?? 60_000));
   page.on("pageerror", (error) => errors.push(String(error)));
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
   onTestFinished(async () => {

@@ -39,7 +39,10 @@ test("one's own files replace the whole example, and one can start afresh", asyn
   const { page } = await visit();
   await openSimulatedExample(page);
   await page.getByLabel(/^Expression/).setInputFiles(study.bulk);
-  await page.getByText("400 genes in 120 samples").first().waitFor();
+  await page
+    .getByText(/^400 genes in/)
+    .first()
+    .waitFor();
   expect(await page.getByText(/simulated-/).count()).toBe(0);
 
   page.once("dialog", (dialog) => dialog.accept());

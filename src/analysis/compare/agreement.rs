@@ -7,7 +7,7 @@ use super::calls::{Calls, members};
 use crate::methods::Method;
 use crate::order::Order;
 
-/// A call is one gene in one cell type.
+/// A call is a rise or a fall of one gene in one cell type.
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 pub struct MethodAgreement {
     pub methods: Vec<MethodCalls>,
@@ -15,7 +15,7 @@ pub struct MethodAgreement {
     pub intersections: Vec<Intersection>,
     /// Calls by any method.
     pub called: usize,
-    /// Those that one method calls a rise and another a fall.
+    /// The genes in a cell type that one method calls a rise and another a fall.
     pub opposed: usize,
     /// How many at least 1, 2, … methods call in the same direction, with fewer against.
     pub at_least: Vec<usize>,
@@ -45,12 +45,12 @@ impl Calls<'_> {
         let methods = self.fits.len();
         let (mut exactly, mut at_least, mut opposed) = (vec![0; 1 << methods], vec![0; methods], 0);
         for votes in self.votes.iter().filter(|votes| votes.callers() != 0) {
-            exactly[votes.callers() as usize] += 1;
+            [votes.rise, votes.fall].into_iter().for_each(|side| exactly[side as usize] += 1);
             at_least[..votes.support()].iter_mut().for_each(|count| *count += 1);
             opposed += usize::from(votes.rise != 0 && votes.fall != 0);
         }
         let mut found: Vec<(u32, usize)> =
-            (0..).zip(exactly.clone()).filter(|&(_, calls)| calls > 0).collect();
+            (0..).zip(exactly.clone()).filter(|&(callers, calls)| callers != 0 && calls > 0).collect();
         found.order_by_key(|&(_, calls)| std::cmp::Reverse(calls));
 
         let by_all = |bits: u32| -> usize {

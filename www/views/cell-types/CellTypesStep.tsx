@@ -4,9 +4,11 @@ import { proportionsByGroup, proportionsBySample } from "../../charts/proportion
 import { Disclosure } from "../../components/Disclosure";
 import { Message, Notices } from "../../components/Message";
 import { Step } from "../../components/Step";
+import { download } from "../../download";
+import { engine } from "../../engine/client";
 import type { CellTypesReview } from "../../generated/CellTypesReview";
 import { filesOf } from "../../state/files";
-import { sentence } from "../../state/problem";
+import { attempt, sentence } from "../../state/problem";
 import { groupOf, review } from "../../state/review";
 import { Composition } from "./Composition";
 import { EditCellTypes } from "./EditCellTypes";
@@ -40,13 +42,15 @@ export function CellTypesStep() {
   );
 }
 
-function Mix({ cellTypes: { proportions, notices } }: { cellTypes: CellTypesReview }) {
+function Mix({ cellTypes: { proportions, notices, estimated } }: { cellTypes: CellTypesReview }) {
   // Most changes to the form leave these as they were, and they are slow to draw for many samples.
   const content = JSON.stringify([proportions, [...groupOf.value]]);
   const charts = useMemo(
     () => [proportionsByGroup, proportionsBySample].map((chart) => chart(proportions, groupOf.value)),
     [content],
   );
+  const save = () =>
+    attempt(async () => download("proportions.tsv", await engine().tableFile(proportions, "sample")));
   return (
     <>
       <div class="columns-wide">
@@ -55,6 +59,14 @@ function Mix({ cellTypes: { proportions, notices } }: { cellTypes: CellTypesRevi
         ))}
       </div>
       <Notices notices={notices} />
+      <div class="row">
+        <button type="button" class="small" onClick={save}>
+          Download proportions
+        </button>
+        <span class="help">
+          As drawn here{estimated?.rna_shares && ": shares of each sample’s RNA, not of its cells"}.
+        </span>
+      </div>
     </>
   );
 }

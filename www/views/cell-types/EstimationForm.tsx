@@ -20,7 +20,8 @@ const SHOWN_FIELDS = ["estimator", "cell_types"];
 /** There is one reference at a time, so a new kind replaces the other once it has been read. */
 const addReference = (role: Role, replaces: Role[]) => (chosen: File[]) =>
   attempt(async () => {
-    await addFiles(chosen, { role });
+    // Cells come with their labels, or as the parts of a set, and their content tells which is which.
+    await addFiles(chosen, role === "cells" && chosen.length > 1 ? {} : { role });
     const others = replaces.flatMap((other) => filesOf(other));
     if (filesOf(role).length > 0 && others.length > 0) await removeFiles(others.map(({ name }) => name));
   });

@@ -4,14 +4,12 @@ import { Figure } from "../../charts/Figure";
 import { Disclosure } from "../../components/Disclosure";
 import { Message, Notices } from "../../components/Message";
 import { ScrollTable } from "../../components/ScrollTable";
-import { download } from "../../download";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import { count, integer, number, percent } from "../../format";
 import type { Estimated } from "../../generated/Estimated";
 import type { GeneOverlap } from "../../generated/GeneOverlap";
 import type { Marker } from "../../generated/Marker";
-import { attempt } from "../../state/problem";
 import { recipe } from "../../state/recipe";
 import { estimatorAbout } from "./EstimationForm";
 
@@ -29,16 +27,9 @@ export function Evidence({ estimated }: { estimated: Estimated }) {
     [estimated],
   );
   const markers = (signature ?? components)?.markers;
-  const save = () =>
-    attempt(async () => download("proportions.tsv", await engine().tableFile(proportions, "sample")));
   return (
     <>
       {overlap && <Overlap overlap={overlap} />}
-      <div class="row">
-        <button type="button" onClick={save}>
-          Download proportions
-        </button>
-      </div>
       <Disclosure summary="Fit and marker genes" initiallyOpen={components !== null}>
         <div class="columns-wide">
           {charts.map((chart) => (

@@ -27,9 +27,7 @@ export function Agreement() {
       {first && second ? (
         <Comparison cellTypes={first.cell_types} firstPair={[first.method, second.method]} />
       ) : (
-        <p class="prose">
-          To compare methods, tick two or more in the Design step that use the same cell types.
-        </p>
+        <p class="prose">To compare methods, tick two or more under Method that use the same cell types.</p>
       )}
       {apart.length > 0 && fits.length > 1 && (
         <p class="help">
@@ -114,8 +112,8 @@ function answer(
     `Of the ${count(called, "call")} made${where} ${ruleText(asked)},`,
     `${methods.length === 2 ? "both" : `all ${methods.length}`} methods agree on ${part(everyone)},`,
     `and ${part(alone)} ${alone > 1 ? "come" : "comes"} from one method alone.`,
-    signed && opposed > 0 && `They disagree on the direction of ${integer(opposed)}.`,
-    asked.cellType === null && "A call is one gene in one cell type.",
+    signed && opposed > 0 && `They disagree on the direction of ${count(opposed, "gene")}.`,
+    asked.cellType === null && "A call is a rise or a fall of one gene in one cell type.",
   ]
     .filter(Boolean)
     .join(" ");

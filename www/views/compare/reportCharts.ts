@@ -31,6 +31,6 @@ async function agreementCharts(): Promise<Chart[]> {
     pairScatter(await compare.pairScatter(asked, ...pair, "evidence"), pair, "evidence"),
   ];
   // The page says this once, above the figures; in the report each stands alone.
-  const context = `A call is one gene in one cell type, for ${results.value?.comparisons[asked.comparison]}, ${ruleText(asked)}.`;
+  const context = `A call is a rise or a fall of one gene in one cell type, for ${results.value?.comparisons[asked.comparison]}, ${ruleText(asked)}.`;
   return charts.map((chart) => ({ ...chart, description: `${chart.description} ${context}` }));
 }

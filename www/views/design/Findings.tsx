@@ -11,7 +11,7 @@ export function Findings({ findings, ready }: { findings: Finding[]; ready: bool
   if (findings.length === 0)
     return ready ? <Message tone="good">The study check found nothing in the way.</Message> : null;
   return (
-    <div class="stack-s">
+    <div id="findings" class="stack-s">
       {findings.map(({ severity, text, remedies }) => (
         <Message key={text} tone={severity === "blocks" ? "error" : "warning"}>
           <p>{sentence(text)}</p>

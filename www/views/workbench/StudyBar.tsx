@@ -35,8 +35,14 @@ export function StudyBar() {
     <section ref={bar} id="study" class="study-bar" aria-label="The study">
       <h1 class="visually-hidden">{example.value?.title ?? "Your study"}</h1>
       <div class="study-parts">
-        {parts.map(({ id, label, text }) => (
-          <button key={id} type="button" class="study-part" title={text} onClick={() => unfold(id)}>
+        {parts.map(({ id, label, text, isCaution }) => (
+          <button
+            key={id}
+            type="button"
+            class={isCaution ? "study-part caution" : "study-part"}
+            title={text}
+            onClick={() => unfold(id)}
+          >
             <span class="help">{label}</span> <span>{text || "–"}</span>
           </button>
         ))}

@@ -9,9 +9,9 @@ import { methodName } from "../../state/recipe";
 const NOTABLE = { seconds: 3, bytes: 1e9 };
 
 /** `id` is the element that has the controls. */
-export type Part = { id: string; label: string; text: string };
+export type Part = { id: string; label: string; text: string; isCaution?: boolean };
 
-export function summary({ data, cell_types, study, group }: Review, recipe: Recipe): Part[] {
+export function summary({ data, cell_types, study, group, findings }: Review, recipe: Recipe): Part[] {
   const { within, covariates, subject, interaction } = recipe.design;
   const design = [
     group && (study?.reference ? `${group}, against ${study.reference}` : group),
@@ -21,8 +21,10 @@ export function summary({ data, cell_types, study, group }: Review, recipe: Reci
     subject && `paired by ${subject}`,
   ];
   const types = cell_types?.proportions.columns.length;
-  const size = data && `${count(study?.samples ?? data.samples.length, "sample")}`;
-  const methods = list((study?.chosen ?? recipe.methods).map(methodName));
+  const size = data && count(study?.samples ?? data.samples.length, "sample");
+  const blocking = findings.filter(({ severity }) => severity === "blocks").length;
+  const found = blocking > 0 ? count(blocking, "problem") : count(findings.length, "caution");
+  const methods = list((study?.chosen ?? recipe.methods).map(methodName)) || (study ? "Tissue test" : "");
   return [
     { id: "data", label: "Data", text: size ?? "" },
     {
@@ -32,6 +34,7 @@ export function summary({ data, cell_types, study, group }: Review, recipe: Reci
     },
     { id: "design", label: "Comparison", text: design.filter(Boolean).join("; ") },
     { id: "methods", label: "Method", text: `${methods}${recipe.as_published ? ", as published" : ""}` },
+    ...(findings.length > 0 ? [{ id: "findings", label: "Study check", text: found, isCaution: true }] : []),
   ];
 }
 

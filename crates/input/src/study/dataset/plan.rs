@@ -101,6 +101,10 @@ fn used_columns<'a>(dataset: &'a Dataset, design: &DesignRecipe) -> Result<Vec<&
         return Err(DataError::NoGroups);
     }
     let names = || dataset.columns.iter().map(|column| column.name.as_str());
+    if design.group.is_empty() {
+        let problem = format!("no column is plainly the one to compare; choose among {}", list(names()));
+        return Err(DataError::Unusable(problem));
+    }
     let find = |name: &str| {
         let missing = || DesignError::NoSuchColumn { column: name.to_owned(), available: list(names()) };
         Ok(&dataset.columns[position_of(names(), name).ok_or_else(missing)?])

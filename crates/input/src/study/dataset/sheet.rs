@@ -218,7 +218,12 @@ pub(super) fn likely_group(columns: &[SheetColumn]) -> Option<&SheetColumn> {
     };
     let has_groups =
         |column: &&SheetColumn| (2..=column.values.len().div_ceil(2).max(2)).contains(&column.levels.len());
-    columns.iter().filter(has_groups).rev().max_by_key(merit)
+    let best = columns.iter().filter(has_groups).rev().max_by_key(merit);
+    // A column that says it is the groups is refused for having one value, rather than passed over for a batch.
+    let named = || columns.iter().find(|c| c.levels.len() == 1 && is_among(&c.name, "group condition"));
+    let mut numeric = columns.iter().filter(|column| column.column_type == ColumnType::Numbers);
+    let only_number = numeric.next().filter(|_| numeric.next().is_none());
+    best.filter(|best| merit(best).0.is_some()).or_else(named).or(best).or(only_number)
 }
 
 /// The `!Sample_` lines of a GEO series matrix as a sheet, with a column for each characteristic.
