@@ -1,9 +1,9 @@
 //! Changes to a recipe, and what each entails for the rest of it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use ts_rs::TS;
 
+use super::rebase::rebased;
 use super::{AnalysisError, Recipe, Session};
 use crate::progress::Progress;
 use crate::proportions::Estimator;
@@ -41,6 +41,7 @@ impl Session {
     ) -> Result<Edited, AnalysisError> {
         let mut edited = Edited { recipe: recipe.clone(), dropped: Vec::new() };
         match edit {
+            Edit::Form { from, to } if *from == recipe => edited.recipe = *to,
             Edit::Form { from, to } => {
                 edited.recipe = rebased(&recipe, &from, &to).map_err(|error| {
                     AnalysisError::Recipe(format!("that setting cannot be made: {error}"))
@@ -147,32 +148,4 @@ fn keep_one_use(design: &mut DesignRecipe, before: &DesignRecipe) {
     design.within.take_if(|_| is_displaced(2));
     design.interaction.take_if(|_| is_displaced(3));
     design.covariates.retain(|covariate| !now.iter().flatten().any(|column| *column == covariate.column));
-}
-
-fn rebased(current: &Recipe, from: &Recipe, to: &Recipe) -> serde_json::Result<Recipe> {
-    if current == from {
-        return Ok(to.clone());
-    }
-    let mut current = serde_json::to_value(current)?;
-    rebase(&mut current, &serde_json::to_value(from)?, &serde_json::to_value(to)?);
-    serde_json::from_value(current)
-}
-
-/// Makes in `current` the changes that lead from `from` to `to`. Lists count as sets.
-fn rebase(current: &mut Value, from: &Value, to: &Value) {
-    match (current, from, to) {
-        _ if from == to => {}
-        (Value::Object(current), Value::Object(from), Value::Object(to)) => {
-            current.retain(|key, _| to.contains_key(key) || !from.contains_key(key));
-            for (key, new) in to.iter().filter(|&(key, new)| from.get(key) != Some(new)) {
-                rebase(current.entry(key).or_insert(Value::Null), from.get(key).unwrap_or(&Value::Null), new);
-            }
-        }
-        (Value::Array(current), Value::Array(from), Value::Array(to)) if current != from => {
-            current.retain(|item| to.contains(item) || !from.contains(item));
-            let added = to.iter().filter(|item| !from.contains(item) && !current.contains(item));
-            current.extend(Vec::from_iter(added.cloned()));
-        }
-        (current, _, to) => *current = to.clone(),
-    }
 }

@@ -11,6 +11,7 @@ mod evidence;
 pub mod explore;
 mod gene_table;
 mod outcome;
+mod rebase;
 mod recipe;
 mod review;
 mod run;

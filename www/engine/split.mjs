@@ -24,10 +24,11 @@ const anyOf = (patterns) => new RegExp(patterns.map(({ source }) => source).join
 /** Functions whose names mention these modules are moved, with all that only they call. */
 const LATER = anyOf([
   /(?<![\w:])(hdf5_pure\w*|calamine|quick_xml|zip|zopfli)::/,
-  /cellsift::(benchmark|robustness|analysis::(share|compare))::/,
+  /cellsift::(benchmark|robustness|analysis::(share|compare|rebase))::/,
   /cellsift_enrich::|cellsift_input::io::(cells|workbook)::/,
-  /cellsift_methods::(carseq|count_model|cssam|deseq2|hire|islet|scadie|unico)::/,
+  /cellsift_methods::(carseq|cedar|count_model|cssam|deseq2|hire|islet|lrcde|scadie|tca|unico)::/,
   /cellsift_proportions::proportions::(deconf|icedt|music|signature|svr)::/,
+  /zlib_rs::deflate::/,
   /cellsift_simulate::(cells|pilot)::/,
 ]);
 const AT_ONCE = anyOf([
