@@ -52,7 +52,7 @@ pub use cellsift_input::{io, study};
 pub use cellsift_math::{linalg, order, parallel, progress, stats};
 pub use cellsift_methods as methods;
 pub use cellsift_model::{notice, options, results};
-pub use cellsift_proportions::{genes, proportions};
+pub use cellsift_proportions::{atlas, genes, proportions};
 pub use cellsift_simulate as simulate;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

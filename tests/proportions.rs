@@ -22,8 +22,8 @@ use common::{Reference, Tolerance, Tsv, assert_close, with_threads};
 use rand::RngExt;
 use rand_distr::Gamma;
 
-const WITH_SIGNATURE: [Estimator; 5] =
-    [Estimator::Dwls, Estimator::Nnls, Estimator::Rpc, Estimator::Svr, Estimator::Icedt];
+const WITH_SIGNATURE: [Estimator; 6] =
+    [Estimator::Logfit, Estimator::Dwls, Estimator::Nnls, Estimator::Rpc, Estimator::Svr, Estimator::Icedt];
 
 fn labelled(table: &Tsv) -> Labelled {
     Labelled { rows: table.ids(), columns: table.header[1..].to_vec(), values: table.matrix() }
@@ -261,7 +261,8 @@ fn ids_are_matched_across_versions_case_and_kinds() {
     assert_eq!(index.overlap(&wanted, &pairs).mapped, 2);
 
     let mut case = Case::simulated("sim-counts");
-    let expected = case.shares(&with(Estimator::Nnls));
+    let options = EstimatorOptions { choose_markers: false, ..with(Estimator::Nnls) };
+    let expected = case.shares(&options);
     let known = (1..).map(|id: u32| id.to_string()).filter(|id| GeneMap::bundled().gene(id).is_some());
     for (gene, entrez) in case.signature.as_mut().unwrap().rows.iter_mut().zip(known) {
         *case.bulk.rows.iter_mut().find(|row| *row == gene).unwrap() =
@@ -270,12 +271,7 @@ fn ids_are_matched_across_versions_case_and_kinds() {
     }
     assert!(case.using(|mixtures, reference| reference.needs_map(mixtures)));
     case.map = Some(GeneMap::bundled());
-    assert_close(
-        "mapped",
-        case.shares(&with(Estimator::Nnls)).values(),
-        expected.values(),
-        Tolerance::Absolute(1e-9),
-    );
+    assert_close("mapped", case.shares(&options).values(), expected.values(), Tolerance::Absolute(1e-9));
 }
 
 #[test]

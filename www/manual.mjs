@@ -22,6 +22,8 @@ function render(page, markdown, pages, images) {
       const [text, [path, heading]] = [this.parser.parseInline(tokens), href.split("#")];
       if (/^https?:/.test(href))
         return `<a href="${encodeURI(href)}" target="_blank" rel="noopener">${text}</a>`;
+      if (path.endsWith(".NOTICE.txt"))
+        return `<a href="data/${posix.basename(path)}" target="_blank">${text}</a>`;
       if (!pages.includes(resolved(path))) return text;
       return `<a href="#manual/${resolved(path).replace(/\.md$/, "")}${heading ? `?${heading}` : ""}">${text}</a>`;
     },

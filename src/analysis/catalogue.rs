@@ -4,6 +4,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::Recipe;
+use crate::atlas::Tissue;
 use crate::methods::Method;
 use crate::options::{OptionField, fields};
 use crate::proportions::{Estimator, EstimatorAbout, EstimatorOptions};
@@ -17,6 +18,7 @@ pub struct Catalogue {
     pub methods: Vec<MethodEntry>,
     pub estimators: Vec<EstimatorAbout>,
     pub estimator_fields: Vec<OptionField>,
+    pub tissues: &'static [Tissue],
     pub scales: Vec<(Scale, &'static str)>,
     /// Each status with its reason, in the order of their numbers.
     pub statuses: Vec<(Status, &'static str)>,
@@ -53,6 +55,7 @@ pub fn catalogue() -> Catalogue {
         methods: Method::ALL.iter().map(entry).collect(),
         estimators: Estimator::ALL.iter().map(|estimator| estimator.about()).collect(),
         estimator_fields: fields::<EstimatorOptions>(),
+        tissues: Tissue::ALL,
         scales: Scale::ALL.iter().map(|&scale| (scale, scale.describe())).collect(),
         statuses: Status::ALL.iter().map(|&status| (status, status.reason())).collect(),
     }

@@ -1,208 +1,212 @@
-//! The proportions that a study uses: given in a file, or else estimated.
+//! The cell types that a study uses: given in a file or estimated, and merged as far as the study needs.
+
+mod estimation;
+mod grouping;
+mod origin;
 
 use std::sync::Arc;
 
-use super::cache::Cached;
-use super::session::joined_by;
-use super::{AnalysisError, EstimationRecipe, Recipe, Session, Timed};
+pub(super) use estimation::Estimation;
+pub use origin::Origin;
+
+use self::grouping::Grouping;
+use super::{AnalysisError, Recipe, Session, Shares, Timed};
+use crate::atlas::{reweighted, rna_per_cell};
 use crate::genes::GeneIndex;
 use crate::io::Labelled;
-use crate::io::cells::{self, CellChoices, CellColumns, CellSummary};
-use crate::notice::Notice;
-use crate::options;
+use crate::linalg::Matrix;
+use crate::notice::{Notice, list};
 use crate::progress::Progress;
-use crate::proportions::{self, Estimated, EstimatorAgreement, Mixtures, Reference};
-use crate::study::GeneStatus;
-use crate::study::dataset::{DataError, DataRecipe, Dataset, Prepared, Proportions, Role};
-use crate::study::position_of;
+use crate::proportions::{Estimated, Levels};
+use crate::study::dataset::{Dataset, Prepared, Proportions};
+use crate::study::{DataKind, GeneStatus, Lineages, Study, position_of};
 
 pub struct CellTypes {
-    /// After the recipe's merges and drops.
+    /// Shares of RNA, after the recipe's merges and drops and at the level that is tested.
     pub proportions: Proportions,
     /// The names before those.
     pub original: Vec<String>,
+    /// The names of the lineages among the original types, which merges and drops may use too.
+    pub lineage_names: Vec<String>,
+    /// The cell types at each level that could be tested, finest first.
+    pub levels: Vec<Vec<String>>,
+    /// What was merged or left out to reach the tested level, and why.
+    pub level_sentence: Option<String>,
     pub estimated: Option<Arc<Timed<Estimated>>>,
+    knowledge: Knowledge,
+    /// For each cell type, the original ones that it is made of.
+    parts: Vec<Vec<usize>>,
+}
+
+/// What is known of the original cell types, besides how much of each there is.
+struct Knowledge {
+    unedited: Proportions,
+    estimated: Option<Arc<Timed<Estimated>>>,
+    /// The dataset's genes × cell types.
+    profiles: Option<Matrix>,
+    lineages: Lineages,
     /// Positions in the dataset, if there is a signature.
     signature_genes: Option<Vec<usize>>,
 }
 
-#[derive(Default)]
-pub(super) struct Estimation {
-    cells: Cached<CellChoices, CellSummary>,
-    estimated: Cached<(DataRecipe, EstimationRecipe), Timed<Estimated>>,
-}
-
-/// A reference with its owner, so that it can outlive a borrow of the session.
-pub(super) enum Known {
-    Nothing,
-    Signature(Labelled),
-    Cells(Arc<CellSummary>),
-}
-
-impl Known {
-    pub fn reference(&self) -> Reference<'_> {
-        match self {
-            Self::Nothing => Reference::None,
-            Self::Signature(signature) => Reference::Signature { signature, map: None },
-            Self::Cells(cells) => Reference::Cells { cells, map: None },
-        }
-    }
-}
-
 impl Session {
-    /// None if there is no file of proportions, no reference, and no wish to do without one.
+    /// None if there is no file of proportions, no reference that fits, and no wish to do without one.
     pub fn cell_types(
         &mut self,
         recipe: &Recipe,
         dataset: &Dataset,
         progress: &Progress,
     ) -> Result<Option<CellTypes>, AnalysisError> {
-        let (unedited, estimated) = match dataset.given_proportions(&self.inputs, &recipe.data)? {
-            Some(given) => (given, None),
-            None if !self.has_reference() && recipe.estimation.options.estimator.is_none() => {
-                return Ok(None);
-            }
-            None => {
-                let estimated = self.estimate(recipe, dataset, progress)?;
-                (mixing_shares(&estimated.value), Some(estimated))
-            }
+        let (knowledge, is_built_in) = match dataset.given_proportions(&self.inputs, &recipe.data)? {
+            Some(given) => (self.about_given(given, recipe, dataset, progress)?, false),
+            None => match self.estimate(recipe, dataset, progress)? {
+                Some(estimated) => (
+                    Knowledge::of_estimates(estimated),
+                    self.tissue_choice(recipe, dataset, progress)?.is_used(),
+                ),
+                None => return Ok(None),
+            },
         };
-        let signature_genes = match &estimated {
-            Some(estimated) => estimated.value.signature_genes.clone(),
-            None => self.inputs.signature()?.map(|signature| {
-                let pairs = GeneIndex::new(dataset.expression.gene_names(), None).pairs(&signature.rows);
-                pairs.into_iter().map(|(_, gene)| gene).collect()
-            }),
-        };
-        let proportions = unedited.edited(&recipe.data)?;
-        Ok(Some(CellTypes { proportions, original: unedited.table.columns, estimated, signature_genes }))
+        let grouping = Grouping::new(&knowledge, recipe, dataset, is_built_in)?;
+        let (levels, level_sentence) = (grouping.names(), grouping.sentence());
+        let (mut proportions, parts) = grouping.into_chosen();
+        proportions.notices.extend(level_sentence.clone().map(Notice::repair));
+        Ok(Some(CellTypes {
+            proportions,
+            original: knowledge.unedited.table.columns.clone(),
+            lineage_names: knowledge.lineages.0.iter().map(|lineage| lineage.name.clone()).collect(),
+            levels,
+            level_sentence,
+            estimated: knowledge.estimated.clone(),
+            knowledge,
+            parts,
+        }))
     }
 
-    /// The proportions from the loaded reference, or from none.
-    pub fn estimate(
+    fn about_given(
         &mut self,
+        mut given: Proportions,
         recipe: &Recipe,
         dataset: &Dataset,
         progress: &Progress,
-    ) -> Result<Arc<Timed<Estimated>>, AnalysisError> {
-        let options = &recipe.estimation.options;
-        options::check(options).map_err(|error| AnalysisError::Recipe(error.to_string()))?;
-        let key = (joined_by(&recipe.data), recipe.estimation.clone());
-        let host = self.host;
-        self.with_mixtures(recipe, dataset, progress, |session, mixtures, reference, progress| {
-            session.steps.estimation.estimated.get_or_make(key, || {
-                progress.stage("Estimating proportions");
-                Ok(host.time(|| proportions::estimate(mixtures, reference, options, progress))?)
-            })
-        })
-    }
-
-    /// The other estimators' answers beside the chosen one's.
-    pub fn estimator_agreement(
-        &mut self,
-        recipe: &Recipe,
-        progress: &Progress,
-    ) -> Result<EstimatorAgreement, AnalysisError> {
-        let dataset = self.dataset(recipe, &progress.part(0.0))?;
-        let chosen = self.estimate(recipe, &dataset.value, &progress.part(0.0))?;
-        self.with_mixtures(recipe, &dataset.value, progress, |_, mixtures, reference, progress| {
-            Ok(proportions::agreement(
-                &chosen.value,
-                mixtures,
-                reference,
-                &recipe.estimation.options,
-                progress,
-            )?)
-        })
-    }
-
-    fn with_mixtures<T>(
-        &mut self,
-        recipe: &Recipe,
-        dataset: &Dataset,
-        progress: &Progress,
-        work: impl FnOnce(&mut Self, &Mixtures, &Reference, &Progress) -> Result<T, AnalysisError>,
-    ) -> Result<T, AnalysisError> {
-        dataset.check_scale()?;
-        let reading = if self.inputs.sources(Role::Cells).is_empty() { 0.0 } else { 0.8 };
-        let known = self.known(recipe, &progress.part(reading))?;
-        let purity =
-            recipe.estimation.purity_column.as_deref().map(|column| purity(dataset, column)).transpose()?;
-        let mixtures = Mixtures {
-            expression: &dataset.expression,
-            symbols: dataset.symbols.as_deref(),
-            samples: &dataset.samples,
-            kind: dataset.kind,
-            purity,
-        };
-        let mut reference = known.reference();
-        if reference.needs_map(&mixtures) {
-            reference = reference.with_map(self.gene_map().ok_or(AnalysisError::NeedsGeneMap)?);
+    ) -> Result<Knowledge, AnalysisError> {
+        if recipe.estimation.given_shares == Shares::Cells && dataset.kind != DataKind::Methylation {
+            given.notices.push(to_shares_of_rna(&mut given.table));
         }
-        work(self, &mixtures, &reference, &progress.part(1.0 - reading))
-    }
-
-    pub(super) fn has_reference(&self) -> bool {
-        [Role::Signature, Role::Cells].into_iter().any(|role| !self.inputs.sources(role).is_empty())
-    }
-
-    pub(super) fn known(&mut self, recipe: &Recipe, progress: &Progress) -> Result<Known, AnalysisError> {
-        if let Some(signature) = self.inputs.signature()? {
-            return Ok(Known::Signature(signature));
-        }
-        if self.has_reference() {
-            self.cells(&recipe.estimation.cells, progress).map(Known::Cells)
-        } else {
-            Ok(Known::Nothing)
-        }
-    }
-
-    /// The columns that label the single cells.
-    pub fn cell_columns(&self) -> Result<CellColumns, AnalysisError> {
-        let [files, labels] = [Role::Cells, Role::CellLabels].map(|role| self.inputs.sources(role));
-        Ok(cells::columns(&files, &labels, &self.host.limits).map_err(DataError::from)?)
-    }
-
-    /// The single-cell reference, summed by cell type and subject.
-    pub fn cells(
-        &mut self,
-        choices: &CellChoices,
-        progress: &Progress,
-    ) -> Result<Arc<CellSummary>, AnalysisError> {
-        self.steps.estimation.cells.get_or_make(choices.clone(), || {
-            progress.stage("Reading the cells");
-            let [files, labels] = [Role::Cells, Role::CellLabels].map(|role| self.inputs.sources(role));
-            Ok(cells::summarise(&files, &labels, choices, &self.host.limits, progress)
-                .map_err(DataError::from)?)
-        })
+        let signature_genes = self.inputs.signature()?.map(|signature| {
+            let pairs = GeneIndex::new(dataset.expression.gene_names(), None).pairs(&signature.rows);
+            pairs.into_iter().map(|(_, gene)| gene).collect()
+        });
+        let levels = self.reference_levels(recipe, dataset, progress)?;
+        let profiles = levels.as_ref().as_ref().filter(|levels| levels.are_broad()).and_then(|levels| {
+            let notice = |lacking| {
+                Notice::info(format!(
+                    "The reference has no profile named {lacking}, so its levels are not used."
+                ))
+            };
+            in_order(levels, &given.table.columns).map_err(|lacking| given.notices.push(notice(lacking))).ok()
+        });
+        given.have_profiles = profiles.is_some();
+        let lineages = Lineages::of(&given.table.columns, profiles.as_ref());
+        Ok(Knowledge { unedited: given, estimated: None, profiles, lineages, signature_genes })
     }
 }
 
-/// Bulk data mix shares of RNA, which differ from shares of cells when cells differ in size.
-fn mixing_shares(estimated: &Estimated) -> Proportions {
-    let (mut table, mut notices) = (estimated.proportions.clone(), estimated.notices.clone());
-    if let Some(shares) = &estimated.rna_shares {
-        table.values = shares.clone();
-        notices.push(Notice::info("The tests use each cell type's share of the RNA, which is its share of the cells weighted by cell size."));
-    }
-    Proportions { table, notices }
+/// The columns of `levels` for these cell types, or the names that it lacks.
+fn in_order(levels: &Levels, cell_types: &[String]) -> Result<Matrix, String> {
+    let position = |name: &String| position_of(levels.cell_types.iter().map(String::as_str), name);
+    let columns: Option<Vec<usize>> = cell_types.iter().map(position).collect();
+    let columns = columns.ok_or_else(|| list(cell_types.iter().filter(|name| position(name).is_none())))?;
+    Ok(levels.values.select_columns(&columns))
 }
 
-fn purity<'a>(dataset: &'a Dataset, name: &str) -> Result<&'a [f64], AnalysisError> {
-    let position = position_of(dataset.columns.iter().map(|column| &column.name[..]), name);
-    let missing =
-        || AnalysisError::Recipe(format!("the sample sheet has no column {name:?} to take the purity from"));
-    Ok(dataset.columns[position.ok_or_else(missing)?].numbers())
+fn to_shares_of_rna(table: &mut Labelled) -> Notice {
+    match rna_per_cell(&table.columns) {
+        Ok(sizes) => {
+            table.values = reweighted(&table.values, |k| sizes[k]);
+            Notice::repair(
+                "The given shares of cells were weighted by each type's RNA per cell, as bulk data mix RNA.",
+            )
+        }
+        Err(unknown) => Notice::warning(format!(
+            "The RNA in a cell is not known for {}, so the given shares of cells stand for shares of RNA.",
+            list(unknown)
+        )),
+    }
+}
+
+impl Knowledge {
+    fn of_estimates(timed: Arc<Timed<Estimated>>) -> Self {
+        let estimated = &timed.value;
+        let (mut table, mut notices) = (estimated.proportions.clone(), estimated.notices.clone());
+        if let Some(shares) = &estimated.rna_shares {
+            table.values = shares.clone();
+            notices.push(Notice::info("The tests use each cell type's share of the RNA, which is its share of the cells weighted by cell size."));
+        }
+        let levels = estimated
+            .levels
+            .as_ref()
+            .and_then(|levels| Some((levels, in_order(levels, &table.columns).ok()?)));
+        let lineages = Lineages::of(&table.columns, levels.as_ref().map(|(_, profiles)| profiles));
+        let profiles = levels.filter(|(levels, _)| levels.are_broad()).map(|(_, profiles)| profiles);
+        let unedited = Proportions { table, notices, have_profiles: profiles.is_some() };
+        Self {
+            unedited,
+            profiles,
+            lineages,
+            signature_genes: estimated.signature_genes.clone(),
+            estimated: Some(timed),
+        }
+    }
+
+    /// Gives `studies` what is known of their cell types. `genes` are their rows in the dataset, and each of
+    /// `names` is the sum of its `parts`.
+    fn inform(&self, studies: &mut [Study], genes: &[usize], names: &[String], parts: &[Vec<usize>]) {
+        let Study { samples, cell_types, .. } = &studies[0];
+        let part =
+            |name: &String| parts[names.iter().position(|own| own == name).expect("one of them")].clone();
+        let parts = Vec::from_iter(cell_types.iter().map(part));
+        let table = &self.unedited.table;
+
+        let reference = self.profiles.as_ref().map(|profiles| {
+            let amount = |k: usize| table.values.column(k).sum::<f64>() + f64::MIN_POSITIVE;
+            let amounts = Vec::from_iter((0..table.columns.len()).map(amount));
+            let level = |gene: usize, k: usize| {
+                let total: f64 = parts[k].iter().map(|&own| amounts[own]).sum();
+                parts[k].iter().map(|&own| amounts[own] / total * profiles[(genes[gene], own)]).sum()
+            };
+            Arc::new(Matrix::from_fn(genes.len(), parts.len(), level))
+        });
+        let uncertainty = self.estimated.as_ref().and_then(|estimated| estimated.value.uncertainty.as_ref());
+        let errors = uncertainty.map(|uncertainty| {
+            // The study's samples are in the order of the estimates.
+            let rows = (0..table.rows.len()).scan(samples.iter().peekable(), |wanted, row| {
+                Some(wanted.next_if_eq(&&table.rows[row]).map(|_| row))
+            });
+            let errors_of = |row: usize| {
+                let kept: f64 = parts.iter().flatten().map(|&own| table.values[(row, own)]).sum();
+                Vec::from_iter(parts.iter().map(|part| uncertainty.error(row, part) / kept))
+            };
+            Matrix::from_rows(parts.len(), rows.flatten().map(errors_of))
+        });
+        let markers = self.signature_genes.as_ref().map(|markers| {
+            let mut positions =
+                Vec::from_iter(markers.iter().filter_map(|gene| genes.binary_search(gene).ok()));
+            positions.sort_unstable();
+            positions
+        });
+        for study in studies {
+            (study.reference, study.proportion_errors) = (reference.clone(), errors.clone());
+            (study.lineages, study.signature_genes) = (self.lineages.over(&parts), markers.clone());
+        }
+    }
 }
 
 impl CellTypes {
-    pub(super) fn mark_signature_genes(&self, prepared: &mut Prepared) {
-        let Some(genes) = &self.signature_genes else { return };
-        let tested = Vec::from_iter(
-            (0..prepared.genes.len()).filter(|&gene| prepared.gene_status[gene] == GeneStatus::Ok),
-        );
-        let mut positions = Vec::from_iter(genes.iter().filter_map(|gene| tested.binary_search(gene).ok()));
-        positions.sort_unstable();
-        prepared.studies.iter_mut().for_each(|study| study.signature_genes = Some(positions.clone()));
+    /// Gives the studies their reference, errors, lineages and signature genes.
+    pub(super) fn inform(&self, Prepared { studies, gene_status, .. }: &mut Prepared) {
+        let tested =
+            Vec::from_iter((0..gene_status.len()).filter(|&gene| gene_status[gene] == GeneStatus::Ok));
+        self.knowledge.inform(studies, &tested, &self.proportions.table.columns, &self.parts);
     }
 }

@@ -10,6 +10,7 @@ mod edit;
 mod evidence;
 pub mod explore;
 mod gene_table;
+mod library;
 mod outcome;
 mod rebase;
 mod recipe;
@@ -53,9 +54,9 @@ pub enum AnalysisError {
         "there are no cell type proportions; add a table of them, a signature or labelled cells, or estimate them without a reference"
     )]
     NoProportions,
-    /// The page answers this by loading the table and asking again.
-    #[error("the table of human gene ids is not loaded")]
-    NeedsGeneMap,
+    /// The page answers this by supplying the file and asking again.
+    #[error("cellsift's own file {0} is not loaded")]
+    NeedsData(String),
     #[error(
         "this run would need about {:.1} GB, and a browser tab has {:.1}; choose fewer methods or comparisons at once, or use the command line",
         needed / 1e9, limit / 1e9
@@ -72,7 +73,7 @@ impl AnalysisError {
         matches!(
             self,
             Self::Cancelled(_)
-                | Self::NeedsGeneMap
+                | Self::NeedsData(_)
                 | Self::Data(DataError::Cancelled(_))
                 | Self::Proportions(ProportionsError::Cancelled(_))
                 | Self::Method(MethodError::Cancelled(_))

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::json;
 use ts_rs::TS;
 
-use super::Recipe;
+use super::{Origin, Recipe};
 use crate::io::Labelled;
 use crate::methods::Method;
 use crate::notice::Notice;
@@ -21,6 +21,8 @@ pub struct Outcome {
     /// With the group, the reference level, the estimator and the methods spelt out.
     pub recipe: Recipe,
     pub genes: GeneList,
+    /// Where the cell types come from, or why there are none.
+    pub origin: Origin,
     /// Cell types that no sample has, and so no study.
     pub absent_cell_types: Vec<String>,
     /// The sample sheet's columns, for the samples that were used.
@@ -150,6 +152,8 @@ impl Outcome {
         let record = json!({
             "version": self.version,
             "recipe": self.recipe,
+            "tissue": self.origin.tissue,
+            "cell_types": self.origin,
             "kind": self.comparisons[0].study.kind,
             "comparisons": Vec::from_iter(self.comparisons.iter().map(comparison)),
             "notices": self.all_notices(),

@@ -25,15 +25,30 @@ pub struct Recipe {
     pub as_published: bool,
 }
 
-/// How to estimate proportions when no file gives them.
+/// Where the cell types come from, and how finely they are tested.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default, deny_unknown_fields)]
 pub struct EstimationRecipe {
-    /// Without a reference, nothing is estimated unless these name an estimator.
+    /// The built-in reference for a study with none of its own, or `none`. Left open, it is the one that fits.
+    pub tissue: Option<String>,
+    /// Without a reference, nothing is estimated unless these name an estimator or a number of cell types.
     pub options: EstimatorOptions,
     pub cells: CellChoices,
     /// The sample sheet column with each tumour's purity.
     pub purity_column: Option<String>,
+    /// Lineages are merged until no more are left than this. Left open, until the study supports them.
+    pub most_cell_types: Option<u32>,
+    /// What a file of proportions holds.
+    pub given_shares: Shares,
+}
+
+/// Cells differ in how much RNA they hold, and bulk data mix RNA.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Shares {
+    #[default]
+    Rna,
+    Cells,
 }
 
 impl Recipe {

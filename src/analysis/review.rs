@@ -4,7 +4,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::run::with_group;
-use super::{AnalysisError, CellTypes, Cost, Ready, Recipe, Session};
+use super::{AnalysisError, CellTypes, Cost, Origin, Ready, Recipe, Session};
 use crate::io::Labelled;
 use crate::methods::Method;
 use crate::notice::Notice;
@@ -20,6 +20,8 @@ pub struct Review {
     pub data_problem: Option<String>,
     pub cell_types: Option<CellTypesReview>,
     pub cell_types_problem: Option<String>,
+    /// Where the cell types come from, or why there are none.
+    pub origin: Option<Origin>,
     /// Those that can serve the loaded reference, or the lack of one.
     pub estimators: Vec<Estimator>,
     /// The column that is compared.
@@ -33,6 +35,8 @@ pub struct CellTypesReview {
     pub proportions: Labelled,
     /// The names before merging and dropping.
     pub original: Vec<String>,
+    /// The cell types at each level that could be tested, finest first.
+    pub levels: Vec<Vec<String>>,
     pub estimated: Option<Estimated>,
     pub notices: Vec<Notice>,
 }
@@ -75,6 +79,9 @@ impl Session {
         let cell_types =
             noting(self.cell_types(recipe, dataset, &progress.part(0.6)), &mut review.cell_types_problem)?
                 .flatten();
+        if review.cell_types_problem.is_none() {
+            review.origin = noting(self.origin(recipe, dataset, cell_types.as_ref(), progress), &mut None)?;
+        }
         review.estimators = self.estimators(recipe, dataset, progress)?;
         review.findings = findings(
             dataset,
@@ -98,7 +105,7 @@ impl Session {
         dataset: &Dataset,
         progress: &Progress,
     ) -> Result<Vec<Estimator>, AnalysisError> {
-        let known = noting(self.known(recipe, &progress.part(0.0)), &mut None)?;
+        let known = noting(self.known(recipe, dataset, &progress.part(0.0)), &mut None)?;
         let serves = |estimator: &Estimator| {
             known.as_ref().is_some_and(|known| estimator.obstacle(dataset.kind, &known.reference()).is_none())
         };
@@ -129,9 +136,9 @@ impl Session {
 }
 
 impl From<CellTypes> for CellTypesReview {
-    fn from(CellTypes { proportions, original, estimated, .. }: CellTypes) -> Self {
+    fn from(CellTypes { proportions, original, levels, estimated, .. }: CellTypes) -> Self {
         let estimated = estimated.map(|estimated| estimated.value.clone());
-        Self { proportions: proportions.table, original, estimated, notices: proportions.notices }
+        Self { proportions: proportions.table, original, levels, estimated, notices: proportions.notices }
     }
 }
 

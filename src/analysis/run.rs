@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::cost::Cost;
-use super::{AnalysisError, CellTypes, Comparison, Fit, Outcome, Recipe, Session, Timed, Timing};
+use super::{AnalysisError, CellTypes, Comparison, Fit, Origin, Outcome, Recipe, Session, Timed, Timing};
 use crate::VERSION;
 use crate::methods::{Method, MethodError, bulk};
 use crate::notice::Notice;
@@ -20,6 +20,7 @@ pub struct Ready {
     pub recipe: Recipe,
     pub dataset: Arc<Timed<Dataset>>,
     pub cell_types: Option<CellTypes>,
+    pub origin: Origin,
     pub prepared: Arc<Timed<Prepared>>,
 }
 
@@ -29,6 +30,7 @@ impl Session {
         let dataset = self.dataset(recipe, &progress.part(0.1))?;
         let mut recipe = with_group(recipe, &dataset.value);
         let cell_types = self.cell_types(&recipe, &dataset.value, &progress.part(0.6))?;
+        let origin = self.origin(&recipe, &dataset.value, cell_types.as_ref(), progress)?;
         let prepared = self.prepared(&recipe, &dataset.value, cell_types.as_ref(), &progress.part(0.3))?;
 
         let study = &prepared.value.studies[0];
@@ -48,7 +50,7 @@ impl Session {
             };
             methods.extend(Method::ALL.iter().find(serves));
         }
-        Ok(Ready { recipe: Recipe { methods, ..recipe }, dataset, cell_types, prepared })
+        Ok(Ready { recipe: Recipe { methods, ..recipe }, dataset, cell_types, origin, prepared })
     }
 
     /// Runs the recipe. If it fails or is cancelled, the earlier outcome stays.
@@ -142,12 +144,13 @@ impl Session {
         let same_data = (&before.data, &before.estimation) == (&recipe.data, &recipe.estimation);
         let unchanged =
             version == VERSION && same_data && recipe.options.differences(&before.options, method).is_empty();
-        let comparison =
-            comparisons.iter().find(|comparison| unchanged && comparison.study.design == study.design)?;
+        let comparison = comparisons.iter().find(|Comparison { study: before, .. }| {
+            unchanged && (&before.design, &before.cell_types) == (&study.design, &study.cell_types)
+        })?;
         comparison.fits.iter().find(|fit| fit.method == method)
     }
 
-    fn notices(&self, Ready { recipe, dataset, cell_types, prepared }: &Ready) -> Vec<Notice> {
+    fn notices(&self, Ready { recipe, dataset, cell_types, origin, prepared }: &Ready) -> Vec<Notice> {
         let proportions = cell_types.as_ref().map(|cell_types| &cell_types.proportions);
         let warnings = findings(&dataset.value, proportions, &recipe.data, &recipe.design)
             .into_iter()
@@ -160,7 +163,7 @@ impl Session {
             .chain(proportions.iter().flat_map(|p| &p.notices))
             .chain(&prepared.value.notices);
         let mut notices = Vec::new();
-        for notice in files.chain(steps.cloned()).chain(warnings) {
+        for notice in files.chain(origin.notices()).chain(steps.cloned()).chain(warnings) {
             notices.extend((!notices.contains(&notice)).then_some(notice));
         }
         notices
@@ -239,6 +242,7 @@ impl Ready {
             version: VERSION.to_owned(),
             recipe: self.recipe,
             genes,
+            origin: self.origin,
             absent_cell_types,
             variables,
             comparisons,

@@ -3,8 +3,9 @@ use std::sync::Arc;
 
 use super::cache::Cached;
 use super::cell_types::Estimation;
+use super::library::Library;
 use super::{AnalysisError, CellTypes, Outcome, Recipe};
-use crate::genes::GeneMap;
+use crate::io::cells::CellChoices;
 use crate::io::{Limits, Source};
 use crate::notice::Notice;
 use crate::progress::Progress;
@@ -55,14 +56,14 @@ pub struct Session {
     pub(super) inputs: Inputs,
     /// The seconds that each file took to read, by name.
     pub(super) reading: Vec<(String, f64)>,
-    pub(super) gene_map: Option<&'static GeneMap>,
+    pub(super) library: Library,
     pub(super) steps: Steps,
     pub(super) outcome: Option<Arc<Outcome>>,
     /// How the page was showing the results. A project holds it, and only the page reads it.
     pub view: serde_json::Value,
 }
 
-type StudyKey = (DataRecipe, DesignRecipe, Option<Proportions>);
+type StudyKey = (DataRecipe, DesignRecipe, CellChoices, Option<Proportions>);
 
 /// Everything that follows from the files.
 #[derive(Default)]
@@ -80,7 +81,7 @@ impl Session {
             host,
             inputs: Inputs::default(),
             reading: Vec::new(),
-            gene_map: None,
+            library: Library::default(),
             steps: Steps::default(),
             outcome: None,
             view: serde_json::Value::Null,
@@ -135,7 +136,7 @@ impl Session {
 
     /// Forgets every file and result.
     pub fn clear(&mut self) {
-        *self = Self { gene_map: self.gene_map, ..Self::new(self.host) };
+        *self = Self { library: self.library.clone(), ..Self::new(self.host) };
     }
 
     fn replace_inputs(&mut self, inputs: Inputs) {
@@ -154,28 +155,17 @@ impl Session {
         self.inputs = inputs;
     }
 
-    /// Gives the page's session the table of human gene ids, which the command line has built in.
-    pub fn set_gene_map(&mut self, map: GeneMap) {
-        // Loaded at most once and used until the tab closes, like the built-in one.
-        self.gene_map.get_or_insert_with(|| Box::leak(Box::new(map)));
-    }
-
-    /// The table of human gene ids, if it is at hand.
-    pub fn gene_map(&self) -> Option<&'static GeneMap> {
-        #[cfg(not(target_arch = "wasm32"))]
-        return self.gene_map.or_else(|| Some(GeneMap::bundled()));
-        #[cfg(target_arch = "wasm32")]
-        self.gene_map
-    }
-
     /// The expression table joined with the sample sheet.
     pub fn dataset(
         &mut self,
         recipe: &Recipe,
         progress: &Progress,
     ) -> Result<Arc<Timed<Dataset>>, AnalysisError> {
-        let join = || self.host.time(|| Dataset::join(&self.inputs, &recipe.data, progress));
-        Ok(self.steps.dataset.get_or_make(joined_by(&recipe.data), join)?)
+        let join = || {
+            let mut dataset = Dataset::join(&self.inputs, &recipe.data, progress)?;
+            self.library.name_genes(&mut dataset).map(|()| dataset)
+        };
+        self.steps.dataset.get_or_make(joined_by(&recipe.data), || self.host.time(join))
     }
 
     /// The studies that methods are given.
@@ -191,11 +181,16 @@ impl Session {
             progress.stage("Filtering genes and measuring depth");
             let mut prepared = dataset.prepare(proportions, &recipe.data, &recipe.design, progress)?;
             if let Some(cell_types) = cell_types {
-                cell_types.mark_signature_genes(&mut prepared);
+                cell_types.inform(&mut prepared);
             }
             Ok::<_, AnalysisError>(prepared)
         };
-        let key = (recipe.data.clone(), recipe.design.clone(), proportions.cloned());
+        let key = (
+            recipe.data.clone(),
+            recipe.design.clone(),
+            recipe.estimation.cells.clone(),
+            proportions.cloned(),
+        );
         self.steps.prepared.get_or_make(key, || self.host.time(prepare))
     }
 }

@@ -50,7 +50,7 @@ impl Session {
         if unmerged != settled.recipe
             && let Some(cell_types) = self.cell_types(&unmerged, &dataset.value, progress)?
         {
-            settled.keep_cell_types(cell_types.original);
+            settled.keep_cell_types([cell_types.original, cell_types.lineage_names].concat());
         }
         Ok(())
     }

@@ -5,9 +5,6 @@ use ts_rs::TS;
 
 use crate::analysis::AnalysisError;
 
-/// The table of human gene ids, under the site's `data/`.
-pub(super) const GENE_MAP: &str = "genes.tsv.gz";
-
 pub type Reply<T> = Result<T, Refusal>;
 
 /// Why a call has no value. Unlike a crash, it leaves the engine as it was.
@@ -34,7 +31,7 @@ impl Refusal {
 impl<E: std::error::Error + 'static> From<E> for Refusal {
     fn from(error: E) -> Self {
         match (&error as &dyn Any).downcast_ref() {
-            Some(AnalysisError::NeedsGeneMap) => Self::Needs { file: GENE_MAP.to_owned() },
+            Some(AnalysisError::NeedsData(file)) => Self::Needs { file: file.clone() },
             _ => Self::because(error),
         }
     }

@@ -2,11 +2,9 @@
 
 use std::io::Read;
 
-use super::refusal::GENE_MAP;
-use super::{Download, Engine, PageFile, Partial, Refusal, Reply, TSV};
+use super::{Download, Engine, PageFile, Partial, Reply, TSV};
 use crate::analysis::{Catalogue, Edit, Edited, Recipe, Review, RunSummary, Settled, catalogue};
 use crate::benchmark::Score;
-use crate::genes::GeneMap;
 use crate::io::Labelled;
 use crate::io::cells::CellColumns;
 use crate::methods::Method;
@@ -25,11 +23,7 @@ calls!(
         pub fn supply(&mut self, file: PageFile) -> Reply<()> {
             let (source, mut bytes) = (file.source(), Vec::new());
             source.open()?.read_to_end(&mut bytes)?;
-            match source.name() {
-                GENE_MAP => self.session.set_gene_map(GeneMap::from_gzip(&bytes).map_err(Refusal::because)?),
-                name => return Err(Refusal::because(format!("{name} is not one of cellsift's own files"))),
-            }
-            Ok(())
+            Ok(self.session.supply(source.name(), bytes)?)
         }
 
         pub fn add_file(&mut self, file: PageFile, choices: Partial<FileChoices>) -> Reply<()> {

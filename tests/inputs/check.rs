@@ -89,13 +89,19 @@ fn doubtful_cell_types_are_named() {
     let with_b = |b: &dyn Fn(usize) -> f64| {
         shares.map_numbers(|r, c, old| if c == 1 { b(r) } else { old * (1.0 - b(r)) / (1.0 - share(r, 1)) })
     };
-    assert_found([bulk, samples, &with_b(&|r| share(r, 1) / 50.0)], &[], Warns, "B makes up only", "+B");
+    assert_found(
+        [bulk, samples, &with_b(&|r| share(r, 1) / 50.0)],
+        &[],
+        Warns,
+        "B makes up only",
+        "--merge B+CD4+CD8+NK",
+    );
     assert_found(
         [bulk, samples, &with_b(&|r| 0.2 + 0.002 * (r % 5) as f64)],
         &[],
         Warns,
         "B is about 20%",
-        "+B",
+        "--merge B+CD4+CD8+NK",
     );
     assert_found(
         [bulk, samples, &with_b(&|r| share(r, 1) - 0.15)],

@@ -27,7 +27,7 @@ const LATER = anyOf([
   /cellsift::(benchmark|robustness|analysis::(share|compare|rebase))::/,
   /cellsift_enrich::|cellsift_input::io::(cells|workbook)::/,
   /cellsift_methods::(carseq|cedar|count_model|cssam|deseq2|hire|islet|lrcde|scadie|tca|unico)::/,
-  /cellsift_proportions::proportions::(deconf|icedt|music|signature|svr)::/,
+  /cellsift_proportions::proportions::(deconf|icedt|music|svr)::/,
   /zlib_rs::deflate::/,
   /cellsift_simulate::(cells|pilot)::/,
 ]);

@@ -7,4 +7,8 @@ export type CellTypesReview = { proportions: Labelled,
 /**
  * The names before merging and dropping.
  */
-original: Array<string>, estimated: Estimated | null, notices: Array<Notice>, };
+original: Array<string>, 
+/**
+ * The cell types at each level that could be tested, finest first.
+ */
+levels: Array<Array<string>>, estimated: Estimated | null, notices: Array<Notice>, };

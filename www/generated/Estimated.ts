@@ -14,9 +14,13 @@ export type Estimated = {
  */
 proportions: Labelled, 
 /**
- * Where `proportions` count cells (MuSiC), the same as shares of RNA, which is what bulk data mix.
+ * Where `proportions` count cells and their sizes are known, the shares of RNA, which is what bulk data mix.
  */
 rna_shares: Matrix | null, estimator: Estimator, fits: Array<SampleFit>, 
+/**
+ * How well a signature suits the data: the median sample's correlation, for expression on the log scale.
+ */
+typical_fit: number | null, 
 /**
  * None without a reference.
  */

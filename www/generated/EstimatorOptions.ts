@@ -23,6 +23,11 @@ seed: number,
  */
 converge: boolean, 
 /**
+ * # Choose markers
+ * Keeps only the best markers of a table with many genes. Otherwise all are used, and DWLS is the default.
+ */
+choose_markers: boolean, 
+/**
  * # Ignore the order of genes
  * Sorts genes by id first. Otherwise the order of the signature's rows affects DWLS.
  */

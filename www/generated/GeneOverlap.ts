@@ -5,7 +5,7 @@
  */
 export type GeneOverlap = { bulk_genes: number, reference_genes: number, shared: number, 
 /**
- * Shared genes that only the table of human ids could pair.
+ * Shared genes that only the table of ids and orthologues could pair.
  */
 mapped: number, bulk_examples: Array<string>, reference_examples: Array<string>, 
 /**

@@ -3,7 +3,7 @@ import type { Intersection } from "./Intersection";
 import type { MethodCalls } from "./MethodCalls";
 
 /**
- * A call is one gene in one cell type.
+ * A call is a rise or a fall of one gene in one cell type.
  */
 export type MethodAgreement = { methods: Array<MethodCalls>, 
 /**
@@ -15,7 +15,7 @@ intersections: Array<Intersection>,
  */
 called: number, 
 /**
- * Those that one method calls a rise and another a fall.
+ * The genes in a cell type that one method calls a rise and another a fall.
  */
 opposed: number, 
 /**

@@ -3,9 +3,14 @@ import type { CellTypesReview } from "./CellTypesReview";
 import type { DatasetSummary } from "./DatasetSummary";
 import type { Estimator } from "./Estimator";
 import type { Finding } from "./Finding";
+import type { Origin } from "./Origin";
 import type { StudyReview } from "./StudyReview";
 
 export type Review = { data: DatasetSummary | null, data_problem: string | null, cell_types: CellTypesReview | null, cell_types_problem: string | null, 
+/**
+ * Where the cell types come from, or why there are none.
+ */
+origin: Origin | null, 
 /**
  * Those that can serve the loaded reference, or the lack of one.
  */

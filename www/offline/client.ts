@@ -4,6 +4,7 @@ import { job, prefetch } from "../engine/client";
 import { changing, files } from "../state/files";
 import { catalogue } from "../state/recipe";
 import { results } from "../state/results";
+import { review } from "../state/review";
 import { type Ask, BLOCKED } from "./protocol";
 
 /** The large files that are fetched on demand are kept after the first results, or at the latest after this. */
@@ -65,6 +66,10 @@ async function register(workers: ServiceWorkerContainer) {
 
   const keepEverything = () => ask(registration.active, "keep everything");
   effect(() => void (results.value && keepEverything()));
+  effect(() => {
+    const tissue = review.value?.origin?.tissue;
+    if (tissue) ask(registration.active, { tissue });
+  });
   setTimeout(keepEverything, KEEP_EVERYTHING_AFTER_MS);
   // The service worker outlives the tab, so even a short visit leaves the whole program.
   addEventListener("pagehide", keepEverything);

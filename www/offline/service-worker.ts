@@ -33,6 +33,8 @@ const OURS = `cellsift ${scope} `;
 const CACHE = OURS + version;
 
 const isOnDemand = (path: string) => path.startsWith("data/");
+/** Of expression; those of methylation are small enough to keep for everyone. */
+const isReference = (path: string) => /^data\/(human|mouse)-(?!blood-)/.test(path);
 
 /** A file of this version and of no other. */
 async function file(path: string): Promise<Response> {
@@ -84,6 +86,9 @@ self.addEventListener("fetch", (event) => {
   if (method === "GET" && url.startsWith(scope) && hashes.has(path)) event.respondWith(respond(path));
 });
 
-self.addEventListener("message", (event) =>
-  event.waitUntil(event.data === "take over" ? takeOver(event.source) : keep(isOnDemand).catch(() => {})),
-);
+self.addEventListener("message", (event) => {
+  const ask = event.data;
+  const isWanted = (path: string) =>
+    typeof ask === "string" ? isOnDemand(path) && !isReference(path) : path === `data/${ask.tissue}.tsv.gz`;
+  event.waitUntil(ask === "take over" ? takeOver(event.source) : keep(isWanted).catch(() => {}));
+});

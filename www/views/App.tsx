@@ -45,8 +45,11 @@ export function App() {
       <footer class="help">
         cellsift {catalogue.value?.version}
         {threads.value !== null && `, running in this tab on ${count(threads.value, "thread")}`}. Free
-        software under the MIT or Apache 2.0 licence, with{" "}
-        <a href="#manual/NOTICE">data under their own terms</a>.
+        software under the MIT or Apache 2.0 licence, with <a href="#manual/NOTICE">data</a> and{" "}
+        <a href="data/libraries.NOTICE.txt" target="_blank" rel="noopener">
+          libraries
+        </a>{" "}
+        under their own terms.
       </footer>
       <StatusBar />
     </>

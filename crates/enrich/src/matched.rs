@@ -4,7 +4,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::{EnrichError, EnrichOptions, GeneSets, ensure};
-use crate::genes::{GeneIndex, GeneMap};
+use crate::genes::{GeneIndex, GeneMap, IdKind, Species};
 use crate::notice::{Notice, count, list};
 
 /// Below this share on both sides, the ids are probably of different kinds or species.
@@ -34,7 +34,7 @@ pub struct MatchedSets<'a> {
 pub(super) type Members = Vec<(usize, Vec<u32>)>;
 
 impl<'a> MatchedSets<'a> {
-    /// Ensembl versions and letter case are ignored; with `map`, human ids of different kinds meet too.
+    /// Ensembl versions and letter case are ignored; with `map`, ids of different kinds and orthologues meet too.
     pub fn new(
         sets: &'a GeneSets,
         genes: impl IntoIterator<Item = &'a str>,
@@ -67,6 +67,9 @@ impl<'a> MatchedSets<'a> {
             count(coverage.tested_genes, "tested gene")
         );
         let mut notices = sets.notices.clone();
+        let [own, tested] =
+            [IdKind::of(sets.genes.iter().map(String::as_str)), IdKind::of(genes.iter().copied())];
+        notices.extend(Species::borrowing(file, own.species(), tested.species()).filter(|_| map.is_some()));
         notices.push(if of_sets.max(of_tested) < POOR_MATCH {
             Notice::warning(format!("Only {found}: {advice}."))
         } else {

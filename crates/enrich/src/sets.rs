@@ -39,7 +39,11 @@ pub struct BundledSets {
 }
 
 impl GeneSets {
-    pub const BUNDLED: [BundledSets; 3] = [
+    pub const BUNDLED: [BundledSets; 7] = [
+        BundledSets { name: "Hallmark (human)", path: "data/hallmark-human.gmt.gz" },
+        BundledSets { name: "Hallmark (mouse)", path: "data/hallmark-mouse.gmt.gz" },
+        BundledSets { name: "Reactome (human)", path: "data/reactome-human.gmt.gz" },
+        BundledSets { name: "Reactome (mouse)", path: "data/reactome-mouse.gmt.gz" },
         BundledSets { name: "Gene Ontology: biological process (human)", path: "data/go-bp.gmt.gz" },
         BundledSets { name: "Gene Ontology: molecular function (human)", path: "data/go-mf.gmt.gz" },
         BundledSets { name: "Gene Ontology: cellular component (human)", path: "data/go-cc.gmt.gz" },

@@ -1,5 +1,6 @@
 //! Cell type proportions from a reference, and the gene ids that join the two.
 
+pub mod atlas;
 pub mod genes;
 pub mod proportions;
 

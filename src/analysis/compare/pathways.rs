@@ -100,7 +100,7 @@ impl Session {
         let sets = GeneSets::read(gmt, &self.host.limits, &progress.part(0.02)).map_err(DataError::from)?;
         let genes = names_for(&sets, &calls.genes);
         let map = match needs_map(texts(&genes), texts(&sets.genes)) {
-            true => Some(self.gene_map().ok_or(AnalysisError::NeedsGeneMap)?),
+            true => Some(self.needed_gene_map()?),
             false => None,
         };
         let options = EnrichOptions {

@@ -75,7 +75,7 @@ impl View<'_> {
             && !known.missing.is_empty()
             && needs_map(ids, known.missing.iter().map(String::as_str))
         {
-            return Err(AnalysisError::NeedsGeneMap);
+            return Err(AnalysisError::NeedsData(GeneMap::FILE.to_owned()));
         }
         let initial = self.initial_effects(&known.found);
         let tally = |(k, name): (usize, &String)| {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use ts_rs::TS;
 
 use super::has;
-use crate::analysis::{EstimationRecipe, Recipe};
+use crate::analysis::{EstimationRecipe, Recipe, Shares};
 use crate::io::cells::CellChoices;
 use crate::options::{as_typed, differences};
 use crate::proportions::EstimatorOptions;
@@ -180,7 +180,18 @@ impl Flags {
             options,
             cells: CellChoices { cell_type, subject, pool_subjects },
             purity_column,
+            tissue,
+            most_cell_types,
+            given_shares,
         } = estimation;
+        let has_own =
+            [Role::Proportions, Role::Signature, Role::Cells].into_iter().any(|role| has(inputs, role));
+        self.optional("tissue", tissue.as_deref().filter(|_| !has_own))?;
+        self.optional("most-cell-types", most_cell_types.map(|most| most.to_string()).as_deref())?;
+        self.optional(
+            "shares",
+            (*given_shares == Shares::Cells && has(inputs, Role::Proportions)).then_some("cells"),
+        )?;
         for (name, text) in differences(options, base) {
             if name == "estimator" && !has(inputs, Role::Proportions) {
                 self.value("estimator", &text)?;

@@ -13,6 +13,7 @@ mod recipe_flags;
 mod run;
 mod signature;
 mod simulate;
+mod tissues;
 
 use std::process::ExitCode;
 
@@ -38,6 +39,8 @@ enum Command {
     Methods(methods::Args),
     /// Estimate each sample's cell type proportions
     Proportions(Box<proportions::Args>),
+    /// List the built-in references
+    Tissues,
     /// Build a signature matrix from labelled single cells or sorted samples
     Signature(Box<signature::Args>),
     /// Test gene sets against a ranked list
@@ -67,6 +70,7 @@ fn execute(cli: Cli) -> anyhow::Result<()> {
 fn dispatch(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Run(args) => run::run(*args),
+        Command::Tissues => tissues::run(),
         Command::Open(args) => open::run(args),
         Command::Methods(args) => methods::run(args),
         Command::Proportions(args) => proportions::run(*args),

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use cellsift::analysis::{EstimationRecipe, Recipe};
+use cellsift::analysis::{EstimationRecipe, Recipe, Shares};
+use cellsift::atlas::Tissue;
 use cellsift::methods::Method;
 use cellsift::proportions::Estimator;
 use cellsift::study::dataset::{ColumnType, DataRecipe, Merge, Normalisation, Scale};
@@ -103,7 +104,16 @@ pub struct DataFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Estimating proportions")]
 pub struct EstimationFlags {
-    /// dwls, nnls, rpc, svr, icedt, music or deconf [default: the one that suits the data and the reference]
+    /// The built-in reference to use, or none; `cellsift tissues` lists them [default: the one that fits]
+    #[arg(long, value_name = "NAME", value_parser = tissue, conflicts_with_all = ["proportions", "signature", "cells"])]
+    tissue: Option<String>,
+    /// Merge lineages until no more cell types than this are left [default: until the study supports them]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
+    most_cell_types: Option<u32>,
+    /// rna or cells: what the shares in a file of proportions are of [default: rna]
+    #[arg(long, value_name = "OF", value_parser = word::<Shares>)]
+    pub shares: Option<Shares>,
+    /// logfit, dwls, nnls, rpc, svr, icedt, music or deconf [default: the one that suits the data and the reference]
     #[arg(long, value_name = "NAME", conflicts_with = "proportions")]
     estimator: Option<Estimator>,
     /// How many cell types deconf seeks [default: suggested by the data]
@@ -131,6 +141,12 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(column, level)| (column.into(), level.into()))
         .ok_or("write it as COLUMN=LEVEL")
+}
+
+fn tissue(name: &str) -> Result<String, String> {
+    let known =
+        if name.eq_ignore_ascii_case(Tissue::NONE) { Tissue::NONE } else { Tissue::named(name)?.name };
+    Ok(known.to_owned())
 }
 
 fn word<T: DeserializeOwned>(text: &str) -> Result<T, value::Error> {
@@ -167,6 +183,9 @@ impl OptionFlags {
 
 impl EstimationFlags {
     pub fn apply(self, estimation: &mut EstimationRecipe) {
+        update(&mut estimation.tissue, self.tissue);
+        update(&mut estimation.most_cell_types, self.most_cell_types);
+        estimation.given_shares = self.shares.unwrap_or(estimation.given_shares);
         update(&mut estimation.options.estimator, self.estimator);
         update(&mut estimation.options.cell_types, self.cell_types);
         update(&mut estimation.purity_column, self.purity_column);

@@ -14,11 +14,13 @@ import { Composition } from "./Composition";
 import { EditCellTypes } from "./EditCellTypes";
 import { EstimationForm } from "./EstimationForm";
 import { Evidence } from "./Evidence";
+import { Origin } from "./Origin";
 
 export function CellTypesStep() {
   const { data, cell_types, cell_types_problem, study } = review.value ?? {};
   return (
     <Step id="cell-types" number={2} title="Cell types" done={Boolean(cell_types)}>
+      <Origin />
       {filesOf("proportions").length === 0 && <EstimationForm />}
       {cell_types_problem && !data?.needs_scale && (
         <Message tone="error">{sentence(cell_types_problem)}</Message>
@@ -49,6 +51,8 @@ function Mix({ cellTypes: { proportions, notices, estimated } }: { cellTypes: Ce
     () => [proportionsByGroup, proportionsBySample].map((chart) => chart(proportions, groupOf.value)),
     [content],
   );
+  const { level, caveats = [] } = review.value?.origin ?? {};
+  const said = [level, ...caveats];
   const save = () =>
     attempt(async () => download("proportions.tsv", await engine().tableFile(proportions, "sample")));
   return (
@@ -58,7 +62,7 @@ function Mix({ cellTypes: { proportions, notices, estimated } }: { cellTypes: Ce
           <Figure key={chart.title} chart={chart} />
         ))}
       </div>
-      <Notices notices={notices} />
+      <Notices notices={notices.filter(({ text }) => !said.includes(text))} />
       <div class="row">
         <button type="button" class="small" onClick={save}>
           Download proportions

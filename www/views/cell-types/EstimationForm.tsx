@@ -32,13 +32,11 @@ export const estimatorAbout = (estimator: Estimator) =>
 export function EstimationForm() {
   const estimation = recipe.value?.estimation;
   const hasCells = filesOf("cells").length > 0;
-  const hasReference = hasCells || filesOf("signature").length > 0;
+  const hasReference = hasCells || filesOf("signature").length > 0 || Boolean(review.value?.origin?.tissue);
   const estimating = hasReference || Boolean(estimation?.options.estimator);
   return (
     <>
-      <p class="muted">
-        No proportions? Estimate them from a reference of the same tissue, or from the bulk data alone.
-      </p>
+      <p class="muted">A reference of your own, of the same tissue, takes the place of a built-in one.</p>
       <div class="columns-wide file-slots">
         <FileDrop
           label="Signature"

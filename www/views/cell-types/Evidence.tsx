@@ -67,7 +67,7 @@ function Overlap({ overlap }: { overlap: GeneOverlap }) {
     <p class="help">
       {integer(overlap.shared)} of the reference’s {count(overlap.reference_genes, "gene")} (
       {percent(overlap.shared / overlap.reference_genes)}) are in your data
-      {overlap.mapped > 0 && `, ${integer(overlap.mapped)} of them matched through the table of human ids`}.
+      {overlap.mapped > 0 && `, ${integer(overlap.mapped)} of them matched through the table of gene ids`}.
       Your ids look like {overlap.bulk_examples.join(", ")}; the reference’s like{" "}
       {overlap.reference_examples.join(", ")}.
       {overlap.missing_examples.length > 0 && ` Not found: ${overlap.missing_examples.join(", ")}…`}

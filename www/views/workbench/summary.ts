@@ -4,6 +4,7 @@ import type { Recipe } from "../../generated/Recipe";
 import type { Review } from "../../generated/Review";
 import { sentence } from "../../state/problem";
 import { methodName } from "../../state/recipe";
+import { tissueTitle } from "../cell-types/Origin";
 
 /** Estimates below these are not worth reading. */
 const NOTABLE = { seconds: 3, bytes: 1e9 };
@@ -11,7 +12,10 @@ const NOTABLE = { seconds: 3, bytes: 1e9 };
 /** `id` is the element that has the controls. */
 export type Part = { id: string; label: string; text: string; isCaution?: boolean };
 
-export function summary({ data, cell_types, study, group, findings }: Review, recipe: Recipe): Part[] {
+export function summary(
+  { data, cell_types, origin, study, group, findings }: Review,
+  recipe: Recipe,
+): Part[] {
   const { within, covariates, subject, interaction } = recipe.design;
   const design = [
     group && (study?.reference ? `${group}, against ${study.reference}` : group),
@@ -21,6 +25,8 @@ export function summary({ data, cell_types, study, group, findings }: Review, re
     subject && `paired by ${subject}`,
   ];
   const types = cell_types?.proportions.columns.length;
+  const tissue = tissueTitle(origin?.tissue);
+  const source = tissue ? `of ${tissue}` : cell_types?.estimated ? "estimated" : "given";
   const size = data && count(study?.samples ?? data.samples.length, "sample");
   const blocking = findings.filter(({ severity }) => severity === "blocks").length;
   const found = blocking > 0 ? count(blocking, "problem") : count(findings.length, "caution");
@@ -30,7 +36,7 @@ export function summary({ data, cell_types, study, group, findings }: Review, re
     {
       id: "cell-types",
       label: "Cell types",
-      text: types ? `${types}, ${cell_types?.estimated ? "estimated" : "given"}` : "",
+      text: types ? `${types}, ${source}` : origin ? "none" : "",
     },
     { id: "design", label: "Comparison", text: design.filter(Boolean).join("; ") },
     { id: "methods", label: "Method", text: `${methods}${recipe.as_published ? ", as published" : ""}` },

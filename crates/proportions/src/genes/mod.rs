@@ -1,5 +1,6 @@
 //! Finding the same gene in two files that write its id differently.
 
+mod kind;
 mod map;
 
 use std::collections::HashMap;
@@ -11,6 +12,7 @@ use ts_rs::TS;
 
 use crate::order::Order;
 
+pub use kind::*;
 pub use map::*;
 
 /// The id in upper case, without an Ensembl version or `_PAR_Y`.
@@ -125,30 +127,10 @@ pub struct GeneOverlap {
     pub bulk_genes: usize,
     pub reference_genes: usize,
     pub shared: usize,
-    /// Shared genes that only the table of human ids could pair.
+    /// Shared genes that only the table of ids and orthologues could pair.
     pub mapped: usize,
     pub bulk_examples: Vec<String>,
     pub reference_examples: Vec<String>,
     /// Ids of the reference that the bulk data lack.
     pub missing_examples: Vec<String>,
-}
-
-/// Whether the [`GeneMap`] is worth loading: the two lists mostly hold different kinds of id.
-///
-/// ```
-/// use cellsift_proportions::genes::needs_map;
-/// assert!(needs_map(["ENSG00000141510.17"], ["TP53"]));
-/// assert!(!needs_map(["Cd19"], ["TP53"]));
-/// ```
-pub fn needs_map<'a>(a: impl IntoIterator<Item = &'a str>, b: impl IntoIterator<Item = &'a str>) -> bool {
-    commonest_kind(a) != commonest_kind(b)
-}
-
-/// 0 for symbols, 1 for Entrez ids, 2 for Ensembl ids.
-fn commonest_kind<'a>(ids: impl IntoIterator<Item = &'a str>) -> Option<usize> {
-    let mut counts = [0_usize; 3];
-    for id in ids {
-        counts[if ensembl_stem(id).is_some() { 2 } else { usize::from(is_number(id)) }] += 1;
-    }
-    (0..counts.len()).max_by_key(|&kind| counts[kind])
 }

@@ -82,9 +82,7 @@ pub(super) fn estimate(
         combine_rows(proportions.row(sample), profiles.values(), &mut fitted);
         SampleFit::of(&chosen.column(sample).collect::<Vec<_>>(), &fitted)
     };
-    let mut notices = vec![Notice::warning(
-        "Without a reference the components are patterns in the data, which may be cell types, batches or the disease itself. Name them from their marker genes, and trust their trends more than their sizes.",
-    )];
+    let mut notices = vec![Notice::warning(Estimator::REFERENCE_FREE_CAVEAT)];
     if options.cell_types.is_none() {
         notices.push(Notice::repair(format!(
             "The data suggest {types} cell types; set the number if you know it."

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use super::signature::{self, Profiles};
-use super::{Mixtures, ProportionsError, SampleFit, close};
-use crate::genes::{GeneIndex, GeneMap, GeneOverlap};
+use super::{EstimatorOptions, Mixtures, ProportionsError, SampleFit, close, markers};
+use crate::atlas::TissueProfiles;
+use crate::genes::{GeneIndex, GeneMap, GeneOverlap, IdKind, Species};
 use crate::linalg::simd::{add_scaled, sum};
 use crate::linalg::{LeastSquares, Matrix, combine_rows};
 use crate::notice::{Notice, count, list};
@@ -15,6 +16,9 @@ use crate::study::DataKind;
 use crate::tables::CellSummary;
 use crate::tables::Labelled;
 
+/// A table with this many genes has nearly all of a cell's RNA, so its columns' totals mean something.
+pub(super) const WHOLE_PROFILE: usize = 5000;
+
 /// Genes as pairs of a reference row and a bulk row.
 pub(super) struct Shared {
     pub pairs: Vec<(usize, usize)>,
@@ -23,7 +27,7 @@ pub(super) struct Shared {
 
 impl Shared {
     /// Matches by whichever of the two sides' namings shares the most genes.
-    fn find(mixtures: &Mixtures, namings: &[&Vec<String>], map: Option<&GeneMap>) -> Self {
+    pub fn find(mixtures: &Mixtures, namings: &[&Vec<String>], map: Option<&GeneMap>) -> Self {
         let mut best: Option<Self> = None;
         for bulk in mixtures.gene_namings() {
             let index = GeneIndex::new(bulk, map);
@@ -62,6 +66,18 @@ impl Shared {
         Ok(shared)
     }
 
+    /// Returns the markers' log lengths. A gene whose length is NaN cannot be one.
+    fn keep_markers(&mut self, profiles: &Matrix, lengths: Option<&[f64]>) -> Option<Vec<f64>> {
+        self.pairs.retain(|&(gene, _)| lengths.is_none_or(|lengths| !lengths[gene].is_nan()));
+        let chosen =
+            markers::choose(&profiles.select_rows(&Vec::from_iter(self.pairs.iter().map(|pair| pair.0))));
+        // Cell types that no gene marks clearly may still be told apart by all genes together.
+        if chosen.len() > 5 * profiles.cols() {
+            self.pairs = chosen.into_iter().map(|at| self.pairs[at]).collect();
+        }
+        lengths.map(|lengths| self.pairs.iter().map(|pair| lengths[pair.0].ln()).collect())
+    }
+
     fn require(&self, needed: usize) -> Result<(), ProportionsError> {
         if self.pairs.len() >= needed {
             return Ok(());
@@ -80,6 +96,8 @@ pub(super) struct Matched {
     pub columns: Matrix,
     /// Samples × genes, with NaN where a value is missing.
     pub samples: Matrix,
+    /// Of the genes, where they are known.
+    pub log_lengths: Option<Vec<f64>>,
     pub overlap: GeneOverlap,
     pub notices: Vec<Notice>,
 }
@@ -89,23 +107,60 @@ impl Matched {
         mixtures: &Mixtures,
         signature: &Labelled,
         map: Option<&GeneMap>,
-        sort_genes: bool,
+        options: &EstimatorOptions,
     ) -> Result<Self, ProportionsError> {
         let mut notices = Vec::new();
-        let signature = tidy(signature, mixtures.kind, &mut notices)?;
+        let mut signature = tidy(signature, mixtures.kind, &mut notices)?;
         let mut shared = Shared::find(mixtures, &[&signature.rows], map);
         let smaller = signature.rows.len().min(mixtures.expression.genes());
         shared.require((signature.columns.len() + 1).max(smaller / 10))?;
-        if 2 * shared.pairs.len() < signature.rows.len() {
+        if 2 * shared.pairs.len() < smaller.max(signature.rows.len().min(WHOLE_PROFILE)) {
             notices.push(Notice::warning(format!(
                 "Most of the signature's genes are not in the bulk data, such as {}.",
                 list(&shared.overlap.missing_examples)
             )));
         }
-        if sort_genes {
+        let is_large = shared.pairs.len() > markers::most_markers(signature.columns.len());
+        let chooses = options.choose_markers && is_large && mixtures.kind != DataKind::Methylation;
+        if options.sort_genes || chooses {
             shared.pairs.order_by_key(|&(gene, _)| &signature.rows[gene]);
         }
-        Self::new(mixtures, &signature, shared, notices)
+        if !chooses {
+            return Self::new(mixtures, &signature, shared, notices);
+        }
+        if signature.rows.len() >= WHOLE_PROFILE {
+            signature = with_equal_totals(signature);
+        }
+        let lengths = marker_lengths(&signature.rows, map);
+        let log_lengths = shared.keep_markers(&signature.values, lengths.as_deref());
+        notices
+            .push(Notice::info(format!("{} were chosen among them.", count(shared.pairs.len(), "marker"))));
+        Ok(Self { log_lengths, ..Self::new(mixtures, &signature, shared, notices)? })
+    }
+
+    pub fn from_atlas(
+        mixtures: &Mixtures,
+        profiles: &TissueProfiles,
+        map: Option<&GeneMap>,
+    ) -> Result<Self, ProportionsError> {
+        /// With fewer for each cell type, some are left without a marker.
+        const GENES_A_TYPE: usize = 15;
+        let TissueProfiles { tissue, table, lengths, can_mark } = profiles;
+        if tissue.methylation != (mixtures.kind == DataKind::Methylation) {
+            let (title, kind) = (tissue.title, mixtures.kind.describe());
+            return Err(ProportionsError::Unsuitable(format!(
+                "the reference of {title} cannot serve {kind}"
+            )));
+        }
+        let mut shared = Shared::find(mixtures, &[&table.rows], map);
+        let mut log_lengths = None;
+        if !tissue.methylation {
+            let usable =
+                lengths.iter().zip(can_mark).map(|(&length, &can)| if can { length } else { f64::NAN });
+            log_lengths = shared.keep_markers(&table.values, Some(&usable.collect::<Vec<_>>()));
+        }
+        shared.require(GENES_A_TYPE * table.columns.len())?;
+        Ok(Self { log_lengths, ..Self::new(mixtures, table, shared, Vec::new())? })
     }
 
     /// Builds a signature from the genes that the bulk data have, and puts both in counts per million.
@@ -117,11 +172,16 @@ impl Matched {
         let mut shared = Shared::with_cells(mixtures, cells, map)?;
         let profiles = Profiles::of(cells)?;
         let (genes, bulk_rows): (Vec<usize>, Vec<usize>) = shared.pairs.iter().copied().unzip();
-        let (markers, mut notices) = profiles.choose_markers(&genes);
+        let lengths = marker_lengths(&cells.genes, map);
+        let can_mark = |gene: &usize| lengths.as_ref().is_none_or(|lengths| !lengths[*gene].is_nan());
+        let (markers, mut notices) =
+            profiles.choose_markers(&Vec::from_iter(genes.iter().copied().filter(can_mark)));
         shared.pairs.retain(|(gene, _)| markers.binary_search(gene).is_ok());
+        let log_lengths =
+            lengths.map(|lengths| shared.pairs.iter().map(|pair| lengths[pair.0].ln()).collect());
         shared.require(cells.cell_types.len() + 1)?;
         notices.push(Notice::info(format!("A signature of {} was built.", count(markers.len(), "marker"))));
-        let mut matched = Self::new(mixtures, &profiles.table, shared, notices)?;
+        let mut matched = Self { log_lengths, ..Self::new(mixtures, &profiles.table, shared, notices)? };
         if !cells.methylation {
             let totals = sample_totals(mixtures, &bulk_rows);
             let shares: Vec<f64> = genes.iter().map(|&gene| sum(profiles.table.values.row(gene))).collect();
@@ -165,8 +225,19 @@ impl Matched {
             )));
         }
         notices.insert(0, describe(&shared.overlap));
+        let own = IdKind::of(reference.rows.iter().map(String::as_str)).species();
+        notices.extend(Species::borrowing("the reference", own, mixtures.species()));
         let genes = genes.iter().map(|&gene| reference.rows[gene].clone()).collect();
-        Ok(Self { cell_types, genes, bulk_rows, columns, samples, overlap: shared.overlap, notices })
+        Ok(Self {
+            cell_types,
+            genes,
+            bulk_rows,
+            columns,
+            samples,
+            log_lengths: None,
+            overlap: shared.overlap,
+            notices,
+        })
     }
 
     /// Fits every sample on the genes that it has values for; None where those are too few.
@@ -219,6 +290,22 @@ pub(super) fn closed_rows(
     }
 }
 
+/// Each gene's length, or NaN if it cannot be a marker. None if few can: those are not real genes.
+fn marker_lengths(genes: &[String], map: Option<&GeneMap>) -> Option<Vec<f64>> {
+    let map = map?;
+    let lengths = Vec::from_iter(genes.iter().map(|gene| map.marker_length(gene).unwrap_or(f64::NAN)));
+    let usable = lengths.iter().filter(|length| !length.is_nan()).count();
+    (usable >= WHOLE_PROFILE.min(genes.len() / 2)).then_some(lengths)
+}
+
+/// With a million in each column, so that amounts of the cell types are shares of RNA.
+pub(super) fn with_equal_totals(mut table: Labelled) -> Labelled {
+    let totals = Vec::from_iter((0..table.columns.len()).map(|k| table.values.column(k).sum::<f64>()));
+    let levels = table.values.values_mut().iter_mut().zip(totals.iter().cycle());
+    levels.filter(|(_, total)| **total > 0.0).for_each(|(level, total)| *level *= 1e6 / total);
+    table
+}
+
 fn sample_totals(mixtures: &Mixtures, genes: &[usize]) -> Vec<f64> {
     let (mut totals, mut values) = (vec![0.0; mixtures.samples.len()], vec![0.0; mixtures.samples.len()]);
     for &gene in genes {
@@ -231,7 +318,7 @@ fn sample_totals(mixtures: &Mixtures, genes: &[usize]) -> Vec<f64> {
 fn describe(overlap: &GeneOverlap) -> Notice {
     let GeneOverlap { shared, reference_genes, mapped, .. } = *overlap;
     let through =
-        if mapped > 0 { format!(", {mapped} of them through the table of human ids") } else { String::new() };
+        if mapped > 0 { format!(", {mapped} of them through the table of gene ids") } else { String::new() };
     Notice::info(format!(
         "The bulk data have {shared} of the reference's {}{through}.",
         count(reference_genes, "gene")
@@ -239,7 +326,7 @@ fn describe(overlap: &GeneOverlap) -> Notice {
 }
 
 /// Averages repeated cell types and genes, and drops the genes that say nothing.
-fn tidy(
+pub(super) fn tidy(
     signature: &Labelled,
     kind: DataKind,
     notices: &mut Vec<Notice>,

@@ -6,14 +6,19 @@ mod deconf;
 pub mod dwls;
 mod error;
 pub mod icedt;
+mod levels;
+mod logfit;
+mod markers;
 mod matched;
 pub mod music;
 mod options;
 mod regression;
+mod rest;
 mod rpc;
 pub mod signature;
 mod subsets;
 mod svr;
+mod uncertainty;
 
 use serde::Serialize;
 use ts_rs::TS;
@@ -21,9 +26,12 @@ use ts_rs::TS;
 pub use agreement::*;
 pub use deconf::Components;
 pub use error::*;
+pub use levels::Levels;
 pub use options::*;
+pub use uncertainty::Uncertainty;
 
-use crate::genes::{self, GeneMap, GeneOverlap};
+use crate::atlas::{TissueProfiles, reweighted, rna_per_cell};
+use crate::genes::{self, GeneMap, GeneOverlap, IdKind, Species};
 use crate::linalg::Matrix;
 use crate::linalg::simd::{dot, sum};
 use crate::notice::{Notice, list};
@@ -60,35 +68,54 @@ pub enum Reference<'a> {
         cells: &'a CellSummary,
         map: Option<&'a GeneMap>,
     },
+    Atlas {
+        profiles: &'a TissueProfiles,
+        map: Option<&'a GeneMap>,
+    },
 }
 
 impl<'a> Reference<'a> {
-    /// Whether ids can be matched only through the [`GeneMap`], which is then worth loading.
+    /// Whether the [`GeneMap`] is worth loading: to pair the ids, or to know which genes can be markers.
     pub fn needs_map(&self, mixtures: &Mixtures) -> bool {
-        let names = match self {
+        let (names, types) = match self {
             Self::None => return false,
-            Self::Signature { signature, .. } => vec![&signature.rows],
-            Self::Cells { cells, .. } => [&cells.genes].into_iter().chain(&cells.symbols).collect(),
+            Self::Atlas { profiles, .. } => (vec![&profiles.table.rows], None),
+            Self::Signature { signature, .. } => (vec![&signature.rows], Some(signature.columns.len())),
+            Self::Cells { cells, .. } => {
+                ([&cells.genes].into_iter().chain(&cells.symbols).collect(), Some(cells.cell_types.len()))
+            }
         };
-        names.iter().all(|names| {
-            let differs = |bulk: Vec<&str>| genes::needs_map(bulk, names.iter().map(String::as_str));
-            mixtures.gene_namings().into_iter().all(differs)
-        })
+        let ids = |at: usize| names[at].iter().map(String::as_str);
+        let is_large = types.is_some_and(|types| names[0].len() > markers::most_markers(types));
+        let differs =
+            |at: usize| mixtures.gene_namings().into_iter().all(|bulk| genes::needs_map(bulk, ids(at)));
+        is_large && IdKind::of(ids(0)) != IdKind::Other || (0..names.len()).all(differs)
     }
 
     pub fn with_map(mut self, given: &'a GeneMap) -> Self {
-        if let Self::Signature { map, .. } | Self::Cells { map, .. } = &mut self {
+        if let Self::Signature { map, .. } | Self::Cells { map, .. } | Self::Atlas { map, .. } = &mut self {
             *map = Some(given);
         }
         self
+    }
+
+    fn map(&self) -> Option<&'a GeneMap> {
+        match *self {
+            Self::None => None,
+            Self::Signature { map, .. } | Self::Cells { map, .. } | Self::Atlas { map, .. } => map,
+        }
     }
 }
 
 impl<'a> Mixtures<'a> {
     /// The genes' ids, and their symbols if there are any.
-    fn gene_namings(&self) -> Vec<Vec<&'a str>> {
+    pub(crate) fn gene_namings(&self) -> Vec<Vec<&'a str>> {
         let symbols = self.symbols.map(|symbols| symbols.iter().map(String::as_str).collect());
         [self.expression.gene_names().collect()].into_iter().chain(symbols).collect()
+    }
+
+    fn species(&self) -> Option<Species> {
+        self.gene_namings().into_iter().rev().find_map(|names| IdKind::of(names).species())
     }
 
     /// The names of the samples for which `chosen` holds, for a sentence; None if there are none.
@@ -123,10 +150,17 @@ impl SampleFit {
 pub struct Estimated {
     /// Samples × cell types; each row sums to 1.
     pub proportions: Labelled,
-    /// Where `proportions` count cells (MuSiC), the same as shares of RNA, which is what bulk data mix.
+    /// Where `proportions` count cells and their sizes are known, the shares of RNA, which is what bulk data mix.
     pub rna_shares: Option<Matrix>,
     pub estimator: Estimator,
     pub fits: Vec<SampleFit>,
+    /// How well a signature suits the data: the median sample's correlation, for expression on the log scale.
+    pub typical_fit: Option<f64>,
+    /// None where the estimator has a cell type without a profile.
+    #[serde(skip)]
+    pub uncertainty: Option<Uncertainty>,
+    #[serde(skip)]
+    pub levels: Option<Levels>,
     /// None without a reference.
     pub overlap: Option<GeneOverlap>,
     /// The signature's genes as positions in the bulk expression, ascending. None for MuSiC and deconf.
@@ -145,6 +179,9 @@ impl Estimated {
             rna_shares: None,
             estimator,
             fits: Vec::new(),
+            typical_fit: None,
+            uncertainty: None,
+            levels: None,
             overlap: None,
             signature_genes: None,
             signature: None,
@@ -156,13 +193,14 @@ impl Estimated {
 
 impl Estimator {
     /// The estimator that runs when the user names none.
-    pub fn default_for(mixtures: &Mixtures, reference: &Reference) -> Self {
+    pub fn default_for(mixtures: &Mixtures, reference: &Reference, options: &EstimatorOptions) -> Self {
         match reference {
             Reference::None => Self::Deconf,
             _ if mixtures.kind == DataKind::Methylation => Self::Rpc,
             _ if mixtures.purity.is_some() => Self::Icedt,
             Reference::Cells { cells, .. } if music::serves_every_type(cells) => Self::Music,
-            _ => Self::Dwls,
+            Reference::Signature { .. } | Reference::Cells { .. } if !options.choose_markers => Self::Dwls,
+            _ => Self::Logfit,
         }
     }
 
@@ -171,7 +209,7 @@ impl Estimator {
         match (self, reference) {
             (Self::Deconf, Reference::None) => None,
             (Self::Deconf, _) => Some("uses no reference; remove the reference or choose another estimator"),
-            (Self::Music | Self::Icedt, _) if kind == DataKind::Methylation => {
+            (Self::Logfit | Self::Music | Self::Icedt, _) if kind == DataKind::Methylation => {
                 Some("is for expression; use rpc for methylation")
             }
             (Self::Music, Reference::Cells { cells, .. }) if music::usable_types(cells).len() >= 2 => None,
@@ -193,37 +231,51 @@ pub fn estimate(
     options: &EstimatorOptions,
     progress: &Progress,
 ) -> Result<Estimated, ProportionsError> {
-    let estimator = options.estimator.unwrap_or_else(|| Estimator::default_for(mixtures, reference));
+    let estimator = options.estimator.unwrap_or_else(|| Estimator::default_for(mixtures, reference, options));
     if let Some(obstacle) = estimator.obstacle(mixtures.kind, reference) {
         return Err(ProportionsError::Unsuitable(format!("{} {obstacle}", estimator.about().title)));
     }
     progress.stage(&format!("Estimating proportions with {}", estimator.about().title));
-    let mut estimated = match *reference {
-        Reference::None => deconf::estimate(mixtures, options, progress)?,
-        Reference::Cells { cells, map } if estimator == Estimator::Music => {
-            music::estimate(mixtures, cells, map, options, progress)?
-        }
-        Reference::Cells { cells, map } => {
-            let matched = Matched::from_cells(mixtures, cells, map)?;
-            regression::estimate(estimator, mixtures, matched, options, progress)?
+    let mut matched = match *reference {
+        Reference::Cells { cells, map } if estimator != Estimator::Music => {
+            Some(Matched::from_cells(mixtures, cells, map)?)
         }
         Reference::Signature { signature, map } => {
-            let matched = Matched::from_signature(mixtures, signature, map, options.sort_genes)?;
-            regression::estimate(estimator, mixtures, matched, options, progress)?
+            Some(Matched::from_signature(mixtures, signature, map, options)?)
         }
+        Reference::Atlas { profiles, map } => Some(Matched::from_atlas(mixtures, profiles, map)?),
+        Reference::Cells { .. } | Reference::None => None,
     };
+    let mut estimated = match (&mut matched, *reference) {
+        (Some(matched), _) => regression::estimate(estimator, mixtures, matched, options, progress)?,
+        (None, Reference::Cells { cells, map }) => music::estimate(mixtures, cells, map, options, progress)?,
+        (None, _) => deconf::estimate(mixtures, options, progress)?,
+    };
+    estimated.levels = Levels::of(mixtures, reference);
+    if let (Reference::Atlas { profiles, map }, Some(matched)) = (*reference, &matched) {
+        let is_as_built = estimated.proportions.columns == profiles.table.columns;
+        if let Some(name) = profiles.tissue.rest.filter(|_| is_as_built) {
+            rest::add(name, (profiles, map), mixtures, matched, &mut estimated);
+        }
+        if let Some(sizes) =
+            rna_per_cell(&estimated.proportions.columns).ok().filter(|_| !profiles.tissue.methylation)
+        {
+            let cells = reweighted(&estimated.proportions.values, |k| 1.0 / sizes[k]);
+            estimated.rna_shares = Some(std::mem::replace(&mut estimated.proportions.values, cells));
+        }
+    }
     if let Reference::Cells { cells, .. } = reference {
         estimated.notices.splice(..0, cells.notices.iter().cloned());
     }
     estimated
         .notices
         .push(Notice::info(format!("Proportions were estimated with {}.", estimator.about().title)));
-    let doubts = doubts(mixtures, &estimated);
+    let doubts = doubts(mixtures, reference, &estimated);
     estimated.notices.extend(doubts);
     Ok(estimated)
 }
 
-fn doubts(mixtures: &Mixtures, estimated: &Estimated) -> Vec<Notice> {
+fn doubts(mixtures: &Mixtures, reference: &Reference, estimated: &Estimated) -> Vec<Notice> {
     const POOR_CORRELATION: f64 = 0.5;
     let mut notices = Vec::new();
     if let Some(samples) = mixtures.name_samples(|i| estimated.fits[i].correlation < POOR_CORRELATION) {
@@ -233,7 +285,7 @@ fn doubts(mixtures: &Mixtures, estimated: &Estimated) -> Vec<Notice> {
     }
     let Labelled { columns, values, .. } = &estimated.proportions;
     let absent: Vec<_> = (0..columns.len()).filter(|&k| values.column(k).all(|p| p == 0.0)).collect();
-    if !absent.is_empty() {
+    if !absent.is_empty() && !matches!(reference, Reference::Atlas { .. }) {
         let absent = list(absent.iter().map(|&k| &columns[k]));
         notices.push(Notice::warning(format!("{absent} came out as 0 in every sample.")));
     }

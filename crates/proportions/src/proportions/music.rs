@@ -3,7 +3,10 @@
 use super::matched::{Matched, Shared, closed_rows};
 use super::regression::Regression;
 use super::signature::SubjectMoments;
-use super::{Estimated, Estimator, EstimatorOptions, Mixtures, ProportionsError, close, distance};
+use super::{
+    Estimated, Estimator, EstimatorOptions, Mixtures, ProportionsError, Uncertainty, close, distance, logfit,
+};
+use crate::atlas::reweighted;
 use crate::genes::GeneMap;
 use crate::linalg::simd::sum;
 use crate::linalg::{Matrix, combine_rows};
@@ -65,14 +68,15 @@ pub fn estimate_to(
     let fit = |music: &Music, _, sample: &[f64]| music.fit(sample, tolerance, weighted_fits, progress);
     let proportions = closed_rows(matched.fit_each(progress, prepare, fit)?, mixtures, Estimator::Music)?;
 
-    let mut rna_shares = Matrix::from_fn(proportions.rows(), moments.len(), |sample, k| {
-        proportions[(sample, k)] * moments[k].cell_size
-    });
-    rna_shares.values_mut().chunks_mut(moments.len()).for_each(|row| _ = close(row));
+    let rna_shares = reweighted(&proportions, |k| moments[k].cell_size);
+    let markers =
+        Matched::from_cells(mixtures, cells, map).ok().filter(|own| own.cell_types == matched.cell_types);
+    let logs = markers.map(|markers| logfit::fit(&markers, &progress.part(0.0))).transpose()?;
     let fits =
         proportions.iter_rows().enumerate().map(|(sample, row)| matched.sample_fit(sample, row)).collect();
     Ok(Estimated {
         fits,
+        uncertainty: logs.map(|logs| Uncertainty::around(&rna_shares, logs)),
         rna_shares: Some(rna_shares),
         overlap: Some(matched.overlap),
         notices: matched.notices,
@@ -91,7 +95,7 @@ fn design(cells: &CellSummary) -> (Labelled, Vec<Notice>) {
     let mut notices = vec![Notice::info("MuSiC's proportions are shares of cells, not of RNA.")];
     if columns.len() < cells.cell_types.len() {
         notices.push(Notice::warning(format!(
-            "MuSiC left out {}, seen in only one subject. DWLS can use every cell type.",
+            "MuSiC left out {}, seen in only one subject. LogFit can use every cell type.",
             list(cells.cell_types.iter().filter(|name| !columns.contains(name)))
         )));
     }

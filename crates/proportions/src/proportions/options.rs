@@ -7,8 +7,11 @@ use ts_rs::TS;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Estimator {
+    /// # LogFit
+    /// Fits folds and allows for the platform; the default for expression.
+    Logfit,
     /// # DWLS
-    /// Weighs genes so that rare cell types count; the default for expression.
+    /// Weighs genes so that rare cell types count.
     Dwls,
     /// # NNLS
     /// Plain least squares without negative proportions, led by the most highly expressed genes.
@@ -42,10 +45,18 @@ pub struct EstimatorAbout {
 
 impl Estimator {
     pub const ALL: &[Self] =
-        &[Self::Dwls, Self::Nnls, Self::Rpc, Self::Svr, Self::Icedt, Self::Music, Self::Deconf];
+        &[Self::Logfit, Self::Dwls, Self::Nnls, Self::Rpc, Self::Svr, Self::Icedt, Self::Music, Self::Deconf];
+
+    pub const REFERENCE_FREE_CAVEAT: &str = "Without a reference the components are patterns in the data, which may be cell types, batches or the disease itself. Name them from their marker genes, and trust their trends more than their sizes.";
 
     pub fn about(self) -> EstimatorAbout {
         let [name, title, summary, citation] = match self {
+            Self::Logfit => [
+                "logfit",
+                "LogFit",
+                "Fits the markers' log levels robustly, allowing for gene length and for each gene's bias on your platform.",
+                "cellsift's own; its manual has the method under Cell type proportions",
+            ],
             Self::Dwls => [
                 "dwls",
                 "DWLS",
@@ -123,6 +134,9 @@ pub struct EstimatorOptions {
     /// # Run to convergence
     /// Iterates DWLS, ICeD-T and MuSiC until each sample settles; their packages stop much sooner.
     pub converge: bool,
+    /// # Choose markers
+    /// Keeps only the best markers of a table with many genes. Otherwise all are used, and DWLS is the default.
+    pub choose_markers: bool,
     /// # Ignore the order of genes
     /// Sorts genes by id first. Otherwise the order of the signature's rows affects DWLS.
     pub sort_genes: bool,
@@ -144,6 +158,7 @@ impl Default for EstimatorOptions {
             cell_types: None,
             seed: 1,
             converge: true,
+            choose_markers: true,
             sort_genes: true,
             mend_zeros: true,
             svr_scale_each_type: false,
@@ -157,6 +172,7 @@ impl EstimatorOptions {
     pub fn published() -> Self {
         Self {
             converge: false,
+            choose_markers: false,
             sort_genes: false,
             mend_zeros: false,
             svr_scale_each_type: true,

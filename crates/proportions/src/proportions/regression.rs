@@ -4,20 +4,27 @@ use super::dwls::{Dwls, Stop};
 use super::matched::{Matched, closed_rows};
 use super::rpc::Huber;
 use super::svr::Svr;
-use super::{Estimated, Estimator, EstimatorOptions, Mixtures, ProportionsError, icedt};
+use super::{Estimated, Estimator, EstimatorOptions, Mixtures, ProportionsError, Uncertainty, icedt, logfit};
 use crate::linalg::{Matrix, Nnls, WeightedGram, cholesky, combine_rows, row_products};
 use crate::progress::Progress;
+use crate::stats::median;
+use crate::study::DataKind;
 
 pub(super) fn estimate(
     estimator: Estimator,
     mixtures: &Mixtures,
-    mut matched: Matched,
+    matched: &mut Matched,
     options: &EstimatorOptions,
     progress: &Progress,
 ) -> Result<Estimated, ProportionsError> {
     let mut cell_types = matched.cell_types.clone();
+    let is_expression = mixtures.kind != DataKind::Methylation;
+    let own_share = if estimator == Estimator::Logfit { 1.0 } else { 0.0 };
+    // Whichever estimator gives the shares, LogFit says how sure they are and how well the reference suits.
+    let logs = is_expression.then(|| logfit::fit(matched, &progress.part(own_share))).transpose()?;
     let columns = |genes: &[usize]| matched.columns.select_columns(genes);
     let amounts = match estimator {
+        Estimator::Logfit => logs.iter().flat_map(|logs| logs.amounts.clone()).collect(),
         Estimator::Dwls => {
             let stop = if options.converge { Stop::CONVERGED } else { Stop::PUBLISHED };
             let prepare = |genes: &[usize]| Dwls::new(&columns(genes), stop, options.seed);
@@ -35,23 +42,35 @@ pub(super) fn estimate(
             let prepare = |genes: &[usize]| Svr::new(columns(genes), options.svr_scale_each_type);
             matched.fit_each(progress, prepare, |svr, _, sample| svr.fit(sample))?
         }
-        Estimator::Icedt => icedt::estimate(mixtures, &mut matched, &mut cell_types, options, progress)?,
-        _ => nonnegative_fits(&matched, progress)?,
+        Estimator::Icedt => icedt::estimate(mixtures, matched, &mut cell_types, options, progress)?,
+        _ => nonnegative_fits(matched, progress)?,
     };
     let proportions = closed_rows(amounts, mixtures, estimator)?;
     // ICeD-T's tumour, which has no signature, comes first.
     let unsigned = cell_types.len() - matched.cell_types.len();
-    let fits =
-        proportions.iter_rows().enumerate().map(|(i, row)| matched.sample_fit(i, &row[unsigned..])).collect();
+    let linear_fit = |(i, row): (usize, &[f64])| matched.sample_fit(i, &row[unsigned..]);
+    let fits: Vec<_> = match &logs {
+        Some(logs) if estimator == Estimator::Logfit => logs.fits.clone(),
+        _ => proportions.iter_rows().enumerate().map(linear_fit).collect(),
+    };
+    let correlations =
+        logs.as_ref().map_or(&fits, |logs| &logs.fits).iter().map(|fit| fit.correlation.max(-1.0));
+    let typical_fit = Some(median(&mut correlations.collect::<Vec<_>>()));
+    let uncertainty = (unsigned == 0).then(|| match logs {
+        Some(logs) => Uncertainty::around(&proportions, logs),
+        None => Uncertainty::linear(matched, &proportions),
+    });
     let report = matched.report();
-    matched.notices.extend(report.doubt());
-    matched.bulk_rows.sort_unstable();
+    let mut signature_genes = matched.bulk_rows.clone();
+    signature_genes.sort_unstable();
     Ok(Estimated {
         fits,
-        overlap: Some(matched.overlap),
-        signature_genes: Some(matched.bulk_rows),
+        typical_fit,
+        uncertainty,
+        overlap: Some(matched.overlap.clone()),
+        signature_genes: Some(signature_genes),
+        notices: matched.notices.iter().cloned().chain(report.doubt()).collect(),
         signature: Some(report),
-        notices: matched.notices,
         ..Estimated::new(estimator, mixtures, cell_types, proportions)
     })
 }

@@ -11,7 +11,7 @@ use crate::notice::Notice;
 use crate::progress::Progress;
 use crate::results::{AMBIGUOUS_WITH, Effects, Estimate, Extra, GeneList, Status};
 use crate::study::dataset::{DataError, FileChoices};
-use crate::study::{Design, Expression, Study};
+use crate::study::{Design, Expression, Lineages, Study};
 
 impl Session {
     /// Replaces the files and results with a project's, and returns its settings. If that fails, nothing changes.
@@ -24,7 +24,7 @@ impl Session {
         let mut reader = Reader::new(source, self.host.limits, &progress.part(0.6))?;
         let stored::Manifest { written_by, files, recipe, view, results, .. } = reader.manifest()?;
         self.host.limits.check(Limit::Samples, files.len() as u64, source.name())?;
-        let mut session = Self { gene_map: self.gene_map, ..Self::new(self.host) };
+        let mut session = Self { library: self.library.clone(), ..Self::new(self.host) };
         for file in &files {
             let choices = FileChoices { role: Some(file.role), ..file.choices.clone() };
             let progress = progress.part(0.4 / files.len() as f64);
@@ -89,6 +89,15 @@ impl Reader<'_> {
         let depth = self.numbers(stored::DEPTH, samples.len(), 1)?;
         let expression = bulk.select_genes(&rows).select_samples(&columns).with_depth(&depth);
         let proportions = self.matrix(stored::PROPORTIONS, samples.len(), cell_types.len())?;
+        let mut optional = |is_there: bool, entry, rows| {
+            is_there.then(|| self.matrix(entry, rows, cell_types.len())).transpose()
+        };
+        let proportion_errors =
+            optional(results.has_proportion_errors, stored::PROPORTION_ERRORS, samples.len())?;
+        let reference = optional(results.has_reference, stored::REFERENCE, rows.len())?.map(Arc::new);
+        let lineages = results.lineages.unwrap_or_else(|| Lineages::of(&cell_types, None));
+        let mut members = lineages.0.iter().flat_map(|lineage| &lineage.cell_types);
+        self.require(members.all(|&k| k < cell_types.len()), "lineages")?;
 
         let variables = results.variables.into_iter().map(|column| column.restore(samples.len()));
         let variables = variables.collect::<Option<Vec<_>>>().ok_or_else(|| self.misfit("sample columns"))?;
@@ -106,15 +115,25 @@ impl Reader<'_> {
                 proportions: proportions.clone(),
                 design,
                 signature_genes: signature_genes.clone(),
-                reference: None,
-                proportion_errors: None,
-                lineages: crate::study::Lineages::of(&cell_types, None),
+                reference: reference.clone(),
+                proportion_errors: proportion_errors.clone(),
+                lineages: lineages.clone(),
             };
             comparisons.push(self.comparison(position, comparison, study, &statuses)?);
         }
         let timings = results.seconds.into_iter().map(|(step, seconds)| Timing { step, seconds }).collect();
         let (absent_cell_types, notices) = (results.absent_cell_types, results.notices);
-        Ok(Outcome { version, recipe, genes, absent_cell_types, variables, comparisons, notices, timings })
+        Ok(Outcome {
+            version,
+            recipe,
+            genes,
+            origin: results.origin,
+            absent_cell_types,
+            variables,
+            comparisons,
+            notices,
+            timings,
+        })
     }
 
     /// All genes, and the positions of the signature's among those tested.

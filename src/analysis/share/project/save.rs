@@ -95,6 +95,12 @@ impl Writer<'_> {
         self.bytes(stored::GENE_STATUS, &Vec::from_iter(status))?;
         self.numbers(stored::DEPTH, study.expression.depth())?;
         self.numbers(stored::PROPORTIONS, study.proportions.values())?;
+        for (entry, matrix) in [
+            (stored::PROPORTION_ERRORS, study.proportion_errors.as_ref()),
+            (stored::REFERENCE, study.reference.as_deref()),
+        ] {
+            matrix.map(|matrix| self.numbers(entry, matrix.values())).transpose()?;
+        }
 
         let mut comparisons = Vec::new();
         for (position, comparison) in outcome.comparisons.iter().enumerate() {
@@ -118,6 +124,10 @@ impl Writer<'_> {
             samples: study.samples.clone(),
             variables: outcome.variables.iter().map(stored::Column::of).collect(),
             cell_types: study.cell_types.clone(),
+            origin: outcome.origin.clone(),
+            lineages: Some(study.lineages.clone()),
+            has_proportion_errors: study.proportion_errors.is_some(),
+            has_reference: study.reference.is_some(),
             absent_cell_types: outcome.absent_cell_types.clone(),
             statuses: Status::ALL.to_vec(),
             comparisons,

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::analysis::Recipe;
+use crate::analysis::{Origin, Recipe};
 use crate::methods::Method;
 use crate::notice::Notice;
 use crate::proportions::composition::{CompositionTest, ShareTest};
 use crate::results::{self, Cause, CellTypeSet, Estimate, Part, Status, Tree};
 use crate::study::dataset::{FileChoices, Role};
-use crate::study::{DataKind, Factor, Values, Variable};
+use crate::study::{DataKind, Factor, Lineages, Values, Variable};
 
 pub const FORMAT: &str = "cellsift project";
 pub const MANIFEST: &str = "project.json";
@@ -17,6 +17,8 @@ pub const GENES: &str = "results/genes.json";
 pub const GENE_STATUS: &str = "results/gene_status.u8";
 pub const DEPTH: &str = "results/depth.f64";
 pub const PROPORTIONS: &str = "results/proportions.f64";
+pub const PROPORTION_ERRORS: &str = "results/proportion_errors.f64";
+pub const REFERENCE: &str = "results/reference.f64";
 
 /// The folder of one method's numbers in the comparison at `position`.
 pub fn folder(position: usize, method: &str) -> String {
@@ -71,6 +73,15 @@ pub struct Results {
     pub variables: Vec<Column>,
     pub cell_types: Vec<String>,
     pub absent_cell_types: Vec<String>,
+    #[serde(default)]
+    pub origin: Origin,
+    /// None in format 1, where they follow from the names.
+    #[serde(default)]
+    pub lineages: Option<Lineages>,
+    #[serde(default)]
+    pub has_proportion_errors: bool,
+    #[serde(default)]
+    pub has_reference: bool,
     /// What each byte of a `.u8` entry stands for.
     pub statuses: Vec<Status>,
     pub comparisons: Vec<Comparison>,

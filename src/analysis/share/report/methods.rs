@@ -4,6 +4,7 @@ use super::Report;
 use super::html::{Html, number};
 use crate::analysis::share::has;
 use crate::analysis::{Comparison, Recipe};
+use crate::atlas::Tissue;
 use crate::methods::bulk;
 use crate::notice::{count, list};
 use crate::proportions::Estimator;
@@ -91,6 +92,10 @@ impl Report<'_> {
     fn proportions(&self, citations: &mut Citations) -> Option<String> {
         let origin = match self.estimator() {
             Some(estimator) => {
+                let tissue = self.outcome.origin.tissue.as_ref().and_then(|name| Tissue::named(name).ok());
+                let built_in = tissue.map(|Tissue { title, credit, .. }| {
+                    format!("from the built-in reference of {title} ({credit})")
+                });
                 let reference = match estimator {
                     Estimator::Deconf => "from the bulk data alone",
                     _ if has(self.inputs, Role::Signature) => "from a signature matrix",
@@ -98,7 +103,8 @@ impl Report<'_> {
                 };
                 let about = estimator.about();
                 format!(
-                    "estimated {reference} by {} {}",
+                    "estimated {} by {} {}",
+                    built_in.as_deref().unwrap_or(reference),
                     about.title,
                     citations.cite(about.title, about.citation)
                 )

@@ -15,20 +15,25 @@ const STEADY: f64 = 0.03;
 const NEARLY_TIED: f64 = 0.05;
 
 impl Request<'_> {
+    /// With profiles, a cell type is not told from the others by how its share varies, and costs no samples.
+    pub(super) fn has_profiles(&self) -> bool {
+        self.proportions.is_some_and(|proportions| proportions.have_profiles)
+    }
+
     pub(super) fn cell_type_doubts(&self, plan: &Plan) -> Vec<Finding> {
         let (Some(proportions), study) = (self.proportions, &plan.studies[0]) else { return Vec::new() };
         let drop = |name: &String| Remedy::DropCellType { cell_type: name.clone() };
         let mut found = Vec::new();
-        for name in &plan.absent_cell_types {
-            found.push(Finding::warning(
-                format!("{name} is zero in every sample, so it cannot be tested."),
-                [drop(name)],
-            ));
-        }
+        let absent = &plan.absent_cell_types;
+        let text = match &absent[..] {
+            [name] => format!("{name} is zero in every sample, so it cannot be tested."),
+            names => format!("{} are zero in every sample, so they cannot be tested.", list(names)),
+        };
+        found.extend((!absent.is_empty()).then(|| Finding::warning(text, absent.iter().map(drop))));
         if study.cell_types.len() < 2 {
             return found;
         }
-        let mut any_steady = false;
+        let (mut any_steady, mut rare) = (false, Vec::new());
         for (k, name) in study.cell_types.iter().enumerate() {
             let shares = shares(study, k);
             let (level, spread) = (mean(&shares), variance(&shares).sqrt());
@@ -41,11 +46,11 @@ impl Request<'_> {
                 format!(
                     "{name} is absent from a whole group, so it cannot be tested there; the other cell types can."
                 )
+            } else if self.has_profiles() {
+                continue;
             } else if level < RARE {
-                format!(
-                    "{name} makes up only {:.2}% of a sample on average, so only very large changes in it can be found.",
-                    100.0 * level
-                )
+                rare.push((level, k));
+                continue;
             } else if spread < STEADY * level {
                 any_steady = true;
                 format!(
@@ -57,8 +62,24 @@ impl Request<'_> {
             };
             found.push(Finding::warning(text, [merge_with_closest(study, k), drop(name)]));
         }
+        rare.order_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some(&(level, rarest)) = rare.first() {
+            let name = &study.cell_types[rarest];
+            let text = match rare.len() {
+                1 => format!(
+                    "{name} makes up only {:.2}% of a sample on average, so only very large changes in it can be found.",
+                    100.0 * level
+                ),
+                _ => format!(
+                    "{} each make up under {}% of a sample on average, so only very large changes in them can be found.",
+                    list(rare.iter().map(|&(_, k)| &study.cell_types[k])),
+                    100.0 * RARE
+                ),
+            };
+            found.push(Finding::warning(text, [merge_with_closest(study, rarest), drop(name)]));
+        }
         if let Some(tied) = tied_cell_types(&study.proportions, NEARLY_TIED)
-            .filter(|_| !any_steady && plan.check_model().is_ok())
+            .filter(|_| !any_steady && !self.has_profiles() && plan.check_model().is_ok())
         {
             let names: Vec<String> = tied.iter().map(|&k| study.cell_types[k].clone()).collect();
             let text = format!(
@@ -86,20 +107,28 @@ pub(super) fn merge_or_drop(cell_types: &[String], study: &Study) -> Vec<Remedy>
         .collect()
 }
 
-/// Merges a cell type with the one whose share follows its own most closely. There must be another.
+/// Merges a cell type's lineage, or where it has none, the type and the one whose share follows its own most closely.
+/// There must be another.
 fn merge_with_closest(study: &Study, cell_type: usize) -> Remedy {
+    if let Some(lineage) = study.lineages.above(&[cell_type]) {
+        return merge(study, &lineage.cell_types);
+    }
     let own = shares(study, cell_type);
     let closeness = |k: &usize| correlation(&own, &shares(study, *k)).max(-1.0);
     let others = (0..study.cell_types.len()).filter(|&k| k != cell_type);
     let closest = others.max_by(|a, b| closeness(a).total_cmp(&closeness(b))).unwrap_or(cell_type);
-    Remedy::MergeCellTypes { cell_types: [closest, cell_type].map(|k| study.cell_types[k].clone()).to_vec() }
+    merge(study, &[closest, cell_type])
 }
 
-/// Merges the two cell types with the smallest shares.
+/// Merges the lineage of the rarest cell type that has one, or failing that the two with the smallest shares.
 pub(super) fn merge_rarest(study: &Study) -> Option<Remedy> {
     let mut order: Vec<usize> = (0..study.cell_types.len()).collect();
     order.order_by(|&a, &b| mean(&shares(study, a)).total_cmp(&mean(&shares(study, b))));
-    Some(Remedy::MergeCellTypes {
-        cell_types: order.get(..2)?.iter().map(|&k| study.cell_types[k].clone()).collect(),
-    })
+    let lineage =
+        order.iter().find_map(|&k| study.lineages.above(&[k])).map(|lineage| &lineage.cell_types[..]);
+    Some(merge(study, lineage.or(order.get(..2))?))
+}
+
+fn merge(study: &Study, cell_types: &[usize]) -> Remedy {
+    Remedy::MergeCellTypes { cell_types: cell_types.iter().map(|&k| study.cell_types[k].clone()).collect() }
 }

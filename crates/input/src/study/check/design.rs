@@ -19,7 +19,8 @@ const CONFOUNDED: f64 = 0.6;
 
 impl Request<'_> {
     pub(super) fn design_doubts(&self, plan: &Plan) -> Vec<Finding> {
-        let mut found: Vec<Finding> = plan.studies.iter().find_map(strain).into_iter().collect();
+        let mut found: Vec<Finding> =
+            plan.studies.iter().filter(|_| !self.has_profiles()).find_map(strain).into_iter().collect();
         found.extend(self.lone_levels(plan));
         let design = &plan.studies[0].design;
         for covariate in design.chosen_covariates() {

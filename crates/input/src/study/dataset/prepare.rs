@@ -22,6 +22,17 @@ pub struct Prepared {
 }
 
 impl Dataset {
+    /// The studies of [`Self::prepare`] with every gene and no depths: enough to ask whether a method can serve them.
+    pub fn outline(
+        &self,
+        proportions: &Proportions,
+        recipe: &DataRecipe,
+        design: &DesignRecipe,
+    ) -> Result<Vec<Study>, DataError> {
+        let plan = Plan::new(self, Some(proportions), recipe, design)?;
+        plan.check_model().map(|()| plan.studies)
+    }
+
     /// `proportions` are used as they are, so apply [`Proportions::edited`] first. Without any, the studies
     /// have the one cell type "bulk".
     pub fn prepare(

@@ -20,6 +20,8 @@ pub struct Proportions {
     /// Its rows are ids of the dataset's samples; a sample without proportions has no row.
     pub table: Labelled,
     pub notices: Vec<Notice>,
+    /// Whether the cell types' levels of most genes are known, so that they need not be found from the samples.
+    pub have_profiles: bool,
 }
 
 /// Columns in which deconvolution tools report their fit, or people their totals and covariates.
@@ -53,8 +55,7 @@ impl Dataset {
         }
         let given = cell_type_columns(given, name, &mut notices);
         file.content.limits.check(Limit::CellTypes, given.columns.len() as u64, name)?;
-        let mut proportions =
-            Proportions { table: self.rows_of_samples(&given, name, &mut notices)?, notices };
+        let mut proportions = Proportions::new(self.rows_of_samples(&given, name, &mut notices)?, notices);
         proportions.repair(name, recipe)?;
         Ok(Some(proportions))
     }
@@ -150,6 +151,10 @@ pub(super) fn unusable_row(sample: &str) -> String {
 }
 
 impl Proportions {
+    pub fn new(table: Labelled, notices: Vec<Notice>) -> Self {
+        Self { table, notices, have_profiles: false }
+    }
+
     fn repair(&mut self, file: &str, recipe: &DataRecipe) -> Result<(), DataError> {
         let mut sums = self.sums();
         let (typical, largest) = (median(&mut sums), sums.iter().copied().fold(0.0, f64::max));
@@ -287,7 +292,7 @@ impl Proportions {
             values: Matrix::from_fn(kept.len(), types.len(), |row, k| types[k].1[kept[row]]),
             columns: types.into_iter().map(|(name, _)| name).collect(),
         };
-        let mut edited = Self { table, notices };
+        let mut edited = Self { table, notices, ..*self };
         if !recipe.dropped_cell_types.is_empty() {
             edited.rescale();
             edited.notices.push(Notice::repair(format!(
