@@ -1,4 +1,5 @@
-import { files } from "../state/files";
+import { useRef } from "preact/hooks";
+import { changing, files } from "../state/files";
 import { results, running } from "../state/results";
 import { CellTypesStep } from "./cell-types/CellTypesStep";
 import { DataStep } from "./data/DataStep";
@@ -14,7 +15,10 @@ import { StudyBar } from "./workbench/StudyBar";
 
 /** The steps stay mounted while folded, so that they open as they were left and still take dropped files. */
 export function Analyse() {
-  const hasStudy = files.value.length > 0 || running.value;
+  // While one study gives way to another there are no files, and the first screen must not flash by.
+  const hadStudy = useRef(false);
+  const hasStudy = files.value.length > 0 || running.value || (hadStudy.current && changing.value > 0);
+  hadStudy.current = hasStudy;
   return (
     <>
       <ProjectInput />

@@ -1,4 +1,6 @@
 /** Small pieces that the three tabs share. */
+import { useContext } from "preact/hooks";
+import { Provenance } from "../../charts/Figure";
 import { SelectField } from "../../components/fields";
 import { download } from "../../download";
 import { type Engine, engine } from "../../engine/client";
@@ -9,7 +11,13 @@ import "./compare.css";
 type SaveProps = { name: string; make: (api: Engine) => Promise<Blob> };
 
 export function SaveButton({ name, make, children }: SaveProps & { children: string }) {
-  const save = async () => download(name, await make(engine(`Writing ${name}`)));
+  // A table has no room for a caption, so its file's name says what it is of.
+  const about = useContext(Provenance)
+    .replace(/%/g, " percent")
+    .replace(/[^\p{L}\p{N}.]+/gu, "-")
+    .slice(0, 120);
+  const file = about ? name.replace(".", () => `-${about}.`) : name;
+  const save = async () => download(file, await make(engine(`Writing ${name}`)));
   return (
     <button type="button" onClick={() => attempt(save)}>
       {children}
