@@ -12,12 +12,13 @@ use crate::progress::Progress;
 use crate::proportions::composition::{self, CompositionTest};
 use crate::proportions::{Estimated, Estimator};
 use crate::study::check::{Finding, Severity, findings};
-use crate::study::dataset::{Dataset, DatasetSummary, Role};
+use crate::study::dataset::{Dataset, DatasetSummary, Question, Role};
 
 #[derive(Clone, Debug, Default, Serialize, TS)]
 pub struct Review {
     pub data: Option<DatasetSummary>,
     pub data_problem: Option<String>,
+    pub questions: Vec<Question>,
     pub cell_types: Option<CellTypesReview>,
     pub cell_types_problem: Option<String>,
     /// Where the cell types come from, or why there are none.
@@ -68,11 +69,13 @@ impl Session {
         if self.inputs.sources(Role::Expression).is_empty() {
             return Ok(review);
         }
-        let Some(dataset) = noting(self.dataset(recipe, &progress.part(0.1)), &mut review.data_problem)?
-        else {
-            return Ok(review);
-        };
+        let dataset = self.dataset(recipe, &progress.part(0.1));
+        if let Err(AnalysisError::Data(error)) = &dataset {
+            review.questions.extend(error.question());
+        }
+        let Some(dataset) = noting(dataset, &mut review.data_problem)? else { return Ok(review) };
         let dataset = &dataset.value;
+        review.questions = dataset.questions(&self.inputs, &recipe.data);
         let recipe = &with_group(recipe, dataset);
         (review.data, review.group) = (Some(dataset.summary()), recipe.design.group.clone());
 

@@ -97,6 +97,17 @@ impl Session {
         self.inputs.previews().into_iter().flat_map(|preview| preview.repairs).collect()
     }
 
+    /// What the steps that succeed have to say, which may explain why a later one refuses.
+    pub fn notices_so_far(&mut self, recipe: &Recipe) -> Vec<Notice> {
+        let mut all = self.file_notices();
+        if let Ok(dataset) = self.dataset(recipe, &Progress::silent()) {
+            all.extend(dataset.value.notices.iter().cloned());
+            let cell_types = self.cell_types(recipe, &dataset.value, &Progress::silent()).ok().flatten();
+            all.extend(cell_types.into_iter().flat_map(|cell_types| cell_types.proportions.notices));
+        }
+        all
+    }
+
     /// The latest run's results, until a file of the study changes.
     pub fn outcome(&self) -> Option<&Arc<Outcome>> {
         self.outcome.as_ref()
@@ -197,11 +208,22 @@ impl Session {
 
 /// The part of a recipe that [`Dataset::join`] reads, so that a change to the rest does not repeat it.
 pub(super) fn joined_by(recipe: &DataRecipe) -> DataRecipe {
-    let DataRecipe { kind, scale, column_types, renamed_levels, assigned_groups, dropped_samples, .. } =
-        recipe.clone();
+    let DataRecipe {
+        kind,
+        scale,
+        id_columns,
+        paired_samples,
+        column_types,
+        renamed_levels,
+        assigned_groups,
+        dropped_samples,
+        ..
+    } = recipe.clone();
     DataRecipe {
         kind,
         scale,
+        id_columns,
+        paired_samples,
         column_types,
         renamed_levels,
         assigned_groups,

@@ -9,7 +9,7 @@ use rand::RngExt;
 use crate::support::*;
 
 const PIECES: &str = "\t|,|;| |\"|\"\"|\n|\r|\r\n|#|!|#1.2\n|NA|-|.|0|1|-1|e308|1e999|99999999999|%|é|\u{feff}|\0|gene|\
-    sample|total|N_unmapped|__x|1-Mar|!Sample_title|<|>|</c>|<c r=\"XFD1048576\"><v>1</v></c>| t=\"s\"| s=\"9\"|&#10;";
+    sample|total|N_unmapped|__x|1-Mar|!Sample_title|!series_matrix_table_begin\n|#1.3\n9\t9\t1\t2\n|_L001|_EPIC|Run|null|<|>|</c>|<c r=\"XFD1048576\"><v>1</v></c>| t=\"s\"| s=\"9\"|&#10;";
 
 fn damage(bytes: &mut Vec<u8>, random: &mut Stream) {
     let pieces: Vec<&str> = PIECES.split('|').collect();
@@ -58,13 +58,31 @@ impl Fuzzer {
                 text.write(";").replace('.', ",").into_bytes(),
                 text.transposed().tsv(),
                 [b"!Sample_title\ta\n# note\n".to_vec(), annotated.tsv()].concat(),
+                text.with_column(0, "", |row| row.to_string())
+                    .with_column(0, "X", |row| (2 * row).to_string())
+                    .tsv(),
+                text.long(["gene", "sample", "count"]).tsv(),
+                text.map(|row, column, cell| {
+                    if row == 0 || column == 0 { format!("#{cell}_L00{}", row % 2) } else { cell.into() }
+                })
+                .tsv(),
+                [b"#1.3\n5\t16\t1\t1\n".to_vec(), annotated.tsv()].concat(),
+                [b"!Sample_characteristics_ch1\tgroup: a\n!series_matrix_table_begin\n".to_vec(), text.tsv()]
+                    .concat(),
             ]
         };
-        Self { texts: tables.each_ref().map(ways), workbooks: tables.each_ref().map(Text::xlsx) }
+        let workbook = |text: &Text| {
+            let mut book = rust_xlsxwriter::Workbook::new();
+            text.add_to(&mut book, "first", (1, 0));
+            book.worksheets_mut()[0].merge_range(0, 0, 0, 2, "Title", &Default::default()).unwrap();
+            tables[1].add_to(&mut book, "second", (0, 0));
+            book.save_to_buffer().unwrap()
+        };
+        Self { texts: tables.each_ref().map(ways), workbooks: tables.each_ref().map(workbook) }
     }
 
     fn damaged(&self, file: usize, random: &mut Stream) -> Vec<u8> {
-        let mut bytes = self.texts[file][random.random_range(0..6)].clone();
+        let mut bytes = self.texts[file][random.random_range(0..self.texts[file].len())].clone();
         match random.random_range(0..16) {
             0 => bytes = gzip(&bytes),
             1 => bytes.clone_from(&self.workbooks[file]),
@@ -128,6 +146,11 @@ impl Fuzzer {
 #[test]
 fn damaged_files_never_panic_and_the_check_agrees_with_preparation() {
     let fuzzer = Fuzzer::new();
-    let prepared = (0..1000).filter(|&case| fuzzer.run(case)).count();
-    assert!((100..900).contains(&prepared), "the damage should be neither harmless nor total: {prepared}");
+    // FUZZ_CASES=100000 looks further.
+    let cases = std::env::var("FUZZ_CASES").map_or(1000, |cases| cases.parse().unwrap());
+    let prepared = (0..cases).filter(|&case| fuzzer.run(case)).count();
+    assert!(
+        (cases / 10..9 * cases / 10).contains(&prepared),
+        "the damage should be neither harmless nor total: {prepared}"
+    );
 }

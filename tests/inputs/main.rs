@@ -2,9 +2,13 @@
 
 use cellsift_testing as common;
 
+mod cases;
 mod check;
 mod damage;
+mod folders;
 mod forms;
+mod ids;
+mod labels;
 mod limits;
 mod meaning;
 mod roles;

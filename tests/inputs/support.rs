@@ -71,6 +71,13 @@ impl Text {
         Self((0..self.0[0].len()).map(|c| self.0.iter().map(|row| row[c].clone()).collect()).collect())
     }
 
+    /// A row for each value, under `header`.
+    pub fn long(&self, header: [&str; 3]) -> Self {
+        let cells = (1..self.0.len()).flat_map(|r| (1..self.0[0].len()).map(move |c| (r, c)));
+        let rows = cells.map(|(r, c)| vec![self.0[r][0].clone(), self.0[0][c].clone(), self.0[r][c].clone()]);
+        Self([header.map(str::to_owned).to_vec()].into_iter().chain(rows).collect())
+    }
+
     /// Words in quotes, as R writes them.
     pub fn quoted(&self) -> Self {
         self.map(|r, c, cell| {
@@ -173,7 +180,11 @@ pub struct Outcome {
 
 /// Case against control, adjusted for age and batch.
 pub fn outcome(inputs: &Inputs) -> Result<Outcome, DataError> {
-    let Prepared { mut studies, genes, .. } = prepare(inputs, &unnormalised(), &design(&["age", "batch"]))?;
+    outcome_with(inputs, &unnormalised())
+}
+
+pub fn outcome_with(inputs: &Inputs, recipe: &DataRecipe) -> Result<Outcome, DataError> {
+    let Prepared { mut studies, genes, .. } = prepare(inputs, recipe, &design(&["age", "batch"]))?;
     let study = studies.remove(0);
     let Design { tested, covariates, .. } = study.design;
     let adjusted = covariates.into_iter().flat_map(|covariate| covariate.terms).collect();

@@ -12,4 +12,8 @@ subject: string | null,
 /**
  * Takes all cells as one subject's.
  */
-pool_subjects: boolean, };
+pool_subjects: boolean, 
+/**
+ * Where an h5ad file has its counts: a layer, `X` or `raw/X`. By default, wherever there are whole numbers.
+ */
+layer: string | null, };

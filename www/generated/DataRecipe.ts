@@ -15,6 +15,18 @@ kind: DataKind | null,
  */
 scale: Scale | null, 
 /**
+ * The columns that hold the samples' ids, where the files leave a choice.
+ */
+id_columns: Array<string>, 
+/**
+ * For a name in the expression table or the proportions, the sample's id in the study.
+ */
+paired_samples: { [key in string]: string }, 
+/**
+ * Which estimates to use, of a table that stacks those of several methods.
+ */
+proportions_method: string | null, 
+/**
  * Sample sheet columns whose type the user has set.
  */
 column_types: { [key in string]: ColumnType }, 

@@ -16,7 +16,15 @@ suspected_scale: Scale | null,
 /**
  * Whether nothing can run until the user names the scale.
  */
-needs_scale: boolean, has_symbols: boolean, columns: Array<SheetColumn>, 
+needs_scale: boolean, 
+/**
+ * Whether the values look like z-scores, which no scale undoes.
+ */
+is_centred: boolean, 
+/**
+ * The names in the expression table that differ from their samples' ids, each with that id.
+ */
+matched: Array<[string, string]>, has_symbols: boolean, columns: Array<SheetColumn>, 
 /**
  * The column most likely to be the one to compare.
  */

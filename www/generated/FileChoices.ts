@@ -11,4 +11,8 @@ export type FileChoices = { role: Role | null, sheet: string | null, orientation
 /**
  * Chosen on one of STAR's files, it holds for all.
  */
-strand: Strand | null, decimal_mark: DecimalMark | null, };
+strand: Strand | null, decimal_mark: DecimalMark | null, 
+/**
+ * The other roles that the file serves, each with its own choices. None lets it fill any that no file has.
+ */
+also: Array<FileChoices> | null, };

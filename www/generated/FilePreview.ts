@@ -7,7 +7,11 @@ export type FilePreview = { name: string,
 /**
  * None for a file that is not used, because another has its role.
  */
-role: Role | null, guessed: boolean, format: string, 
+role: Role | null, guessed: boolean, 
+/**
+ * The other roles that it serves, from other sheets or columns.
+ */
+also: Array<Role>, format: string, 
 /**
  * Of numbers, or of text in a sample sheet; None for a file that is read only when it is used.
  */

@@ -2,11 +2,12 @@
 import type { CellTypesReview } from "./CellTypesReview";
 import type { DatasetSummary } from "./DatasetSummary";
 import type { Estimator } from "./Estimator";
+import type { FileQuestion } from "./FileQuestion";
 import type { Finding } from "./Finding";
 import type { Origin } from "./Origin";
 import type { StudyReview } from "./StudyReview";
 
-export type Review = { data: DatasetSummary | null, data_problem: string | null, cell_types: CellTypesReview | null, cell_types_problem: string | null, 
+export type Review = { data: DatasetSummary | null, data_problem: string | null, questions: Array<FileQuestion>, cell_types: CellTypesReview | null, cell_types_problem: string | null, 
 /**
  * Where the cell types come from, or why there are none.
  */

@@ -3,4 +3,4 @@
 /**
  * The scale that the expression file is on.
  */
-export type Scale = "linear" | "log2" | "log2_plus_one" | "ln" | "ln_plus_one" | "log10" | "log10_plus_one" | "m_values";
+export type Scale = "linear" | "log2" | "log2_plus_one" | "ln" | "ln_plus_one" | "log10" | "log10_plus_one" | "m_values" | "percent";

@@ -23,7 +23,8 @@ export const changing = signal(0);
 /** The credit and guidance of the example that is loaded, if one is. The user's own files replace all of it. */
 export const example = signal<{ title: string; note: string; credit: string } | null>(null);
 
-export const filesOf = (role: Role, among = files.value) => among.filter((file) => file.role === role);
+export const filesOf = (role: Role, among = files.value) =>
+  among.filter((file) => file.role === role || file.also.includes(role));
 
 /** Work whose outcome other files would make worthless. Any other goes on, and the files wait for it. */
 const ABOUT_THE_FILES: (keyof Calls | null)[] = ["run", "checkMethod", "review", "estimatorAgreement"];

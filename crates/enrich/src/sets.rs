@@ -72,8 +72,13 @@ impl GeneSets {
                     all.genes.len() as u32 - 1
                 })
             };
-            let members: Vec<u32> =
-                row.cells().skip(2).filter(|id| !id.is_empty()).map(&mut position).collect();
+            let members: Vec<u32> = row
+                .cells()
+                .skip(2)
+                .map(without_weight)
+                .filter(|id| !id.is_empty())
+                .map(&mut position)
+                .collect();
             size += (row.cell(0).len() + row.cell(1).len() + 3 * OVERHEAD + 4 * members.len()) as u64;
             limits.check(Limit::LabelSize, size, file)?;
             all.sets.push(GeneSet {
@@ -103,4 +108,9 @@ impl GeneSets {
         }
         Ok(all)
     }
+}
+
+/// Enrichr writes a weight after each gene: `CD4,1.0`.
+fn without_weight(member: &str) -> &str {
+    member.rsplit_once(',').filter(|(_, weight)| weight.parse::<f64>().is_ok()).map_or(member, |(id, _)| id)
 }

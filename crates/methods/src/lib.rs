@@ -161,17 +161,19 @@ impl Method {
             return self.fit(study, options, progress);
         };
         let lost = format!(
-            "{} cannot take missing values, and so loses {} of {}",
-            self.about().name,
+            "cannot take missing values, and so loses {} of {}",
             study.genes() - complete.len(),
             count(study.genes(), "gene")
         );
         if complete.is_empty() {
-            return Err(MethodError::Unsuitable(format!("{lost}; choose another method")));
+            return Err(MethodError::Unsuitable(format!(
+                "{} {lost}; choose another method",
+                self.about().name
+            )));
         }
         let mut effects = self.fit(&study.select_genes(&complete), options, progress)?;
         effects.spread(&complete, study.genes(), Status::MissingValues);
-        effects.notices.push(Notice::warning(format!("{lost}.")));
+        effects.notices.push(Notice::warning(format!("It {lost}.")));
         Ok(effects)
     }
 }

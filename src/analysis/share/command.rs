@@ -60,7 +60,7 @@ impl Flags {
             ("cells", Role::Cells),
             ("cell-labels", Role::CellLabels),
         ] {
-            let files = Vec::from_iter(inputs.files().iter().filter(|file| file.role == Some(role)));
+            let files = Vec::from_iter(inputs.with_role(role));
             if !files.is_empty() && (uses_cells(inputs) || !matches!(role, Role::Cells | Role::CellLabels)) {
                 let paths = Vec::from_iter(files.iter().map(|file| path(file.name())));
                 self.0.push(format!("--{flag} {}", paths.join(" ")));
@@ -74,7 +74,7 @@ impl Flags {
         let choices = Vec::from_iter(files.iter().map(|file| json!(file.choices)));
         let names = choices[0].as_object().into_iter().flat_map(|first| first.keys());
         let mut exact = true;
-        for name in names.filter(|&name| name != "role") {
+        for name in names.filter(|&name| name != "role" && name != "also") {
             let mut values = choices.iter().map(|choices| &choices[name]);
             if let Some(chosen) = values.clone().find(|value| !value.is_null()) {
                 self.0.push(format!("--read {}", quoted(&format!("{flag}.{name}={}", as_typed(chosen)))));
@@ -138,6 +138,9 @@ impl Flags {
         let DataRecipe {
             kind,
             scale,
+            id_columns,
+            paired_samples,
+            proportions_method,
             column_types,
             renamed_levels,
             assigned_groups,
@@ -149,6 +152,12 @@ impl Flags {
             filter_low_counts,
             normalisation,
         } = data;
+        id_columns.iter().try_for_each(|column| self.value("id-column", column))?;
+        for (name, id) in paired_samples {
+            (!name.contains('=')).then_some(())?;
+            self.value("pair", &format!("{name}={id}"))?;
+        }
+        self.optional("proportions-method", proportions_method.as_deref())?;
         let has_flags = renamed_levels.values().all(|names| names.is_empty())
             && assigned_groups.is_empty()
             && *keep_rounded_proportions == base.keep_rounded_proportions
@@ -178,7 +187,7 @@ impl Flags {
     ) -> Option<()> {
         let EstimationRecipe {
             options,
-            cells: CellChoices { cell_type, subject, pool_subjects },
+            cells: CellChoices { cell_type, subject, pool_subjects, layer },
             purity_column,
             tissue,
             most_cell_types,
@@ -203,6 +212,7 @@ impl Flags {
             self.optional("cell-type-column", cell_type.as_deref())?;
             self.optional("cell-subject-column", subject.as_deref().filter(|_| !pool_subjects))?;
             self.switch("pool-subjects", *pool_subjects);
+            self.optional("cell-layer", layer.as_deref())?;
         }
         (purity_column.is_none() || has(inputs, Role::Samples)).then_some(())?;
         self.optional("purity-column", purity_column.as_deref())

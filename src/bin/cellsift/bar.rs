@@ -28,7 +28,8 @@ pub fn with_progress<T>(job: impl FnOnce(&Progress) -> T) -> T {
 }
 
 pub fn print_notices<'a>(notices: impl IntoIterator<Item = &'a Notice>) {
-    for notice in notices {
+    let mut printed = std::collections::HashSet::new();
+    for notice in notices.into_iter().filter(|notice| printed.insert(&notice.text)) {
         let label = match notice.level {
             NoticeLevel::Info => "note",
             NoticeLevel::Repair => "repaired",

@@ -11,7 +11,7 @@ use cellsift::methods::Method;
 use cellsift::robustness::RobustnessOptions;
 
 use crate::bar::{print_notices, with_progress};
-use crate::output::Outputs;
+use crate::output::{Author, Outputs};
 
 const EXCEL: &str = "results.xlsx";
 const CHECKS: &str = "checks.tsv";
@@ -39,7 +39,8 @@ pub struct ExportFlags {
 
 impl ExportFlags {
     /// Refuses, before any work is done, what could not be written after it.
-    pub fn check(&self, outputs: &Outputs, project: Option<&Path>) -> anyhow::Result<()> {
+    pub fn outputs(&self, outputs: Outputs, project: Option<&Path>) -> anyhow::Result<Outputs> {
+        let outputs = outputs.filling(&self.out, Author::Run);
         let optional =
             [self.excel.then_some(EXCEL), self.report.then_some(REPORT), self.checks.map(|_| CHECKS)];
         for path in
@@ -49,7 +50,7 @@ impl ExportFlags {
             let is_project = project.is_some_and(|project| absolute(project).ok() == absolute(&path).ok());
             ensure!(!is_project, "{} is for the results; give the project another name", path.display());
         }
-        project.map_or(Ok(()), |project| outputs.check(project))
+        project.map_or(Ok(()), |project| outputs.check_named(project)).map(|()| outputs)
     }
 
     pub fn check_methods(&self, methods: &[Method]) -> anyhow::Result<()> {

@@ -2,6 +2,7 @@
 
 mod cells;
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -60,10 +61,20 @@ impl FileFlags {
         if let Some(choice) = self.read.iter().find(|choice| !known(choice)) {
             bail!("--read {choice}: start with the file's flag, as in bulk.sheet=Counts");
         }
-        let mut files = Vec::new();
+        let mut files: Vec<(Rc<dyn Source>, FileChoices)> = Vec::new();
+        let mut positions = HashMap::new();
         for (flag, role, paths) in self.by_flag() {
             for path in &if role == Role::Cells { self.cells.counts() } else { paths.to_vec() } {
-                files.push((self.open(path)?, self.choices(flag, role)?));
+                let (file, choices) = (self.open(path)?, self.choices(flag, role)?);
+                // A file under several flags is read once, and serves each of them.
+                let position = *positions.entry(path.canonicalize()?).or_insert(files.len());
+                match files.get_mut(position) {
+                    Some((_, first)) => {
+                        ensure!(first.role != choices.role, "{} is given twice to --{flag}", path.display());
+                        first.also.get_or_insert_default().push(choices);
+                    }
+                    None => files.push((file, FileChoices { also: Some(Vec::new()), ..choices })),
+                }
             }
         }
         let (count, bytes) = (files.len(), files.iter().map(|(file, _)| file.size().max(1)).sum::<u64>());
@@ -79,7 +90,7 @@ impl FileFlags {
     fn open(&self, path: &Path) -> io::Result<Rc<dyn Source>> {
         let file = DiskFile::new(path)?;
         // Files are known by name, so those that share one go by their whole paths.
-        let shares_name = self.paths().filter(|other| other.file_name() == path.file_name()).count() > 1;
+        let shares_name = self.paths().any(|other| other.file_name() == path.file_name() && other != path);
         Ok(Rc::new(if shares_name { file.named(&path.to_string_lossy()) } else { file }))
     }
 

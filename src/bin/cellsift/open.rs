@@ -21,8 +21,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let project = DiskFile::new(&args.project)?;
-    let mut outputs = Outputs::sparing([&args.project]);
-    args.exports.check(&outputs, None)?;
+    let mut outputs = args.exports.outputs(Outputs::sparing([&args.project]), None)?;
 
     let (mut session, mut unpacked) = (Session::new(Host::NATIVE), Vec::new());
     let recipe = with_progress(|progress| {

@@ -43,7 +43,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
     let mut session = Session::new(Host::NATIVE);
     with_progress(|progress| args.files.load(&mut session, progress))?;
-    let dataset = with_progress(|progress| session.dataset(&recipe, progress))?;
+    let dataset = with_progress(|progress| session.dataset(&recipe, progress));
+    let found = dataset.iter().flat_map(|dataset| &dataset.value.notices);
+    print_notices(session.file_notices().iter().chain(found));
+    let dataset = dataset?;
     let mut notices = Vec::new();
     let (estimated, origin) = loop {
         let estimated = with_progress(|progress| session.estimate(&recipe, &dataset.value, progress))?;
@@ -65,7 +68,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
     outputs.write(&args.out, |out| table.write_tsv("sample", out))?;
     outputs.finish()?;
-    print_notices(session.file_notices().iter().chain(&dataset.value.notices).chain(&notices));
+    print_notices(&notices);
     if let Some(components) = &estimated.components {
         print_markers(&estimated.proportions.columns, &components.markers);
     }

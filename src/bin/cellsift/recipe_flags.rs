@@ -75,6 +75,15 @@ pub struct DataFlags {
     /// The scale of the bulk file, such as linear or log2; values that look like logarithms need it
     #[arg(long)]
     scale: Option<Scale>,
+    /// The column that holds the samples' ids, where two would do
+    #[arg(long, value_name = "COLUMN")]
+    id_column: Vec<String>,
+    /// Pair a name in the bulk file or the proportions with a sample's id
+    #[arg(long, value_name = "NAME=ID", value_parser = |text: &str| pair(text).map_err(|_| "write it as NAME=ID"))]
+    pair: Vec<(String, String)>,
+    /// Which estimates to use, of proportions that stack those of several methods
+    #[arg(long, value_name = "METHOD")]
+    proportions_method: Option<String>,
     /// Treat a column of numbers as groups
     #[arg(long, value_name = "COLUMN")]
     as_groups: Vec<String>,
@@ -225,6 +234,9 @@ impl DataFlags {
     pub fn apply(self, data: &mut DataRecipe) {
         update(&mut data.kind, self.kind);
         update(&mut data.scale, self.scale);
+        update(&mut data.proportions_method, self.proportions_method);
+        data.id_columns.extend(self.id_column);
+        data.paired_samples.extend(self.pair);
         data.column_types.extend(self.as_groups.into_iter().map(|column| (column, ColumnType::Groups)));
         data.column_types.extend(self.as_numbers.into_iter().map(|column| (column, ColumnType::Numbers)));
         data.dropped_samples.extend(self.drop_sample);

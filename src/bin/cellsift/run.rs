@@ -27,22 +27,24 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let recipe = args.recipe.into_recipe()?;
-    let mut outputs = Outputs::sparing(args.files.paths().chain(&args.truth));
-    args.exports.check(&outputs, args.project.as_deref())?;
+    let outputs = Outputs::sparing(args.files.paths().chain(&args.truth));
+    let mut outputs = args.exports.outputs(outputs, args.project.as_deref())?;
     let truth = args.truth.as_deref().map(DiskFile::new).transpose()?;
 
     let mut session = Session::new(Host::NATIVE);
     with_progress(|progress| args.files.load(&mut session, progress))?;
-    let methods = with_progress(|progress| session.ready(&recipe, progress))?.recipe.methods;
+    let ready = with_progress(|progress| session.ready(&recipe, progress));
+    let methods = ready.inspect_err(|_| print_notices(&session.notices_so_far(&recipe)))?.recipe.methods;
     args.exports.check_methods(&methods)?;
-    let outcome = with_progress(|progress| session.run(&recipe, progress))?;
+    let outcome = with_progress(|progress| session.run(&recipe, progress));
+    let outcome = outcome.inspect_err(|_| print_notices(&session.notices_so_far(&recipe)))?;
     let scores = truth.map(|truth| session.score(&truth)).transpose()?;
 
     print_notices(&outcome.all_notices());
     args.exports.write(&session, &mut outputs)?;
     if let Some(path) = &args.project {
         with_progress(|progress| {
-            outputs.write(path, |out| session.save_project(&outcome.recipe, progress, out))
+            outputs.write_named(path, |out| session.save_project(&outcome.recipe, progress, out))
         })?;
     }
     outputs.finish()?;

@@ -9,7 +9,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgGroup, ArgMatches, Command};
 
 use crate::bar::with_progress;
-use crate::output::Outputs;
+use crate::output::{Author, Outputs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +26,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let scenario = args.settings.applied_to(&args.scenario)?;
     let files = with_progress(|progress| scenario.draw(progress))?.files();
-    let mut outputs = Outputs::sparing::<PathBuf>([]);
+    let mut outputs = Outputs::sparing::<PathBuf>([]).filling(&args.out, Author::Simulate);
     for file in files {
         outputs.write(&args.out.join(file.name()), |out| out.write_all(file.bytes()))?;
     }

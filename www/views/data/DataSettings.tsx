@@ -8,12 +8,23 @@ import { catalogue, editData, recipe } from "../../state/recipe";
 
 const describe = (scale: Scale | null) => catalogue.value?.scales.find(([other]) => other === scale)?.[1];
 
-export function ScaleQuestion({ data: { suspected_scale } }: { data: DatasetSummary }) {
+export function ScaleQuestion({ data: { suspected_scale, is_centred } }: { data: DatasetSummary }) {
+  if (is_centred) {
+    return (
+      <Message tone="error">
+        <p>
+          These values look like z-scores or other centred values. Cell types mix by their levels, which
+          centring removes, so bring the values as they were before.
+        </p>
+        <ScaleField label="If they are log ratios, their scale is" />
+      </Message>
+    );
+  }
   return (
     <Message tone="warning" heading="Question">
       <p>
-        These values look like {describe(suspected_scale)}. Cell types mix on a linear scale, so that must be
-        undone first. Is it right?
+        These values look like {describe(suspected_scale)}. Cell types mix on the plain, linear scale, so that
+        must be undone first. Is it right?
       </p>
       <div class="row">
         <button type="button" class="primary" onClick={() => editData({ scale: suspected_scale })}>

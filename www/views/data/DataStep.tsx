@@ -10,6 +10,7 @@ import { attempt, sentence } from "../../state/problem";
 import { review } from "../../state/review";
 import { DataSettings, ScaleQuestion } from "./DataSettings";
 import { FileList } from "./FileList";
+import { Matching } from "./Matching";
 import { RefusedFile } from "./RefusedFile";
 import { SampleQuality } from "./SampleQuality";
 import { LeftOut, SampleTable } from "./SampleTable";
@@ -42,7 +43,7 @@ export const loadedAs = (...roles: Role[]) => {
 };
 
 export function DataStep() {
-  const { data, data_problem } = review.value ?? {};
+  const { data, data_problem, questions = [] } = review.value ?? {};
   useDropsAnywhere();
   return (
     <Step id="data" number={1} title="Data" done={Boolean(data)}>
@@ -65,8 +66,11 @@ export function DataStep() {
       {refused.value.map((failure) => (
         <RefusedFile key={failure.file} {...failure} />
       ))}
-      {data_problem && <Message tone="error">{sentence(data_problem)}</Message>}
+      {data_problem && (data || questions.length === 0) && (
+        <Message tone="error">{sentence(data_problem)}</Message>
+      )}
       {files.value.length > 0 && <FileList />}
+      <Matching />
       {data && <WhatWasRead data={data} />}
       {/* A setting can be the reason that there are no data, so these do not depend on them. */}
       {filesOf("expression").length > 0 && (

@@ -1,4 +1,4 @@
-import { type Choice, named, SelectField } from "../../components/fields";
+import { CheckField, type Choice, named, SelectField } from "../../components/fields";
 import type { FileChoices } from "../../generated/FileChoices";
 import type { Role } from "../../generated/Role";
 
@@ -21,11 +21,13 @@ type Props = {
   choices: Partial<FileChoices>;
   sheets?: string[];
   hasStrands?: boolean;
+  /** The other roles that the file serves. */
+  also?: Role[];
   onChange: (choices: Partial<FileChoices>) => void;
 };
 
 /** Corrections to what was guessed about a file. */
-export function FileChoicesForm({ choices, sheets = [], hasStrands, onChange }: Props) {
+export function FileChoicesForm({ choices, sheets = [], hasStrands, also = [], onChange }: Props) {
   const field = <Name extends keyof FileChoices>(name: Name) => ({
     value: choices[name] ?? null,
     onChange: (value: FileChoices[Name] | null) => onChange({ ...choices, [name]: value }),
@@ -37,7 +39,7 @@ export function FileChoicesForm({ choices, sheets = [], hasStrands, onChange }: 
         <SelectField
           label="Sheet"
           {...field("sheet")}
-          choices={[{ value: null, label: "The first" }, ...named(sheets)]}
+          choices={[{ value: null, label: "Work it out" }, ...named(sheets)]}
         />
       )}
       {hasStrands && (
@@ -57,6 +59,14 @@ export function FileChoicesForm({ choices, sheets = [], hasStrands, onChange }: 
         {...field("decimal_mark")}
         choices={choicesOf({ point: "Point (0.25)", comma: "Comma (0,25)" })}
       />
+      {(also.length > 0 || choices.also?.length === 0) && (
+        <CheckField
+          label="Use its other tables too"
+          help="Its other sheets or columns fill the roles that no file has."
+          value={also.length > 0}
+          onChange={(wanted) => onChange({ ...choices, also: wanted ? null : [] })}
+        />
+      )}
     </div>
   );
 }

@@ -32,7 +32,7 @@ export function FileList() {
 }
 
 function FileEntry({ loaded }: { loaded: LoadedFile }) {
-  const { name, role, guessed, format, rows, columns, cells, repairs } = loaded;
+  const { name, role, also, guessed, format, rows, columns, cells, repairs } = loaded;
   const [open, setOpen] = useState(
     loaded.has_strands &&
       loaded.choices.strand === null &&
@@ -45,6 +45,11 @@ function FileEntry({ loaded }: { loaded: LoadedFile }) {
         <span class="badge">
           {role ? `${ROLE_NAMES[role]}${guessed ? ", by its content" : ""}` : "Not used"}
         </span>
+        {also.map((other) => (
+          <span key={other} class="badge">
+            {ROLE_NAMES[other]}
+          </span>
+        ))}
         <strong class="file-name">{name}</strong>
         <span class="help file-shape">
           {format}
@@ -91,6 +96,7 @@ function FileEntry({ loaded }: { loaded: LoadedFile }) {
             choices={loaded.choices}
             sheets={loaded.sheets}
             hasStrands={loaded.has_strands}
+            also={also}
             onChange={(choices) => attempt(() => addFiles([loaded.file], choices))}
           />
         </div>

@@ -15,8 +15,11 @@ pub(super) fn separator_name(separator: u8) -> &'static str {
 /// The first separator that most lines have, and have equally often; failing that, the one most lines have.
 pub(super) fn guess_separator(start: &[u8]) -> u8 {
     let lines = start.split(|&byte| byte == b'\n' || byte == b'\r');
-    let lines =
-        lines.map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty() && !b"#!%".contains(&line[0]));
+    let lines = lines.map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty());
+    let is_plain = |line: &&[u8]| !b"#!%".contains(&line[0]);
+    // If hardly a line is plain, the ids themselves start like comments.
+    let has_plain = lines.clone().filter(is_plain).nth(1).is_some();
+    let lines = lines.filter(|line| !has_plain || is_plain(line));
     let mut budget = 1usize << 17;
     let fits = |(index, line): &(usize, &[u8])| {
         budget = budget.saturating_sub(line.len());

@@ -1,6 +1,9 @@
 //! A small table held as text.
 
-use super::{DecimalMark, Layout, Limit, Limits, ReadError, ReadOptions, Rows, Source, TextRow};
+use super::described::geo_sheet;
+use super::{
+    DecimalMark, Layout, Limit, Limits, ReadError, ReadOptions, Rows, Source, TextRow, is_index_heading,
+};
 use crate::notice::Notice;
 use crate::progress::Progress;
 
@@ -17,6 +20,8 @@ pub struct Grid {
     pub rows: Vec<TextRow>,
     /// The column that most likely holds the rows' ids.
     pub id_column: usize,
+    /// The columns in which a program has numbered the rows.
+    pub row_numbers: Vec<usize>,
     pub decimal_mark: Option<DecimalMark>,
     pub notices: Vec<Notice>,
 }
@@ -26,13 +31,20 @@ impl Grid {
     pub fn read(source: &dyn Source, options: &ReadOptions, limits: &Limits) -> Result<Self, ReadError> {
         let file = source.name();
         let mut stream = Rows::open_with(source, options, limits, &Progress::silent())?;
-        let Layout { mut header, id_column, row_numbers, notices, .. } = Layout::find(&mut stream)?;
+        if let Some(sheet) = geo_sheet(file, stream.head()) {
+            return Ok(sheet);
+        }
+        let Layout { header, id_column, mut row_numbers, sheet, notices, .. } = Layout::find(&mut stream)?;
+        if let Some(sheet) = sheet {
+            return Ok(sheet);
+        }
+        row_numbers.retain(|&column| is_index_heading(&header[column]));
         let (mut rows, mut size) = (Vec::new(), 0);
         let is_workbook = !stream.sheets().is_empty();
         let written_width = stream.head().iter().map(|row| row.cells.len()).min().unwrap_or(0);
         while let Some(row) = stream.next_row()? {
             let mut kept = row.to_text();
-            if kept.is_comment() && kept.filled() < header.len() {
+            if kept.is_comment() && (kept.filled() < 2 || kept.cells.len() < header.len()) {
                 stream.blocks.pass_over(1)?;
                 continue;
             }
@@ -56,14 +68,12 @@ impl Grid {
             limits.check(Limit::Rows, rows.len() as u64, file)?;
             limits.check(Limit::LabelSize, size, file)?;
         }
-        if let Some(column) = row_numbers {
-            header[column].clear();
-        }
         Ok(Self {
             file: file.to_owned(),
             header,
             rows,
             id_column,
+            row_numbers,
             decimal_mark: stream.decimal_mark(),
             notices,
         })
@@ -82,6 +92,7 @@ impl Grid {
         let line = self.rows.first().map_or(1, |row| row.line.saturating_sub(1));
         let rows =
             (self.id_column + 1..self.header.len()).map(|column| TextRow { line, cells: turned(column) });
-        Self { header: turned(self.id_column), rows: rows.collect(), id_column: 0, ..self.clone() }
+        let (header, rows) = (turned(self.id_column), rows.collect());
+        Self { header, rows, id_column: 0, row_numbers: Vec::new(), ..self.clone() }
     }
 }

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::is_among;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum DecimalMark {
@@ -14,6 +16,33 @@ pub enum DecimalMark {
 pub fn is_missing(cell: &str) -> bool {
     const WORDS: [&str; 9] = ["", "NA", "N/A", "NaN", "null", "#N/A", "n.a.", "<NA>", "#NA"];
     WORDS.iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+/// Whether a cell is a clinical record's way to say that there is no value: `[Not Available]`, `'--`, `unknown`.
+pub fn is_unrecorded(cell: &str) -> bool {
+    const WORDS: &str = "unknown unk missing notavailable unavailable notapplicable notreported unreported notevaluated \
+        notrecorded notknown notspecified unspecified notcollected notprovided notassessed notdone notdetermined \
+        nodata declined refused discrepancy";
+    let is_filler = |c: char| "-–—_.?'*".contains(c);
+    let is_error = cell.starts_with('#') && cell.ends_with(['!', '?']);
+    // A lone dash may be the opposite of a plus.
+    cell.chars().all(is_filler) && cell != "-" || is_error || cell.len() < 20 && is_among(cell, WORDS)
+}
+
+/// Such as `1-Mar`, `Sep-02`, `2-Sep-2024`, `2024-09-02` or `9/2/2024`.
+pub fn is_date(id: &str) -> bool {
+    const MONTHS: &str = "jan feb mar mär mrz apr may jun jul aug sep sept oct okt nov dec dez";
+    if id.len() > 19 || !id.contains(['-', '/', '.']) {
+        return false;
+    }
+    let mut parts =
+        id.trim_end_matches(" 00:00:00").split(['-', '/', '.', ' ']).filter(|part| !part.is_empty());
+    let is_digits = |part: &&str| part.len() <= 4 && part.bytes().all(|byte| byte.is_ascii_digit());
+    let (all, numbers) = (parts.clone().count(), parts.clone().filter(is_digits).count());
+    (all, numbers) == (3, 3)
+        || (2..=3).contains(&all)
+            && numbers + 1 == all
+            && parts.any(|part| part.len() <= 4 && is_among(part, MONTHS))
 }
 
 /// The number in a cell: NaN if it is missing or infinite, and None if the cell holds something else.

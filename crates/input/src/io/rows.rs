@@ -99,7 +99,8 @@ impl Rows {
         let (mut rows, mut cells, mut all_cells) = (0, 0, 0);
         let mut next = Block::default();
         let line_size = self.blocks.text.limits.line_size as usize;
-        while rows < HEAD_ROWS && (rows < FEWEST_HEAD_ROWS || cells < HEAD_CELLS) && all_cells < 3_000_000 {
+        let mut fewest = FEWEST_HEAD_ROWS;
+        while (rows < fewest || rows < HEAD_ROWS && cells < HEAD_CELLS) && all_cells < 3_000_000 {
             if self.position == self.block.records.len() {
                 if self.block.bytes.len() > 2 * line_size
                     || self.position > 1 << 20
@@ -117,6 +118,10 @@ impl Rows {
                 all_cells += row.cells.len();
                 if !row.is_comment() {
                     (rows, cells) = (rows + 1, cells + row.cells.len());
+                }
+                if self.head.len() == 1 && self.head[0].cell(0) == "#1.3" {
+                    // A GCT's rows of sample data come before its first gene.
+                    fewest += row.cell(3).parse::<u16>().map_or(0, usize::from);
                 }
                 self.head.push(row);
             }
@@ -210,6 +215,11 @@ impl Rows {
     /// The sheets of a workbook; none for text.
     pub fn sheets(&self) -> &[String] {
         &self.blocks.text.sheets
+    }
+
+    /// The sheet that is being read.
+    pub fn sheet(&self) -> Option<&String> {
+        self.blocks.text.sheet.as_ref()
     }
 
     /// What was guessed in opening the file.

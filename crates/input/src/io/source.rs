@@ -26,7 +26,16 @@ impl DiskFile {
         let named = |error: io::Error| {
             io::Error::new(error.kind(), format!("cannot open {}: {error}", path.display()))
         };
-        Ok(Self { size: path.metadata().map_err(named)?.len(), path: path.to_owned(), name })
+        let facts = path.metadata().map_err(named)?;
+        if !facts.is_file() {
+            let problem = if facts.is_dir() {
+                "it is a folder; name the files in it"
+            } else {
+                "a pipe cannot be read twice; save it as a file"
+            };
+            return Err(named(io::Error::other(problem)));
+        }
+        Ok(Self { size: facts.len(), path: path.to_owned(), name })
     }
 
     /// The same file, known by `name` instead.

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::table_body::{Body, Slot};
-use super::{Labelled, Layout, Limits, ReadError, Rows, Source, TextRow, excerpt, is_annotation_heading};
+use super::{
+    Grid, Labelled, Layout, Limits, ReadError, Rows, Source, excerpt, is_annotation_heading, is_index_heading,
+};
 use crate::linalg::Matrix;
 use crate::notice::{Notice, count, list};
 use crate::progress::Progress;
@@ -26,9 +28,11 @@ pub struct Table {
     /// NaN where a value is missing.
     pub values: Arc<Matrix>,
     pub annotations: Vec<TextColumn>,
+    /// Columns that only number the rows, beside real ids.
+    pub row_numbers: Vec<TextColumn>,
     pub has_header: bool,
-    /// The rows above the header.
-    pub preamble: Vec<TextRow>,
+    /// What the file says about its samples, above the values.
+    pub sheet: Option<Grid>,
     /// The first cell or row that a table of numbers cannot have. A sample sheet may well have one.
     pub fault: Option<ReadError>,
     pub notices: Vec<Notice>,
@@ -54,15 +58,29 @@ impl Table {
             );
             fault = fault.or(Some(ReadError::in_file(&file, problem)));
         }
-        let annotations = names(Slot::Text).zip(body.texts).map(|(name, cells)| TextColumn { name, cells });
+        let (mut annotations, mut row_numbers) = (Vec::new(), Vec::new());
+        for (column, cells) in (0..slots.len()).filter(|&column| slots[column] == Slot::Text).zip(body.texts)
+        {
+            let kind = if layout.row_numbers.contains(&column) { &mut row_numbers } else { &mut annotations };
+            kind.push(TextColumn { name: layout.header[column].clone(), cells });
+        }
+        let mut ids = TextColumn { name: layout.header[layout.id_column].clone(), cells: body.ids };
+        if let Some(entrez) = row_numbers.iter().position(|numbers| are_gene_numbers(numbers, &ids)) {
+            annotations.insert(0, std::mem::replace(&mut ids, row_numbers.remove(entrez)));
+        }
+        let mut notices = layout.notices;
+        if row_numbers.iter().any(|numbers| is_index_heading(&numbers.name)) {
+            notices.push(Notice::repair(format!("The row numbers in {file} were skipped.")));
+        }
         Ok(Self {
-            corner: layout.header[layout.id_column].clone(),
-            values: Arc::new(Matrix::new(body.ids.len(), columns.len(), body.values)),
-            ids: body.ids.into(),
-            annotations: annotations.collect(),
+            corner: ids.name,
+            values: Arc::new(Matrix::new(ids.cells.len(), columns.len(), body.values)),
+            ids: ids.cells.into(),
             has_header: layout.has_header,
-            preamble: layout.preamble,
-            notices: layout.notices,
+            sheet: layout.sheet,
+            annotations,
+            row_numbers,
+            notices,
             columns,
             fault,
             file,
@@ -124,12 +142,21 @@ pub fn read_labelled(
     })
 }
 
+/// Entrez ids beside symbols reach far beyond the row numbers of any table of genes.
+fn are_gene_numbers(numbers: &TextColumn, ids: &TextColumn) -> bool {
+    let largest = numbers.cells.iter().filter_map(|cell| cell.parse::<usize>().ok()).max().unwrap_or(0);
+    let accessions =
+        ids.cells.iter().take(100).filter(|id| id.bytes().filter(u8::is_ascii_digit).count() > 4);
+    largest > (3 * ids.cells.len()).max(100_000) && 2 * accessions.count() < ids.cells.len().min(100)
+}
+
 fn slots(layout: &Layout) -> Vec<Slot> {
     // In a table with genes in columns, a gene may be called like an annotation.
     let may_annotate = layout.header.len() < 5_000;
     let slot = |(column, name): (usize, &String)| match column {
         _ if column == layout.id_column => Slot::Id,
-        _ if Some(column) == layout.row_numbers || column < layout.id_column && name.is_empty() => Slot::Skip,
+        _ if layout.row_numbers.contains(&column) => Slot::Text,
+        _ if column < layout.id_column && name.is_empty() => Slot::Skip,
         _ if !layout.numeric[column] || may_annotate && is_annotation_heading(name) => Slot::Text,
         _ => Slot::Number,
     };

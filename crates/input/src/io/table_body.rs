@@ -4,7 +4,7 @@ use super::blocks::{Block, Blocks, Record};
 use super::dialect::{Splitter, label};
 use super::grid::CELL_OVERHEAD;
 use super::number::leading_number;
-use super::{DecimalMark, Layout, Limit, Limits, ReadError, Rows, Source, excerpt, parse_number};
+use super::{DecimalMark, Layout, Limit, Limits, ReadError, Rows, Source, excerpt, is_date, parse_number};
 use crate::notice::count;
 use crate::parallel;
 
@@ -299,6 +299,10 @@ impl<'a> Parser<'a> {
                  save the file with decimal points and no thousands marks"
                 )
             }
+            Flaw::Words(text) if is_date(&text) => format!(
+                "{text:?} in row {id} under {name} has the format of a date; a spreadsheet may have made it of a \
+                 number such as 1.5, so type the number in again"
+            ),
             Flaw::Words(text) => {
                 format!(
                     "{text:?} in row {id} under {name} is not a number; correct it, or write NA if it is missing"

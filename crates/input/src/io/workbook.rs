@@ -1,11 +1,13 @@
 //! A sheet of an Excel workbook as tab-separated text, with each row on the line of its number.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
+use std::ops::Range;
 
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx};
 use zip::ZipArchive;
 
-use super::{Limit, Limits, ReadError, Source};
+use super::{Format, Limit, Limits, Packaging, ReadError, Source, Stream};
 use crate::notice::list;
 use crate::order::Order;
 use crate::progress::Progress;
@@ -17,10 +19,42 @@ const LONGEST_CELL: usize = 1 << 19;
 /// Strings and styles take several times their size in memory, so they count that much more than sheets.
 const HELD_PART_WEIGHT: u64 = 6;
 
+/// Of the cells that merging hides, this many are given their value.
+const MOST_MERGED: usize = 1 << 18;
+/// No record is dated before 1910, the 3,654th day, so a smaller number only has a date's format.
+const FIRST_DATE: f64 = 3654.0;
+
 pub(super) struct Sheet {
     pub name: String,
     pub all_names: Vec<String>,
     pub text: Vec<u8>,
+}
+
+/// The sheets of a workbook, the visible ones first; none for any other file.
+pub fn sheet_names(
+    source: &dyn Source,
+    limits: &Limits,
+    progress: &Progress,
+) -> Result<Vec<String>, ReadError> {
+    let is_workbook = Packaging::of(source, limits)?.format == Format::Workbook;
+    Ok(if is_workbook { open(source, limits, progress)?.1 } else { Vec::new() })
+}
+
+type Book = Xlsx<BufReader<Box<dyn Stream>>>;
+
+/// The workbook, the names of its sheets, and whether any has merged cells.
+fn open(
+    source: &dyn Source,
+    limits: &Limits,
+    progress: &Progress,
+) -> Result<(Book, Vec<String>, bool), ReadError> {
+    let (file, has_merged) = (source.name(), check_parts(source, limits, progress)?);
+    let stream = source.open().map_err(|error| ReadError::unreadable(file, error))?;
+    let book = Xlsx::new(BufReader::new(stream)).map_err(|error| ReadError::unreadable(file, error))?;
+    let mut sheets = book.sheets_metadata().to_vec();
+    sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
+    sheets.order_by_key(|sheet| sheet.visible != SheetVisible::Visible);
+    Ok((book, sheets.into_iter().map(|sheet| sheet.name).collect(), has_merged))
 }
 
 /// Reads the sheet called `wanted`, or else the first visible one that is not empty.
@@ -31,16 +65,12 @@ pub(super) fn read_sheet(
     progress: &Progress,
 ) -> Result<Sheet, ReadError> {
     let file = source.name();
-    check_parts(source, limits, progress)?;
-    let stream = source.open().map_err(|error| ReadError::unreadable(file, error))?;
-    let mut book = Xlsx::new(BufReader::new(stream)).map_err(|error| ReadError::unreadable(file, error))?;
-    let mut sheets = book.sheets_metadata().to_vec();
-    sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
-    sheets.order_by_key(|sheet| sheet.visible != SheetVisible::Visible);
-    let all_names: Vec<String> = sheets.into_iter().map(|sheet| sheet.name).collect();
+    let (mut book, all_names, has_merged) = open(source, limits, progress)?;
     let is_wanted = |name: &&String| wanted.is_none_or(|wanted| wanted.to_lowercase() == name.to_lowercase());
     for name in all_names.iter().filter(is_wanted).take(100) {
-        let text = sheet_text(&mut book, name, file, limits, progress)?;
+        let merged = if has_merged { book.merge_cells_by_sheet_name(name) } else { Ok(Vec::new()) };
+        let merged = merged.map_err(|error| ReadError::unreadable(file, error))?;
+        let text = sheet_text(&mut book, name, &merged, file, limits, progress)?;
         if !text.is_empty() {
             return Ok(Sheet { name: name.clone(), all_names, text });
         }
@@ -55,7 +85,8 @@ pub(super) fn read_sheet(
 }
 
 /// Unpacks every part without keeping it, since an archive's declared sizes may be untrue.
-fn check_parts(source: &dyn Source, limits: &Limits, progress: &Progress) -> Result<(), ReadError> {
+/// Says whether any cells are merged, as finding which takes another pass.
+fn check_parts(source: &dyn Source, limits: &Limits, progress: &Progress) -> Result<bool, ReadError> {
     let file = source.name();
     let damaged = |error: &dyn std::error::Error| ReadError::unreadable(file, error);
     let stream = source.open().map_err(|error| damaged(&error))?;
@@ -66,7 +97,7 @@ fn check_parts(source: &dyn Source, limits: &Limits, progress: &Progress) -> Res
     }
     let declared = archive.decompressed_size().map_or(0, |size| size.try_into().unwrap_or(u64::MAX));
     limits.check(Limit::WorkbookSize, declared, file)?;
-    let mut total = 0;
+    let (mut total, mut has_merged) = (0, false);
     for index in 0..archive.len() {
         let part = archive.by_index(index).map_err(|error| damaged(&error))?;
         let name = part.name_raw().to_ascii_lowercase();
@@ -82,54 +113,110 @@ fn check_parts(source: &dyn Source, limits: &Limits, progress: &Progress) -> Res
             if run > LONGEST_CELL && name.ends_with(b".xml") {
                 return Err(damaged_cell(file));
             }
+            has_merged |= memchr::memmem::find(bytes, b"mergeCell").is_some();
             total += weight * length as u64;
             limits.check(Limit::WorkbookSize, total, file)?;
             progress.check()?;
             part.consume(length);
         }
     }
-    Ok(())
+    Ok(has_merged)
 }
 
 fn damaged_cell(file: &str) -> ReadError {
     ReadError::unreadable(file, "a cell is out of place or longer than Excel allows")
 }
 
-fn sheet_text<R: std::io::Read + std::io::Seek>(
-    book: &mut Xlsx<R>,
+fn sheet_text(
+    book: &mut Book,
     sheet: &str,
+    merged: &[Dimensions],
     file: &str,
     limits: &Limits,
     progress: &Progress,
 ) -> Result<Vec<u8>, ReadError> {
     let mut cells = book.worksheet_cells_reader(sheet).map_err(|error| ReadError::unreadable(file, error))?;
-    let mut text = Vec::new();
-    // Workbooks leave out empty cells, so each row is padded to the widest before it.
-    let (mut row, mut column, mut last_column) = (0, 0, 0);
-    let repeat = |text: &mut Vec<u8>, byte: u8, times: u32| text.resize(text.len() + times as usize, byte);
-    while let Some(cell) = cells.next_cell().map_err(|error| ReadError::unreadable(file, error))? {
-        let (to_row, to_column) = cell.get_position();
+    let mut text = SheetText::default();
+    let merged: BTreeMap<Position, Position> = merged.iter().map(|area| (area.start, area.end)).collect();
+    // The cells that merging hides, each with where its value is in the text.
+    let (mut hidden, mut room) = (BTreeMap::<Position, Range<usize>>::new(), MOST_MERGED);
+    loop {
+        let cell = cells.next_cell().map_err(|error| ReadError::unreadable(file, error))?;
+        let next = cell.as_ref().map_or((ROWS, 0), |cell| cell.get_position());
+        while let Some(entry) = hidden.first_entry().filter(|entry| *entry.key() < next) {
+            let (position, value) = entry.remove_entry();
+            text.move_to(position).ok_or_else(|| damaged_cell(file))?;
+            text.bytes.extend_from_within(value);
+            limits.check(Limit::WorkbookSize, 2 * text.bytes.len() as u64, file)?;
+        }
+        let Some(cell) = cell else { return Ok(text.finish()) };
         if matches!(cell.get_value(), DataRef::Empty) {
             continue;
         }
-        if to_row >= ROWS || to_column >= COLUMNS || !text.is_empty() && (to_row, to_column) <= (row, column)
-        {
-            return Err(damaged_cell(file));
+        hidden.remove(&next);
+        text.move_to(next).ok_or_else(|| damaged_cell(file))?;
+        let start = text.bytes.len();
+        write_cell(cell.get_value(), &mut text.bytes).map_err(|error| ReadError::unreadable(file, error))?;
+        if let Some(&(bottom, right)) = merged.get(&next) {
+            // A title or a banner, which spreads wider than any row above it, stays one cell.
+            let right =
+                if right < text.most_filled + text.margin && next.1 > text.margin { right } else { next.1 };
+            let area =
+                (next.0..=bottom.min(ROWS - 1)).flat_map(|row| (next.1..=right).map(move |at| (row, at)));
+            for position in area.skip(1).take(room) {
+                hidden.insert(position, start..text.bytes.len());
+                room -= 1;
+            }
         }
-        if to_row > row {
-            repeat(&mut text, b'\t', last_column - column);
-            repeat(&mut text, b'\n', to_row - row);
-            (row, column) = (to_row, 0);
+        // Text is several times shorter than the XML of an honest sheet.
+        limits.check(Limit::WorkbookSize, 2 * text.bytes.len() as u64, file)?;
+        if text.filled == 1 {
             progress.check()?;
         }
-        repeat(&mut text, b'\t', to_column - column);
-        (column, last_column) = (to_column, last_column.max(to_column));
-        write_cell(cell.get_value(), &mut text).map_err(|error| ReadError::unreadable(file, error))?;
-        // Text is several times shorter than the XML of an honest sheet.
-        limits.check(Limit::WorkbookSize, 2 * text.len() as u64, file)?;
     }
-    repeat(&mut text, b'\t', last_column - column);
-    Ok(text)
+}
+
+/// A cell's row and column.
+type Position = (u32, u32);
+
+/// Workbooks leave out empty cells, so each row is padded to the widest before it.
+#[derive(Default)]
+struct SheetText {
+    bytes: Vec<u8>,
+    at: Position,
+    last_column: u32,
+    /// The first column that is in use.
+    margin: u32,
+    /// The cells of this row so far, and of the fullest row above it.
+    filled: u32,
+    most_filled: u32,
+}
+
+impl SheetText {
+    /// None for a cell that is out of place.
+    fn move_to(&mut self, (row, column): Position) -> Option<()> {
+        if row >= ROWS || column >= COLUMNS || self.filled > 0 && (row, column) <= self.at {
+            return None;
+        }
+        self.margin = if self.filled == 0 { column } else { self.margin.min(column) };
+        if row > self.at.0 {
+            self.repeat(b'\t', self.last_column - self.at.1);
+            self.repeat(b'\n', row - self.at.0);
+            (self.at, self.most_filled, self.filled) = ((row, 0), self.most_filled.max(self.filled), 0);
+        }
+        self.repeat(b'\t', column - self.at.1);
+        (self.at.1, self.last_column, self.filled) = (column, self.last_column.max(column), self.filled + 1);
+        Some(())
+    }
+
+    fn repeat(&mut self, byte: u8, times: u32) {
+        self.bytes.resize(self.bytes.len() + times as usize, byte);
+    }
+
+    fn finish(mut self) -> Vec<u8> {
+        self.repeat(b'\t', self.last_column - self.at.1);
+        self.bytes
+    }
 }
 
 fn write_cell(value: &DataRef, out: &mut Vec<u8>) -> std::io::Result<()> {
@@ -142,7 +229,7 @@ fn write_cell(value: &DataRef, out: &mut Vec<u8>) -> std::io::Result<()> {
         DataRef::Int(number) => write!(out, "{number}"),
         DataRef::Float(number) => write!(out, "{number}"),
         DataRef::Bool(truth) => write!(out, "{}", if *truth { "TRUE" } else { "FALSE" }),
-        DataRef::DateTime(date) if date.is_datetime() && (1.0..3e6).contains(&date.as_f64()) => {
+        DataRef::DateTime(date) if date.is_datetime() && (FIRST_DATE..3e6).contains(&date.as_f64()) => {
             let (year, month, day, ..) = date.to_ymd_hms_milli();
             write!(out, "{day}-{}-{year}", MONTHS[usize::from(month).clamp(1, 12) - 1])
         }

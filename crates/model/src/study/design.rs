@@ -122,6 +122,16 @@ pub struct Covariate {
     pub terms: Vec<Term>,
 }
 
+impl Covariate {
+    /// Its name and how it is fitted, such as "batch (4 groups)".
+    pub fn describe(&self) -> String {
+        match self.terms.first().and_then(|term| term.level.as_ref()) {
+            Some(_) => format!("{} ({} groups)", self.name, self.terms.len() + 1),
+            None => format!("{} (as an amount)", self.name),
+        }
+    }
+}
+
 /// The tested column, when it holds groups.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Groups {
@@ -406,7 +416,10 @@ impl Design {
             clauses += &format!(" where {column} is {level}");
         }
         if !self.chosen_covariates().is_empty() {
-            clauses += &format!(", adjusting for {}", list(self.chosen_covariates().iter().map(|c| &c.name)));
+            clauses += &format!(
+                ", adjusting for {}",
+                list(self.chosen_covariates().iter().map(Covariate::describe))
+            );
         }
         if let Some(Subjects { name, paired, .. }) = &self.subjects {
             clauses += &format!(", with samples {} by {name}", if *paired { "paired" } else { "grouped" });

@@ -15,16 +15,17 @@ use crate::order::Order;
 pub use kind::*;
 pub use map::*;
 
-/// The id in upper case, without an Ensembl version or `_PAR_Y`.
+/// The id in upper case, without an Ensembl version, `_PAR_Y`, or the ending of an EPIC v2 probe.
 ///
 /// ```
 /// use cellsift_proportions::genes::plain_id;
 /// assert_eq!(plain_id("ENSG00000182378.14_PAR_Y"), "ENSG00000182378");
+/// assert_eq!(plain_id("cg00000029_TC21"), "CG00000029");
 /// assert_eq!(plain_id("Ac004.1"), "AC004.1");
 /// ```
 pub fn plain_id(id: &str) -> String {
     let mut id = id.trim().to_uppercase();
-    if let Some(length) = ensembl_stem(&id).map(str::len) {
+    if let Some(length) = ensembl_stem(&id).or_else(|| probe_stem(&id)).map(str::len) {
         id.truncate(length);
     }
     id
@@ -37,25 +38,50 @@ fn ensembl_stem(id: &str) -> Option<&str> {
     (number.len() == 11 && is_number(number) && is_number(version)).then_some(stem)
 }
 
+/// Illumina's newer ids end in the probe's strands, its design and its number among replicates.
+fn probe_stem(id: &str) -> Option<&str> {
+    let (stem, ending) = id.rsplit_once('_')?;
+    matches!(ending.as_bytes(), [b'T' | b'B', b'C' | b'O', b'1' | b'2', b'0'..=b'9', ..]).then_some(stem)
+}
+
+/// The names in an id such as StringTie's `id|symbol` or TCGA's `symbol|number`; any other id has one.
+fn names_in(id: &str) -> impl Iterator<Item = &str> {
+    id.split('|').filter(|name| !matches!(*name, "" | "?" | "-"))
+}
+
 fn is_number(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Finds genes in one list of ids: as written, else by [`plain_id`], else through the map.
+/// Finds genes in one list of ids: as written, else by the [`plain_id`] of any name in them, else through the map.
 ///
-/// Where several ids of the list fit, the first in alphabetical order is found, so file order cannot matter.
+/// Where several ids of the list fit, the strongest or else the first in alphabetical order is found, so file order cannot matter.
 pub struct GeneIndex<'a> {
     ids: Vec<&'a str>,
     map: Option<&'a GeneMap>,
+    strength: &'a Strength<'a>,
     exact: HashMap<&'a str, usize>,
     plain: OnceLock<HashMap<String, usize>>,
     mapped: OnceLock<HashMap<u32, usize>>,
 }
 
+/// How strongly the gene at a position is expressed.
+pub type Strength<'a> = dyn Fn(usize) -> f64 + Sync + 'a;
+
 impl<'a> GeneIndex<'a> {
     pub fn new(ids: impl IntoIterator<Item = &'a str>, map: Option<&'a GeneMap>) -> Self {
+        Self::by_strength(ids, map, &|_| 0.0)
+    }
+
+    /// For the rows of a table, of which several may be probes of one gene.
+    pub fn by_strength(
+        ids: impl IntoIterator<Item = &'a str>,
+        map: Option<&'a GeneMap>,
+        strength: &'a Strength<'a>,
+    ) -> Self {
         let ids: Vec<&str> = ids.into_iter().collect();
-        Self { exact: positions_by(&ids, Some), ids, map, plain: OnceLock::new(), mapped: OnceLock::new() }
+        let exact = positions_by(&ids, strength, |id| Some(id).filter(|id| !id.is_empty()));
+        Self { exact, ids, map, strength, plain: OnceLock::new(), mapped: OnceLock::new() }
     }
 
     /// The gene's position in the list.
@@ -65,13 +91,16 @@ impl<'a> GeneIndex<'a> {
 
     /// As [`Self::find`], after a rank that is lower for a closer match.
     fn find_ranked(&self, id: &str) -> Option<(u8, usize)> {
-        let plain = || self.plain.get_or_init(|| positions_by(&self.ids, |id| Some(plain_id(id))));
+        let plain = || {
+            self.plain.get_or_init(|| positions_by(&self.ids, self.strength, |id| names_in(id).map(plain_id)))
+        };
         let mapped = || {
             let map = self.map?;
-            self.mapped.get_or_init(|| positions_by(&self.ids, |id| map.gene(id))).get(&map.gene(id)?)
+            let gene = |id: &str| names_in(id).find_map(|name| map.gene(name));
+            self.mapped.get_or_init(|| positions_by(&self.ids, self.strength, gene)).get(&gene(id)?)
         };
         (self.exact.get(id).map(|&at| (0, at)))
-            .or_else(|| plain().get(&plain_id(id)).map(|&at| (1, at)))
+            .or_else(|| names_in(id).find_map(|name| plain().get(&plain_id(name))).map(|&at| (1, at)))
             .or_else(|| mapped().map(|&at| (2, at)))
     }
 
@@ -108,12 +137,18 @@ impl<'a> GeneIndex<'a> {
     }
 }
 
-fn positions_by<'a, K: Hash + Eq>(ids: &[&'a str], key: impl Fn(&'a str) -> Option<K>) -> HashMap<K, usize> {
+fn positions_by<'a, K: Hash + Eq, Keys: IntoIterator<Item = K>>(
+    ids: &[&'a str],
+    strength: &Strength,
+    keys: impl Fn(&'a str) -> Keys,
+) -> HashMap<K, usize> {
     let mut positions = HashMap::with_capacity(ids.len());
     for (position, &id) in ids.iter().enumerate() {
-        if let Some(key) = key(id) {
+        for key in keys(id) {
             let kept = positions.entry(key).or_insert(position);
-            if id < ids[*kept] {
+            if *kept != position
+                && strength(*kept).total_cmp(&strength(position)).then(id.cmp(ids[*kept])).is_lt()
+            {
                 *kept = position;
             }
         }

@@ -29,8 +29,13 @@ impl Shared {
     /// Matches by whichever of the two sides' namings shares the most genes.
     pub fn find(mixtures: &Mixtures, namings: &[&Vec<String>], map: Option<&GeneMap>) -> Self {
         let mut best: Option<Self> = None;
+        let strength = |row: usize| {
+            let mut values = vec![0.0; mixtures.samples.len()];
+            mixtures.expression.read_raw(row, &mut values);
+            values.iter().map(|value| value.max(0.0)).sum()
+        };
         for bulk in mixtures.gene_namings() {
-            let index = GeneIndex::new(bulk, map);
+            let index = GeneIndex::by_strength(bulk, map, &strength);
             for names in namings {
                 let pairs = index.pairs(names);
                 if best.as_ref().is_none_or(|best| pairs.len() > best.pairs.len()) {

@@ -132,7 +132,7 @@ impl Report<'_> {
         }
         let mut clauses = String::new();
         if !design.covariates.is_empty() {
-            clauses += &format!(", adjusting for {}", list(design.covariates.iter().map(|c| &c.name)));
+            clauses += &format!(", adjusting for {}", list(design.covariates.iter().map(|c| c.describe())));
         }
         if let Some(Subjects { name, paired, .. }) = &design.subjects {
             clauses += &format!(", with samples {} by {name}", if *paired { "paired" } else { "grouped" });

@@ -44,6 +44,9 @@ pub struct CellColumnFlags {
     /// Take all cells as one subject's
     #[arg(long, requires = "cells", conflicts_with = "cell_subject_column")]
     pool_subjects: bool,
+    /// Where an h5ad file has its counts: a layer, X or raw/X [default: wherever there are whole numbers]
+    #[arg(long, value_name = "LAYER", requires = "cells")]
+    cell_layer: Option<String>,
 }
 
 impl CellColumnFlags {
@@ -52,6 +55,7 @@ impl CellColumnFlags {
             cell_type: self.cell_type_column.or(base.cell_type),
             subject: self.cell_subject_column.or(base.subject),
             pool_subjects: self.pool_subjects || base.pool_subjects,
+            layer: self.cell_layer.or(base.layer),
         }
     }
 }

@@ -5,16 +5,16 @@ use hdf5_pure::{DType, Dataset};
 use super::hdf5::Hdf5;
 use super::labels::{Column, Labels};
 use super::sums::{Sums, Target};
-use crate::io::{Limit, Limits, ReadError, Source};
-use crate::notice::Notice;
+use crate::io::{Limit, Limits, ReadError, Source, has_word, is_among};
+use crate::notice::{Notice, count};
 use crate::order::Order;
 use crate::progress::Progress;
 
 /// Values are read this many at a time.
 const PIECE: u64 = 1 << 21;
-/// Where raw counts are kept, the likeliest first, each with the table of its genes.
-const MATRICES: [(&str, &str); 4] =
-    [("layers/counts", "var"), ("layers/raw_counts", "var"), ("raw/X", "raw/var"), ("X", "var")];
+/// The columns of genes that tell RNA from antibodies, guides and peaks, and what they call RNA.
+const FEATURE_COLUMNS: [&str; 4] = ["feature_types", "feature_type", "modality", "assay"];
+const RNA: &str = "geneexpression gex rna";
 const SYMBOL_COLUMNS: [&str; 7] =
     ["feature_name", "gene_symbols", "gene_symbol", "gene_name", "symbol", "gene_ids", "gene_id"];
 
@@ -46,17 +46,38 @@ impl From<ReadError> for Fault {
 impl Fault {
     fn in_file(self, file: &str) -> ReadError {
         match self {
-            Self::Parser(error) => ReadError::unreadable(file, error),
+            Self::Parser(error) => unparsed(file, &error),
             Self::Inconsistent => ReadError::unreadable(file, "its counts do not fit its cells and genes"),
             Self::Read(error) => error,
         }
     }
 }
 
+/// HDF5 has more layouts, filters and types than the parser knows, so only a short or garbled file is called damaged.
+fn unparsed(file: &str, error: &hdf5_pure::Error) -> ReadError {
+    use hdf5_pure::FormatError::*;
+    match error {
+        hdf5_pure::Error::Format(
+            TruncatedFile { .. }
+            | UnexpectedEof { .. }
+            | UnexpectedSourceEof { .. }
+            | ChecksumMismatch { .. }
+            | Source(_),
+        ) => ReadError::unreadable(file, error),
+        _ => ReadError::in_file(
+            file,
+            format!(
+                "it uses a part of HDF5 that is not supported ({error}), such as the layout of HDF5 2.0, zstd or \
+                 float16; read it with anndata and save it again with float32 values and no compression"
+            ),
+        ),
+    }
+}
+
 impl H5ad {
     pub fn open(source: &dyn Source, limits: &Limits) -> Result<Self, ReadError> {
         let name = source.name().to_owned();
-        let file = Hdf5::open(source).map_err(|error| ReadError::unreadable(&name, error))?;
+        let file = Hdf5::open(source).map_err(|error| unparsed(&name, &error))?;
         if file
             .group("obs")
             .and_then(|obs| obs.attrs())
@@ -72,8 +93,8 @@ impl H5ad {
         self.read_labels().map_err(|fault| fault.in_file(&self.name))
     }
 
-    pub fn read(&self, sums: &mut Sums, progress: &Progress) -> Result<(), ReadError> {
-        self.read_counts(sums, progress).map_err(|fault| fault.in_file(&self.name))
+    pub fn read(&self, layer: Option<&str>, sums: &mut Sums, progress: &Progress) -> Result<(), ReadError> {
+        self.read_counts(layer, sums, progress).map_err(|fault| fault.in_file(&self.name))
     }
 
     fn read_labels(&self) -> Result<Labels, Fault> {
@@ -135,8 +156,8 @@ impl H5ad {
         Ok(dataset)
     }
 
-    /// The first matrix that starts with whole numbers; else X.
-    fn likeliest_matrix(&self) -> (&'static str, &'static str) {
+    /// The likeliest matrix that starts with whole numbers; else X.
+    fn likeliest_matrix(&self) -> String {
         let first_values = |path: &str| {
             let values =
                 self.file.dataset(&format!("{path}/data")).or_else(|_| self.file.dataset(path)).ok()?;
@@ -144,24 +165,58 @@ impl H5ad {
             (width <= self.limits.rows)
                 .then(|| values.read_f64_rows(0, 50_000_u64.div_ceil(width.max(1))).ok())?
         };
-        let holds_counts = |(path, _): &(&str, &str)| {
+        let holds_counts = |path: &&String| {
             first_values(path)
                 .is_some_and(|values| values.iter().all(|&value| value >= 0.0 && value.fract() == 0.0))
         };
+        let layers = self.file.group("layers").ok();
+        let mut layers = Vec::from_iter(
+            layers.iter().flat_map(|group| [group.groups(), group.datasets()]).flatten().flatten(),
+        );
+        layers.order_by_key(|name| (name != "counts", name.clone()));
+        // Other layers may hold a part of the reads, such as the unspliced.
+        let (named, others): (Vec<_>, Vec<_>) = layers
+            .iter()
+            .map(|name| format!("layers/{name}"))
+            .partition(|path| has_word(path, "count counts umi umis raw"));
+        let all = [&named[..], &["raw/X".to_owned(), "X".to_owned()], &others].concat();
         // Counts that were corrected for ambient RNA are fractional.
-        let named_counts = || first_values(MATRICES[0].0).map(|_| MATRICES[0]);
-        MATRICES.into_iter().find(holds_counts).or_else(named_counts).unwrap_or(MATRICES[3])
+        let corrected = || named.iter().find(|path| *path == "layers/counts");
+        all.iter().find(holds_counts).or_else(corrected).map_or("X", String::as_str).to_owned()
     }
 
-    fn read_counts(&self, sums: &mut Sums, progress: &Progress) -> Result<(), Fault> {
-        let (path, table) = self.likeliest_matrix();
+    fn read_counts(&self, layer: Option<&str>, sums: &mut Sums, progress: &Progress) -> Result<(), Fault> {
+        let path = &match layer {
+            Some(path @ ("X" | "raw/X")) => path.to_owned(),
+            Some(layer) => format!("layers/{layer}"),
+            None => self.likeliest_matrix(),
+        };
+        if self.file.group(path).is_err() && self.file.dataset(path).is_err() {
+            return Err(ReadError::in_file(
+                &self.name,
+                format!("it has no {path}; choose a layer that it has (--cell-layer)"),
+            )
+            .into());
+        }
+        let table = if path == "raw/X" { "raw/var" } else { "var" };
         sums.note([Notice::info(format!("The cells' values were read from {path} in {}.", self.name))]);
         let (cells, ids) = (sums.cells(&self.index("obs")?)?, self.index(table)?);
         let symbols = SYMBOL_COLUMNS
             .iter()
             .find_map(|name| self.column(table, name).ok().filter(|s| s.len() == ids.len()));
-        let slot =
-            |(at, id): (usize, &String)| sums.gene(id, symbols.as_ref().map(|symbols| symbols[at].as_str()));
+        let mut kinds = FEATURE_COLUMNS.iter().filter_map(|name| self.column(table, name).ok());
+        let kinds =
+            kinds.find(|kinds| kinds.len() == ids.len() && kinds.iter().any(|kind| is_among(kind, RNA)));
+        let is_rna = |at: usize| kinds.as_ref().is_none_or(|kinds| is_among(&kinds[at], RNA));
+        let others = Some((0..ids.len()).filter(|&at| !is_rna(at)).count()).filter(|&others| others > 0);
+        sums.note(others.map(|others| {
+            Notice::repair(format!("Left out {} of {} other than RNA.", count(others, "feature"), self.name))
+        }));
+        let slot = |(at, id): (usize, &String)| {
+            is_rna(at)
+                .then(|| sums.gene(id, symbols.as_ref().map(|symbols| symbols[at].as_str())))
+                .transpose()
+        };
         let genes = ids.iter().enumerate().map(slot).collect::<Result<Vec<_>, _>>()?;
         let mut matrix = Destination { sums, cells, genes, progress };
         match self.file.dataset(&format!("{path}/data")) {
@@ -193,7 +248,7 @@ impl H5ad {
                 }
                 let (cell, gene) = if by_gene { (index as usize, line) } else { (line, index as usize) };
                 let (&cell, &gene) = to.cells.get(cell).zip(to.genes.get(gene)).ok_or(Fault::Inconsistent)?;
-                to.sums.add(cell, gene, value);
+                gene.into_iter().for_each(|gene| to.sums.add(cell, gene, value));
             }
             to.progress.advance(length as f64 / total as f64).map_err(ReadError::from)?;
         }
@@ -204,7 +259,8 @@ impl H5ad {
 struct Destination<'a, 'b> {
     sums: &'a mut Sums<'b>,
     cells: Vec<Option<Target>>,
-    genes: Vec<usize>,
+    /// None for a feature that is not RNA.
+    genes: Vec<Option<usize>>,
     progress: &'a Progress,
 }
 
@@ -224,7 +280,8 @@ fn read_dense(values: &Dataset, to: &mut Destination) -> Result<(), Fault> {
             let tile =
                 values.read_f64_region(&[top, left], &[cells_here.len() as u64, genes_here.len() as u64])?;
             for (&cell, row) in cells_here.iter().zip(tile.chunks(genes_here.len())) {
-                genes_here.iter().zip(row).for_each(|(&gene, &value)| to.sums.add(cell, gene, value));
+                let of_rna = genes_here.iter().zip(row).filter_map(|(&gene, &value)| Some((gene?, value)));
+                of_rna.for_each(|(gene, value)| to.sums.add(cell, gene, value));
             }
             to.progress.advance(tile.len() as f64 / (cells * genes) as f64).map_err(ReadError::from)?;
         }

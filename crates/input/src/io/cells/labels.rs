@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::io::{Layout, Limit, Limits, ReadError, Rows, Source, is_missing};
+use crate::io::{
+    Layout, Limit, Limits, ReadError, Rows, Source, is_among, is_missing, is_unrecorded, plain_name,
+};
 use crate::notice::list;
 use crate::progress::Progress;
 
@@ -24,6 +26,9 @@ const TYPE_WORDS: &[&str] = &[
     "louvain",
     "class",
 ];
+/// What annotators call the droplets that they could give no type.
+const UNLABELLED: &str = "none unassigned unlabelled unlabeled unannotated unclassified unidentified undetermined \
+    undefined doublet doublets multiplet multiplets lowquality";
 const SUBJECT_WORDS: &[&str] =
     &["subject", "donor", "patient", "individual", "participant", "sample", "origident"];
 
@@ -36,6 +41,8 @@ pub struct CellChoices {
     pub subject: Option<String>,
     /// Takes all cells as one subject's.
     pub pool_subjects: bool,
+    /// Where an h5ad file has its counts: a layer, `X` or `raw/X`. By default, wherever there are whole numbers.
+    pub layer: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
@@ -73,13 +80,20 @@ impl Column {
     }
 
     fn push(&mut self, label: &str) {
-        let code = (!is_missing(label)).then(|| {
+        let known = self.positions.contains_key(label);
+        let code = (known || !self.is_no_label(label)).then(|| {
             self.positions.get(label).copied().unwrap_or_else(|| {
                 self.levels.push(label.to_owned());
                 *self.positions.entry(label.to_owned()).or_insert(self.levels.len() as u32 - 1)
             })
         });
         self.codes.push(code);
+    }
+
+    /// Cells of an unknown donor still have a type, so only a column of types has words for none.
+    fn is_no_label(&self, label: &str) -> bool {
+        let is_of_subjects = || SUBJECT_WORDS.iter().any(|word| plain_name(&self.name).contains(word));
+        is_missing(label) || (is_unrecorded(label) || is_among(label, UNLABELLED)) && !is_of_subjects()
     }
 
     /// A column with thousands of values holds measurements, and is not worth its memory.
@@ -104,7 +118,7 @@ impl Labels {
         let Layout { header, id_column, row_numbers, .. } = Layout::find(&mut rows)?;
         let name =
             |at: usize| if header[at].is_empty() { format!("column {}", at + 1) } else { header[at].clone() };
-        let others = (0..header.len()).filter(|&at| at != id_column && Some(at) != row_numbers);
+        let others = (0..header.len()).filter(|&at| at != id_column && !row_numbers.contains(&at));
         let mut columns: Vec<_> = others.map(|at| (at, Column::new(&name(at), []))).collect();
         let (mut ids, mut size) = (Vec::new(), 0);
         while let Some(row) = rows.next_row()? {
@@ -137,7 +151,7 @@ impl Labels {
             guess: CellChoices {
                 cell_type: name(cell_type),
                 subject: name(self.likely(SUBJECT_WORDS, cell_type)),
-                pool_subjects: false,
+                ..CellChoices::default()
             },
         }
     }

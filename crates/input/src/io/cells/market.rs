@@ -36,8 +36,12 @@ impl<'a> Market<'a> {
 
     pub fn read(&self, sums: &mut Sums, limits: &Limits, progress: &Progress) -> Result<(), ReadError> {
         let file = self.matrix.name();
-        let options = ReadOptions { separator: Some(b' '), ..ReadOptions::default() };
-        let mut rows = Rows::open_with(self.matrix, &options, limits, progress)?;
+        let open = |separator: u8, progress: &Progress| {
+            let options = ReadOptions { separator: Some(separator), ..ReadOptions::default() };
+            Rows::open_with(self.matrix, &options, limits, progress)
+        };
+        let has_tabs = open(b'\t', &progress.part(0.0))?.head().last().is_some_and(|row| row.extent() > 1);
+        let mut rows = open(if has_tabs { b'\t' } else { b' ' }, progress)?;
         let [height, width, declared] = read_sizes(&mut rows)?;
         let (barcodes, features) = (read_list(self.barcodes, limits)?, read_list(self.features, limits)?);
         // Either list may have a header.
@@ -82,11 +86,15 @@ impl<'a> Market<'a> {
 
 /// The numbers of rows, columns and entries.
 fn read_sizes(rows: &mut Rows) -> Result<[usize; 3], ReadError> {
-    let banner = rows.next_row()?.map(|row| row.to_text().cells).unwrap_or_default();
-    if ["coordinate", "general"].iter().all(|word| banner.iter().any(|cell| cell == word)) {
+    let banner = rows.next_row()?.map(|row| row.to_text().cells.concat().to_lowercase()).unwrap_or_default();
+    if ["coordinate", "general"].iter().all(|word| banner.contains(word)) {
         while let Some(row) = rows.next_row()? {
             if !row.cell(0).starts_with('%') {
-                return Ok([row.number(0)?, row.number(1)?, row.number(2)?].map(|size| size as usize));
+                let mut sizes = row.cells().flat_map(str::split_whitespace).map(|size| size.parse().ok());
+                let mut next = || {
+                    sizes.next().flatten().ok_or_else(|| row.error(0, "expected the matrix's three sizes"))
+                };
+                return Ok([next()?, next()?, next()?]);
             }
         }
     }

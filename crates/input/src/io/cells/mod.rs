@@ -43,7 +43,7 @@ pub fn summarise(
     let labels = counts.labels(label_files, limits)?;
     let mut sums = Sums::new(counts.file(), &labels, choices, limits)?;
     match &counts {
-        Counts::H5ad(file) => file.read(&mut sums, progress)?,
+        Counts::H5ad(file) => file.read(choices.layer.as_deref(), &mut sums, progress)?,
         Counts::Market(files) => files.read(&mut sums, limits, progress)?,
         Counts::Table(file) => table::read(*file, &mut sums, limits, progress)?,
     }

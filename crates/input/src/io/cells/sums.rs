@@ -193,7 +193,7 @@ impl<'a> Sums<'a> {
         let methylation = self.fractional && self.largest <= 1.0;
         if self.negative || (self.fractional && !methylation && self.largest < LARGEST_LOG) {
             let problem = "the values look like logarithms or scaled scores, but cell types mix on a linear scale; \
-                           bring the raw counts (in an h5ad file, as X, raw.X or layers[\"counts\"])";
+                           bring the raw counts (in an h5ad file, as X, raw.X or a layer)";
             return Err(ReadError::in_file(self.file, problem));
         }
         let all = 0..self.summary.genes.len();

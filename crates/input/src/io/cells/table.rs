@@ -8,7 +8,7 @@ use crate::progress::Progress;
 /// The names of the columns of numbers, and where they are.
 fn value_columns(layout: &Layout) -> (Vec<String>, Vec<usize>) {
     let holds_values =
-        |&at: &usize| layout.numeric[at] && at != layout.id_column && Some(at) != layout.row_numbers;
+        |&at: &usize| layout.numeric[at] && at != layout.id_column && !layout.row_numbers.contains(&at);
     (0..layout.header.len()).filter(holds_values).map(|at| (layout.header[at].clone(), at)).unzip()
 }
 

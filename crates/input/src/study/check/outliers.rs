@@ -26,7 +26,7 @@ impl Request<'_> {
                 format!("Sample {id} has only {:.1}% of the reads of a typical sample.", 100.0 * depth)
             } else if missing[sample] - typical_missing > GAPPY * genes && missing[sample] < genes {
                 format!(
-                    "Sample {id} has no value for {}, which cannot be tested while it is in.",
+                    "Sample {id} has no value for {}, which most methods cannot test while it is in.",
                     count(missing[sample] as usize, "gene")
                 )
             } else if overview.outlying[sample] {

@@ -1,4 +1,5 @@
-use super::Scale;
+use super::matching::examples;
+use super::{Scale, Unpaired};
 use crate::io::ReadError;
 use crate::notice::list;
 use crate::progress::Cancelled;
@@ -18,11 +19,28 @@ pub enum DataError {
     #[error("there are no groups to compare; add a sample sheet, or assign the samples to groups")]
     NoGroups,
     #[error(
-        "the values in {file} look like {}, but cell types mix on a linear scale; confirm the scale so that it can be \
+        "the values in {file} look like {}, but they are needed on their plain, linear scale; confirm the scale so that it can be \
          undone (--scale {} on the command line), or say that they are linear (--scale linear)",
         suspected.describe(), suspected.code()
     )]
     UnconfirmedScale { file: String, suspected: Scale },
+    #[error(
+        "the values in {file} look like z-scores or other centred values, whose mean is 0; cell types mix by their \
+         levels, so bring the values as they were before scaling (only log ratios can be undone, with --scale log2)"
+    )]
+    Centred { file: String },
+    #[error(
+        "no sample of {} ({}) is in {} ({}); use the same ids in both, or pair them (--pair NAME=ID)",
+        .0.other, examples(&.0.ids), .0.file, examples(&.0.names)
+    )]
+    Unmatched(Box<Unpaired>),
+    #[error("{}", which_ids(file, columns))]
+    WhichIds { file: String, columns: Vec<String> },
+    #[error(
+        "{file} stacks the estimates of {} methods ({}); choose one (--proportions-method), and one that gives \
+         fractions rather than scores", methods.len(), list(methods)
+    )]
+    WhichMethod { file: String, methods: Vec<String> },
     #[error(
         "there are no cell type proportions for {}{}; add them, or leave out each such sample (--drop-sample)",
         list(samples), cause.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default()
@@ -63,5 +81,19 @@ impl From<ReadError> for DataError {
 impl DataError {
     pub(super) fn in_file(file: &str, problem: impl Into<String>) -> Self {
         Self::Read(ReadError::in_file(file, problem))
+    }
+}
+
+fn which_ids(file: &str, columns: &[String]) -> String {
+    match columns {
+        [only] => format!(
+            "only the row numbers of {file} match the samples; use the same ids in all files, or say that these \
+             numbers are the ids (--id-column '{only}')"
+        ),
+        _ => format!(
+            "the rows of {file} can be matched by {}, which pair the samples differently; say which column holds the \
+             ids (--id-column)",
+            list(columns)
+        ),
     }
 }

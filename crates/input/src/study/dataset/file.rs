@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::DataError;
+use super::roles::{SHEET_HEADINGS, has_heading};
 use crate::io::{
     DecimalMark, Format, Grid, Limits, Packaging, ReadError, ReadOptions, Rows, Source, Table, TextRow,
-    excerpt, parse_number,
+    excerpt, is_series_without_values, parse_number,
 };
 use crate::notice::Notice;
 use crate::progress::Progress;
@@ -39,6 +40,8 @@ pub struct FileChoices {
     /// Chosen on one of STAR's files, it holds for all.
     pub strand: Option<Strand>,
     pub decimal_mark: Option<DecimalMark>,
+    /// The other roles that the file serves, each with its own choices. None lets it fill any that no file has.
+    pub also: Option<Vec<FileChoices>>,
 }
 
 /// Usually genes are in the rows of expression and signatures, and samples in those of sheets and proportions.
@@ -64,6 +67,8 @@ pub struct FilePreview {
     /// None for a file that is not used, because another has its role.
     pub role: Option<Role>,
     pub guessed: bool,
+    /// The other roles that it serves, from other sheets or columns.
+    pub also: Vec<Role>,
     pub format: String,
     /// Of numbers, or of text in a sample sheet; None for a file that is read only when it is used.
     pub rows: Option<u32>,
@@ -84,6 +89,8 @@ pub struct InputFile {
     /// As chosen or worked out; None if another file has the role that this one would have.
     pub role: Option<Role>,
     pub(super) content: Rc<Content>,
+    /// The same file in the other roles that it could serve.
+    pub(super) parts: Vec<InputFile>,
 }
 
 /// What was read from a file; it does not depend on the other files.
@@ -93,6 +100,8 @@ pub(super) struct Content {
     format: String,
     corner: Vec<Vec<String>>,
     sheets: Vec<String>,
+    /// The one that was read.
+    sheet: Option<String>,
     grid: OnceCell<Result<Grid, ReadError>>,
 }
 
@@ -125,11 +134,27 @@ impl InputFile {
         progress: &Progress,
     ) -> Result<Self, DataError> {
         let content = Rc::new(Content::read(&*source, &choices, limits, progress)?);
-        Ok(Self { role: choices.role, source, choices, content })
+        Ok(Self { role: choices.role, source, choices, content, parts: Vec::new() })
     }
 
     pub fn name(&self) -> &str {
         self.source.name()
+    }
+
+    pub(super) fn sheet(&self) -> Option<&String> {
+        self.content.sheet.as_ref()
+    }
+
+    /// Says what a file serves as, beside its own role.
+    pub(super) fn part_notice(&self) -> Option<Notice> {
+        let part = self.sheet().map(|sheet| format!("Sheet {sheet} of ")).unwrap_or_default();
+        let role = match self.role? {
+            Role::Expression => "expression table",
+            Role::Samples => "sample sheet",
+            Role::Proportions => "proportions",
+            _ => "reference",
+        };
+        Some(Notice::info(format!("{part}{} gives the {role}.", self.name())))
     }
 
     pub(super) fn table(&self) -> Option<&Table> {
@@ -149,7 +174,8 @@ impl InputFile {
 
     /// The file as text, read when first asked for.
     pub(super) fn grid(&self) -> Result<&Grid, DataError> {
-        let read = || Grid::read(&*self.source, &self.choices.read_options(), &self.content.limits);
+        let options = ReadOptions { sheet: self.sheet().cloned(), ..self.choices.read_options() };
+        let read = || Grid::read(&*self.source, &options, &self.content.limits);
         Ok(self.content.grid.get_or_init(read).as_ref().map_err(Clone::clone)?)
     }
 
@@ -157,7 +183,7 @@ impl InputFile {
         self.choices.orientation.map_or_else(by_ids, |orientation| orientation == Orientation::Transposed)
     }
 
-    pub(super) fn preview(&self) -> FilePreview {
+    pub(super) fn preview(&self, also: Vec<Role>) -> FilePreview {
         let grid =
             Some(self).filter(|file| file.role == Some(Role::Samples)).and_then(|file| file.grid().ok());
         let (size, repairs) = match (grid, self.table()) {
@@ -172,6 +198,7 @@ impl InputFile {
             name: self.name().to_owned(),
             role: self.role,
             guessed: self.choices.role.is_none(),
+            also,
             format: self.content.format.clone(),
             rows: size.map(|(rows, _)| rows as u32),
             columns: size.map(|(_, columns)| columns as u32),
@@ -191,12 +218,13 @@ impl Content {
         limits: &Limits,
         progress: &Progress,
     ) -> Result<Self, DataError> {
-        let content = |shape, format: String, corner, sheets| Self {
+        let content = |shape, format: String, corner, sheets, sheet| Self {
             shape,
             limits: *limits,
             format,
             corner,
             sheets,
+            sheet,
             grid: OnceCell::new(),
         };
         let single_cell = match Packaging::of(source, limits)?.format {
@@ -211,11 +239,17 @@ impl Content {
                 );
                 return Err(DataError::in_file(source.name(), problem));
             }
-            return Ok(content(shape, format.to_owned(), Vec::new(), Vec::new()));
+            return Ok(content(shape, format.to_owned(), Vec::new(), Vec::new(), None));
         }
         let mut rows = Rows::open_with(source, &choices.read_options(), limits, progress)?;
         let (format, sheets, corner) = (rows.describe(), rows.sheets().to_vec(), corner(rows.head()));
+        let sheet = rows.sheet().cloned();
         let shape = match (choices.role, unparsed_shape(source.name(), rows.head())) {
+            (Some(Role::Expression), Some(Shape::Unparsed(Role::Samples))) => {
+                let problem = "this series matrix has no values, as is usual for sequencing; give it as the sample \
+                               sheet, and the counts from the series' supplementary files as the expression";
+                return Err(DataError::in_file(source.name(), problem));
+            }
             (None, Some(shape)) | (Some(Role::Cells), Some(shape @ (Shape::Barcodes | Shape::Features))) => {
                 shape
             }
@@ -225,15 +259,22 @@ impl Content {
                 })?;
                 Shape::Unparsed(role)
             }
-            _ => Shape::Table(Box::new(Table::read(rows, source)?)),
+            (role, _) => {
+                let table = Table::read(rows, source)?;
+                // A sheet with a row for each subject and visit is long too.
+                let may_be_sheet =
+                    role.is_none() && table.ids.len() < 2_000 && has_heading(&table, SHEET_HEADINGS);
+                Shape::Table(Box::new(table.spread().filter(|_| !may_be_sheet).unwrap_or(table)))
+            }
         };
-        Ok(content(shape, format, corner, sheets))
+        Ok(content(shape, format, corner, sheets, sheet))
     }
 }
 
 fn corner(head: &[TextRow]) -> Vec<Vec<String>> {
-    let rows =
-        head.iter().filter(|row| !row.is_comment() || row.cell(0).starts_with('#') && row.filled() > 1);
+    let rows = head
+        .iter()
+        .filter(|row| !row.is_comment() || row.filled() > 1 && !row.cell(0).starts_with("!Series"));
     rows.take(PREVIEW_ROWS)
         .map(|row| row.cells.iter().take(PREVIEW_COLUMNS).map(|cell| excerpt(cell)).collect())
         .collect()
@@ -254,7 +295,9 @@ fn unparsed_shape(name: &str, head: &[TextRow]) -> Option<Shape> {
             head.iter().any(|row| row.extent() > first.extent() + 1) || first.extent() > 30 && no_numbers();
         head.iter().all(is_set) && (first.cell(1).starts_with("http") || lengths.len() > 3 && longer)
     };
-    if name.ends_with(".gmt") || name.ends_with(".gmt.gz") || are_sets() {
+    if is_series_without_values(head) {
+        Some(Shape::Unparsed(Role::Samples))
+    } else if name.ends_with(".gmt") || name.ends_with(".gmt.gz") || are_sets() {
         Some(Shape::Unparsed(Role::GeneSets))
     } else if head.iter().all(|row| row.extent() == 1)
         && (name.contains("barcodes") || head.iter().all(is_barcode))

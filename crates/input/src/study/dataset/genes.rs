@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::io::{TextColumn, is_among, is_missing, plain_name};
+use super::roles::SHEET_HEADINGS;
+use crate::io::{TextColumn, is_among, is_date, is_missing, plain_name};
 use crate::linalg::Matrix;
 use crate::notice::{Notice, count, list};
 use crate::study::{DataKind, Expression};
@@ -24,22 +25,35 @@ const SUMMARY_ROWS: [&str; 13] = [
     "sum",
 ];
 
-/// The rows that are genes: not a counter's totals, and not without an id.
+/// The rows that are genes: not a counter's totals nor sample data, and not without an id.
 pub(super) fn gene_rows(ids: &[String], file: &str, notices: &mut Vec<Notice>) -> Vec<usize> {
-    let is_summary =
-        |id: &String| id.starts_with("__") || SUMMARY_ROWS.iter().any(|row| id.eq_ignore_ascii_case(row));
+    let is_summary = |id: &String| {
+        let mut others = SUMMARY_ROWS.into_iter().chain(SHEET_HEADINGS.split(' '));
+        id.starts_with("__")
+            || !id.contains(|c: char| c.is_ascii_digit()) && others.any(|row| id.eq_ignore_ascii_case(row))
+    };
     let (genes, others): (Vec<usize>, Vec<usize>) =
         (0..ids.len()).partition(|&row| !is_summary(&ids[row]) && !matches!(&*ids[row], "" | "NA"));
     let summaries: Vec<&String> = others.iter().map(|&row| &ids[row]).filter(|id| is_summary(id)).collect();
     if !summaries.is_empty() {
         notices.push(Notice::repair(format!(
-            "These rows of {file} are totals, not genes, and were dropped: {}.",
+            "These rows of {file} are totals or sample data, not genes, and were dropped: {}.",
             list(&summaries)
         )));
     }
     if others.len() > summaries.len() {
         let unnamed = count(others.len() - summaries.len(), "row");
         notices.push(Notice::repair(format!("Dropped {unnamed} of {file} without a gene id.")));
+    }
+    if ids.len() > 20
+        && ids
+            .iter()
+            .enumerate()
+            .all(|(row, id)| id.parse::<usize>().is_ok_and(|id| id == row || id == row + 1))
+    {
+        notices.push(Notice::warning(format!(
+            "The rows of {file} are only numbered, so they cannot be matched to known genes; save it with the genes' ids."
+        )));
     }
     let dates: Vec<&String> = ids.iter().filter(|id| is_date(id)).collect();
     if !dates.is_empty() {
@@ -50,22 +64,6 @@ pub(super) fn gene_rows(ids: &[String], file: &str, notices: &mut Vec<Notice>) -
         )));
     }
     genes
-}
-
-/// Such as `1-Mar`, `Sep-02`, `2-Sep-2024`, `2024-09-02` or `9/2/2024`.
-fn is_date(id: &str) -> bool {
-    const MONTHS: &str = "jan feb mar mär mrz apr may jun jul aug sep sept oct okt nov dec dez";
-    if id.len() > 19 || !id.contains(['-', '/', '.']) {
-        return false;
-    }
-    let mut parts =
-        id.trim_end_matches(" 00:00:00").split(['-', '/', '.', ' ']).filter(|part| !part.is_empty());
-    let is_digits = |part: &&str| part.len() <= 4 && part.bytes().all(|byte| byte.is_ascii_digit());
-    let (all, numbers) = (parts.clone().count(), parts.clone().filter(is_digits).count());
-    (all, numbers) == (3, 3)
-        || (2..=3).contains(&all)
-            && numbers + 1 == all
-            && parts.any(|part| part.len() <= 4 && is_among(part, MONTHS))
 }
 
 /// The first row of each id, and each later row with the position of its first. Dates are never grouped.
@@ -128,11 +126,25 @@ pub(super) fn merge_repeats(
     Some((Expression::new(Arc::new(sums), firsts.iter().map(|&row| ids[row].to_owned()).collect()), firsts))
 }
 
+/// The symbols within ids such as `ENSG00000010610|CD4` or `CD4|920`, if most ids are such.
+pub(super) fn symbols_in_ids(expression: &Expression) -> Option<Arc<[String]>> {
+    let symbol = |id: &str| {
+        let is_symbol = |name: &&str| {
+            name.contains(char::is_alphabetic)
+                && name.bytes().filter(u8::is_ascii_digit).count() < 7
+                && !name.starts_with("MSTRG")
+        };
+        id.split('|').find(is_symbol).unwrap_or_default().to_owned()
+    };
+    let piped = expression.gene_names().filter(|id| id.contains('|')).count();
+    (2 * piped > expression.genes()).then(|| expression.gene_names().map(symbol).collect())
+}
+
 /// The column of gene symbols, with an empty one for a gene that has none.
 pub(super) fn symbols(annotations: &[TextColumn], rows: &[usize]) -> Option<Arc<[String]>> {
     let is_symbol = |column: &&TextColumn| {
         plain_name(&column.name).contains("symbol")
-            || is_among(&column.name, "genename externalgenename gene name")
+            || is_among(&column.name, "genename externalgenename gene name hgnc")
     };
     // GCT files have their symbols under Description.
     let is_short = |column: &&TextColumn| {

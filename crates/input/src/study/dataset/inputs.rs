@@ -4,7 +4,7 @@ use std::mem::discriminant;
 use std::rc::Rc;
 
 use super::samples::Bulk;
-use super::{DataError, FileChoices, FilePreview, InputFile, Role, per_sample, roles, signature};
+use super::{DataError, FileChoices, FilePreview, InputFile, Role, parts, per_sample, roles, signature};
 use crate::io::{Labelled, Limit, Limits, Source, is_among};
 use crate::progress::Progress;
 
@@ -26,7 +26,7 @@ impl Inputs {
         limits: &Limits,
         progress: &Progress,
     ) -> Result<(), DataError> {
-        let new = InputFile::read(source, choices, limits, progress)?;
+        let new = parts::read(source, choices, limits, progress)?;
         let is_rival = |old: &InputFile| {
             new.choices.role.is_some() && old.role == new.choices.role && !can_share_role(old, &new)
         };
@@ -36,6 +36,10 @@ impl Inputs {
         let mut files: Vec<InputFile> = self.files.iter().filter(stays).chain([&new]).cloned().collect();
         let likely_role = roles::assign(&mut files).pop();
         check_as(&new, likely_role)?;
+        new.parts
+            .iter()
+            .filter(|_| new.choices.also.is_some())
+            .try_for_each(|part| check_as(part, part.role))?;
         // A rival whose role was only a guess stays if it has found another.
         files.retain(|file| file.role.is_some() || !rivals.contains(&file.name()));
         self.files = files;
@@ -68,7 +72,10 @@ impl Inputs {
     }
 
     pub fn previews(&self) -> Vec<FilePreview> {
-        self.files.iter().map(InputFile::preview).collect()
+        let also = |file: &InputFile| {
+            self.parts().filter(|part| part.name() == file.name()).filter_map(|part| part.role).collect()
+        };
+        self.files.iter().map(|file| file.preview(also(file))).collect()
     }
 
     /// Genes in rows, each once and complete, on the scale of the file.
@@ -76,8 +83,25 @@ impl Inputs {
         Ok(self.with_role(Role::Signature).next().map(signature::read).transpose()?.map(|(table, _)| table))
     }
 
-    pub(super) fn with_role(&self, role: Role) -> impl Iterator<Item = &InputFile> {
-        self.files.iter().filter(move |file| file.role == Some(role))
+    /// The files that have the role, or else the part of another that serves it.
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &InputFile> {
+        self.files.iter().chain(self.parts()).filter(move |file| file.role == Some(role))
+    }
+
+    /// The parts of files that serve a role which no whole file has. Unless chosen, they give way to any reference.
+    pub(super) fn parts(&self) -> impl Iterator<Item = &InputFile> {
+        let is_reference = |role| matches!(role, Some(Role::Proportions | Role::Signature | Role::Cells));
+        let has_reference = self.files.iter().any(|file| is_reference(file.role));
+        let mut taken: Vec<Option<Role>> = self.files.iter().map(|file| file.role).collect();
+        let used = self.files.iter().filter(|file| file.role.is_some());
+        let parts =
+            used.flat_map(|file| file.parts.iter().map(move |part| (part, file.choices.also.is_some())));
+        parts.filter_map(move |(part, is_chosen)| {
+            let is_free =
+                !taken.contains(&part.role) && (is_chosen || !(has_reference && is_reference(part.role)));
+            taken.push(part.role);
+            is_free.then_some(part)
+        })
     }
 }
 
@@ -113,7 +137,13 @@ fn check_as(file: &InputFile, role: Option<Role>) -> Result<(), DataError> {
                 table.check_header()?;
             }
             let limit = if role == Role::Expression { Limit::Samples } else { Limit::CellTypes };
-            file.content.limits.check(limit, table.ids.len().min(table.columns.len()) as u64, file.name())?;
+            if !roles::is_stacked(table) {
+                file.content.limits.check(
+                    limit,
+                    table.ids.len().min(table.columns.len()) as u64,
+                    file.name(),
+                )?;
+            }
             let may_be_turned = file.is_transposed(|| {
                 table.columns.len() > table.ids.len() || is_among(&table.corner, "sample sampleid")
             });

@@ -9,6 +9,7 @@ use crate::linalg::Matrix;
 use crate::linalg::simd::{LANES, Lanes, add_scaled, load, map_in_place, sum};
 use crate::parallel::{fill_blocks, map_blocks};
 use crate::progress::{Cancelled, Progress};
+use crate::stats::{mean, quantile, variance};
 use crate::study::{DataKind, Expression};
 
 /// No logarithm of an expression level is larger than this, and hardly any linear data stay below it.
@@ -87,18 +88,64 @@ impl Survey {
         }
     }
 
-    fn is_between_0_and_1(&self) -> bool {
-        self.min >= 0.0 && self.max <= 1.0
+    /// Between 0 and 1, but for the few values that a correction for batches pushes just outside.
+    fn are_betas(&self, expression: &Expression) -> bool {
+        let is_inside = |value: f64| (0.0..=1.0).contains(&value);
+        is_inside(self.min) && is_inside(self.max)
+            || self.may_be_betas()
+                && (has_site_ids(expression) || share_of(expression, |_| true, is_inside) > 0.98)
     }
 
-    pub fn suspected_scale(&self, expression: &Expression) -> Option<Scale> {
-        let has_cpg_ids = || {
-            2 * expression.gene_names().take(100).filter(|id| id.starts_with("cg")).count()
-                > expression.genes().min(100)
+    fn may_be_betas(&self) -> bool {
+        self.min > -0.5 && self.max < 1.5
+    }
+
+    fn may_be_percentages(&self) -> bool {
+        self.min > -1.0 && (1.5..105.0).contains(&self.max)
+    }
+
+    /// Whether the values are methylation in percent, beyond doubt. `chosen` is the user's kind.
+    pub fn are_percentages(&self, expression: &Expression, chosen: Option<DataKind>) -> bool {
+        let is_methylation =
+            chosen.map_or(self.max > 50.0 && has_site_ids(expression), |kind| kind == DataKind::Methylation);
+        self.may_be_percentages() && is_methylation
+    }
+
+    /// Whether nearly every gene, or every sample, has a mean of about 0.
+    pub fn is_centred(&self, expression: &Expression) -> bool {
+        let mut values = vec![0.0; expression.samples()];
+        let mut is_centred = |gene: &usize| {
+            expression.read_raw(*gene, &mut values);
+            let known: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+            known.len() < 2 || mean(&known).abs() <= 0.5 * variance(&known).sqrt()
         };
-        if !self.has_fractions || self.max >= LARGEST_LOG || self.is_between_0_and_1() {
+        let genes = sampled(expression);
+        self.min < 0.0
+            && (10 * genes.clone().filter(&mut is_centred).count() > 9 * genes.count()
+                || self.totals.iter().all(|total| total.abs() < 0.01 * expression.genes() as f64))
+    }
+
+    pub fn suspected_scale(&self, expression: &Expression, chosen: Option<DataKind>) -> Option<Scale> {
+        let are_betas =
+            self.are_betas(expression) || chosen == Some(DataKind::Methylation) && self.may_be_betas();
+        // Expression has a long tail; only shares crowd below a ceiling of 100.
+        let crowds_a_ceiling = || {
+            (90.0..=100.0).contains(&self.max)
+                && expression.genes() >= 500
+                && share_of(expression, |_| true, |value| value > 50.0) > 0.15
+        };
+        if are_betas && !self.is_centred(expression) {
             None
-        } else if self.min < -1.0 && has_cpg_ids() {
+        } else if chosen.is_none()
+            && self.may_be_percentages()
+            && (has_site_ids(expression) || crowds_a_ceiling())
+        {
+            Some(Scale::Percent)
+        } else if self.has_fractions && self.is_centred(expression) && !has_site_ids(expression) {
+            Some(Scale::Log2)
+        } else if !self.has_fractions || self.max >= LARGEST_LOG {
+            None
+        } else if self.min < -1.0 && (has_site_ids(expression) || chosen == Some(DataKind::Methylation)) {
             Some(Scale::MValues)
         } else {
             Some(if self.min == 0.0 { Scale::Log2PlusOne } else { Scale::Log2 })
@@ -107,34 +154,51 @@ impl Survey {
 
     /// The kind of linear values, and the reason as the end of a sentence.
     pub fn kind(&self, expression: &Expression, undone: Scale) -> (DataKind, &'static str) {
-        let sums_to_a_million = self.totals.iter().all(|total| (total / 1e6 - 1.0).abs() < 0.005);
-        if self.min < 0.0 {
-            (DataKind::Continuous, "some values are negative")
-        } else if undone == Scale::MValues {
+        let all_sum_to = |whole: f64| self.totals.iter().all(|total| (total / whole - 1.0).abs() < 0.005);
+        let whole_share = |tolerance: f64| {
+            let is_whole = |value: f64| value > 0.5 && (value - value.round()).abs() <= tolerance;
+            share_of(expression, |value| value > 0.0 && value < SMALL, is_whole)
+        };
+        if undone == Scale::MValues {
             (DataKind::Methylation, "they were converted from M values")
-        } else if !self.has_fractions {
+        } else if undone == Scale::Percent {
+            (DataKind::Methylation, "they were percentages")
+        } else if !self.has_fractions && self.min >= 0.0 {
             (DataKind::Counts, "all values are whole numbers")
-        } else if self.is_between_0_and_1() {
-            (DataKind::Methylation, "all values lie between 0 and 1")
-        } else if sums_to_a_million {
+        } else if all_sum_to(1.0) && expression.genes() > 20 {
+            (DataKind::Continuous, "each sample sums to 1")
+        } else if self.are_betas(expression) {
+            (DataKind::Methylation, "the values lie between 0 and 1")
+        } else if self.min < 0.0 {
+            (DataKind::Continuous, "some values are negative")
+        } else if all_sum_to(1e6) {
             (DataKind::Continuous, "each sample sums to a million, as TPM does")
-        } else if undone != Scale::Linear && whole_share(expression, 0.05) == 1.0 {
+        } else if undone != Scale::Linear && whole_share(0.05) == 1.0 {
             (DataKind::Counts, "they are whole numbers once the logarithm is undone")
-        } else if whole_share(expression, 0.0) > 0.25 {
+        } else if whole_share(0.0) > 0.25 {
             (
                 DataKind::Counts,
                 "many values are whole and others fractions, as in the estimated counts of salmon or RSEM",
             )
+        } else if undone == Scale::Linear && self.has_totals_of_reads(expression) {
+            (DataKind::Counts, "the samples' totals are those of reads, as in tximport's scaled counts")
         } else {
             (DataKind::Continuous, "the values are not whole numbers")
         }
+    }
+
+    /// TPM and FPKM sum to about a million, evenly, and have many values far below one read. Arrays have no zeros.
+    fn has_totals_of_reads(&self, expression: &Expression) -> bool {
+        let [low, typical, high] = [0.1, 0.5, 0.9].map(|share| quantile(&mut self.totals.clone(), share));
+        (high > 1.5 * low || typical > 5e6 && self.min == 0.0)
+            && share_of(expression, |value| value > 0.0, |value| value < 0.5) < 0.1
     }
 
     /// Refuses a kind that the values cannot be.
     pub fn check_kind(&self, kind: DataKind, file: &str) -> Result<(), DataError> {
         let fits = match kind {
             DataKind::Counts => self.min >= 0.0,
-            DataKind::Methylation => self.min > -0.5 && self.max < 1.5,
+            DataKind::Methylation => self.may_be_betas(),
             DataKind::Continuous => true,
         };
         let problem = || {
@@ -149,17 +213,33 @@ impl Survey {
     }
 }
 
-/// Among the small positive values of some thousand genes, the share within `tolerance` of a whole number.
-fn whole_share(expression: &Expression, tolerance: f64) -> f64 {
-    let (mut values, mut small, mut whole) = (vec![0.0; expression.samples()], 0, 0);
-    for gene in (0..expression.genes()).step_by(expression.genes().div_ceil(2_000)) {
+/// Some thousand genes from all through the table.
+fn sampled(expression: &Expression) -> impl Iterator<Item = usize> + Clone {
+    (0..expression.genes()).step_by(expression.genes().div_ceil(2_000))
+}
+
+/// Of the sampled genes' values that are `counted`, the share that pass `test`.
+fn share_of(expression: &Expression, counted: impl Fn(f64) -> bool, test: impl Fn(f64) -> bool) -> f64 {
+    let (mut values, mut all, mut passing) = (vec![0.0; expression.samples()], 0, 0);
+    for gene in sampled(expression) {
         expression.read_raw(gene, &mut values);
-        for value in values.iter().filter(|&&value| value > 0.0 && value < SMALL) {
-            small += 1;
-            whole += u32::from(*value > 0.5 && (value - value.round()).abs() <= tolerance);
+        for &value in values.iter().filter(|&&value| !value.is_nan() && counted(value)) {
+            all += 1;
+            passing += u32::from(test(value));
         }
     }
-    f64::from(whole) / f64::from(small.max(20))
+    f64::from(passing) / f64::from(all.max(20))
+}
+
+/// Whether most ids name a probe, such as `cg00000029`, or one position, such as `chr1:10469`.
+fn has_site_ids(expression: &Expression) -> bool {
+    let is_site = |id: &&str| {
+        let is_probe =
+            id.strip_prefix("cg").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let place = id.strip_prefix("chr").and_then(|rest| rest.split_once([':', '_', '.', '-']));
+        is_probe || place.is_some_and(|(_, position)| position.parse::<u32>().is_ok())
+    };
+    2 * expression.gene_names().take(100).filter(is_site).count() > expression.genes().min(100)
 }
 
 /// A copy on the linear scale. `largest` is the largest value now.
@@ -178,6 +258,7 @@ pub(super) fn undo_scale(
         Scale::LnPlusOne => (1.0, 1.0),
         Scale::Log10 => (LN_10, 0.0),
         Scale::Log10PlusOne => (LN_10, 1.0),
+        Scale::Percent => (0.0, 0.0),
     };
     if largest * log_base > 50.0 {
         let problem = format!(
@@ -187,6 +268,9 @@ pub(super) fn undo_scale(
         return Err(DataError::in_file(file, problem));
     }
     let linear = |values: Lanes| {
+        if scale == Scale::Percent {
+            return values / Lanes::splat(100.0);
+        }
         let power = (values * Lanes::splat(log_base)).max(Lanes::splat(-700.0)).exp();
         let linear = if scale == Scale::MValues {
             power / (power + Lanes::splat(1.0))

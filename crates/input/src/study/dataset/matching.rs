@@ -33,14 +33,37 @@ fn as_in_r(name: &str) -> String {
     name.strip_prefix('x').filter(|rest| !rest.starts_with(char::is_alphabetic)).unwrap_or(&name).to_owned()
 }
 
-/// Ever looser forms of a name. The last is what a spreadsheet makes of `007`.
-const KEYS: [fn(&str) -> String; 5] = [
-    str::to_owned,
-    str::to_lowercase,
-    as_in_r,
-    |name| as_in_r(sample_in_path(name)),
-    |name| as_in_r(name).trim_start_matches('0').to_owned(),
-];
+/// Without the marks between its parts, and without the zeros that pad its numbers.
+fn bare(name: &str) -> String {
+    let (name, mut bare) = (as_in_r(name), String::new());
+    let runs = name
+        .split('.')
+        .flat_map(|part| part.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()));
+    for run in runs.map(String::from_utf8_lossy) {
+        bare.push_str(run.trim_start_matches('0'));
+        bare.extend(run.starts_with(|c: char| c.is_ascii_digit()).then_some('.'));
+    }
+    bare
+}
+
+/// Without the part that names a sequencing lane or run, such as `_L001`.
+pub(super) fn without_lane(name: &str) -> String {
+    let is_lane = |part: &str| {
+        let part = part.trim_end_matches(['_', '.', '-']).to_lowercase();
+        ["l00", "lane", "run"]
+            .iter()
+            .any(|word| part.strip_prefix(word).is_some_and(|rest| rest.parse::<u8>().is_ok()))
+    };
+    let parts = name.split_inclusive(['_', '.', '-']);
+    if !parts.clone().skip(1).any(is_lane) {
+        return name.to_owned();
+    }
+    parts.filter(|part| !is_lane(part)).collect::<String>().trim_end_matches(['_', '.', '-']).to_owned()
+}
+
+/// Ever looser forms of a name.
+const KEYS: [fn(&str) -> String; 5] =
+    [str::to_owned, str::to_lowercase, as_in_r, |name| as_in_r(sample_in_path(name)), bare];
 
 /// For each of `names`, its position in `others`. A loose match counts only if it is the one possible.
 pub fn match_samples<A: AsRef<str>, B: AsRef<str>>(names: &[A], others: &[B]) -> Vec<Option<usize>> {
@@ -68,7 +91,68 @@ pub fn match_samples<A: AsRef<str>, B: AsRef<str>>(names: &[A], others: &[B]) ->
             }
         }
     }
+    // Parts of ids count only where they are the rule: beside whole matches, S1_old is another sample than S1.
+    for anywhere in [false, true] {
+        if 2 * matches.iter().flatten().count() <= names.len().min(others.len()) {
+            let (own, other) = (
+                Vec::from_iter(names.iter().map(|name| as_in_r(name.as_ref()))),
+                Vec::from_iter(others.iter().map(|name| as_in_r(name.as_ref()))),
+            );
+            let reversed = contained(&other, &own, anywhere).into_iter().map(|(other, name)| (name, other));
+            let was_taken = taken.clone();
+            for (name, other) in contained(&own, &other, anywhere).into_iter().chain(reversed) {
+                if matches[name].is_none() && !was_taken[other] {
+                    (matches[name], taken[other]) = (Some(other), true);
+                }
+            }
+        }
+    }
     matches
+}
+
+/// Pairs of a long id and the short one that it starts with, or else has `anywhere` in it, where neither has
+/// another such partner. Repeats of an id are all paired, the first ones first.
+fn contained(long: &[String], short: &[String], anywhere: bool) -> Vec<(usize, usize)> {
+    const MOST_PARTS: usize = 24;
+    let mut positions: HashMap<&str, Vec<usize>> = HashMap::new();
+    short.iter().enumerate().for_each(|(at, id)| positions.entry(id).or_default().push(at));
+    let partner = |id: &String| {
+        let bytes = id.as_bytes();
+        // A TCGA sample's number runs into the letter of its vial.
+        let is_end = |&at: &usize| {
+            bytes.get(at).is_none_or(|&next| {
+                next == b'.' || bytes[at - 1].is_ascii_digit() && next.is_ascii_alphabetic()
+            })
+        };
+        let starts =
+            (0..bytes.len()).filter(|&at| at == 0 || anywhere && bytes[at - 1] == b'.').take(MOST_PARTS);
+        let longest = |start: usize| {
+            let parts = (start + 1..=bytes.len()).filter(is_end).take(MOST_PARTS).map(|end| &id[start..end]);
+            // A small number within an id is as likely a replicate's.
+            let is_telling = |part: &&str| start == 0 || part.len() > 3 || part.contains(char::is_alphabetic);
+            parts.filter(is_telling).filter_map(|part| Some(*positions.get_key_value(part)?.0)).last()
+        };
+        let mut found = starts.filter_map(longest);
+        let first = found.next()?;
+        found.all(|other| first.contains(other)).then_some(first)
+    };
+    let partners: Vec<Option<&str>> = long.iter().map(partner).collect();
+    let mut claims: HashMap<&str, Option<&String>> = HashMap::new();
+    for (id, partner) in long.iter().zip(&partners) {
+        let Some(partner) = partner else { continue };
+        let claim = claims.entry(partner).or_insert(Some(id));
+        *claim = claim.filter(|&first| first == id);
+    }
+    let is_sole =
+        |at: usize| partners[at].filter(|partner| claims[partner].is_some() && *partner != long[at]);
+    let pairs = |at: usize| {
+        is_sole(at)
+            .into_iter()
+            .flat_map(|partner| &positions[partner])
+            .take(MOST_PARTS)
+            .map(move |&other| (at, other))
+    };
+    (0..long.len()).flat_map(pairs).collect()
 }
 
 /// How many of `names` are among `others`. A list too long to be of samples is judged by its start.
@@ -88,9 +172,8 @@ pub(super) fn renaming_notice<'a>(
 ) -> Option<Notice> {
     let pairs: Vec<String> =
         pairs.filter(|(from, to)| from != to).map(|(from, to)| format!("{from} as {to}")).collect();
-    (!pairs.is_empty()).then(|| {
-        Notice::repair(format!("Sample ids in {file} were matched by their spelling: {}.", list(pairs)))
-    })
+    (!pairs.is_empty())
+        .then(|| Notice::repair(format!("Sample ids in {file} were matched: {}.", list(pairs))))
 }
 
 /// The first few names, to show what a file's ids look like.

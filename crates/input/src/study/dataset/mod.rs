@@ -3,22 +3,30 @@
 //! [`Inputs`] holds the files and knows which is which, [`Dataset::join`] matches the expression table with the
 //! sample sheet, and [`Dataset::prepare`] adds proportions and a design.
 
+mod column_type;
 mod error;
 mod file;
 mod genes;
+mod id_column;
 mod inputs;
 mod join;
 mod kind;
+mod listing;
 mod matching;
+mod parts;
 mod per_sample;
 mod plan;
 mod prepare;
 mod proportions;
 mod recipe;
+mod replicates;
 mod roles;
 mod samples;
+mod share_columns;
+mod share_rows;
 mod sheet;
 mod signature;
+mod values;
 
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
@@ -28,6 +36,7 @@ use ts_rs::TS;
 
 pub use error::*;
 pub use file::{FileChoices, FilePreview, InputFile, Orientation, Role, Strand};
+pub use id_column::{Question, Unpaired};
 pub use inputs::Inputs;
 pub use matching::match_samples;
 pub(super) use plan::{Plan, tied_cell_types};
@@ -44,7 +53,7 @@ use crate::notice::Notice;
 
 /// The expression table joined with the sample sheet. Cheap to clone.
 ///
-/// It depends on the recipe's kind, scale, column settings, assigned groups and dropped samples.
+/// It depends on the recipe's kind, scale, column settings, id columns, pairs, assigned groups and dropped samples.
 #[derive(Clone, Debug)]
 pub struct Dataset {
     /// Every gene once, with NaN for a missing value. It is linear unless `unconfirmed_scale` is set.
@@ -58,8 +67,12 @@ pub struct Dataset {
     pub notices: Vec<Notice>,
     /// The scale that the values seem to be on, while the user has not said.
     pub unconfirmed_scale: Option<Scale>,
-    /// The samples' names in the expression file.
-    column_names: Vec<String>,
+    /// What is left over in the expression table and the sheet.
+    unpaired: Unpaired,
+    /// The names in the expression table come first.
+    namings: Vec<share_rows::Naming>,
+    /// Whether each gene's mean has been taken away.
+    is_centred: bool,
     file: String,
     kind_reason: String,
     suspected_scale: Option<Scale>,
@@ -78,6 +91,10 @@ pub struct DatasetSummary {
     pub suspected_scale: Option<Scale>,
     /// Whether nothing can run until the user names the scale.
     pub needs_scale: bool,
+    /// Whether the values look like z-scores, which no scale undoes.
+    pub is_centred: bool,
+    /// The names in the expression table that differ from their samples' ids, each with that id.
+    pub matched: Vec<(String, String)>,
     pub has_symbols: bool,
     pub columns: Vec<SheetColumn>,
     /// The column most likely to be the one to compare.
@@ -87,6 +104,9 @@ pub struct DatasetSummary {
 
 impl Dataset {
     pub fn summary(&self) -> DatasetSummary {
+        let share_rows::Naming { names, samples, .. } = &self.namings[0];
+        let matched =
+            names.iter().zip(samples).map(|(name, &sample)| (name.clone(), self.samples[sample].clone()));
         DatasetSummary {
             genes: self.expression.genes() as u32,
             samples: self.samples.clone(),
@@ -94,6 +114,8 @@ impl Dataset {
             kind_reason: self.kind_reason.clone(),
             suspected_scale: self.suspected_scale,
             needs_scale: self.unconfirmed_scale.is_some(),
+            is_centred: self.is_centred,
+            matched: matched.filter(|(name, id)| name != id).collect(),
             has_symbols: self.symbols.is_some(),
             columns: self.columns.clone(),
             likely_group: sheet::likely_group(&self.columns).map(|column| column.name.clone()),
@@ -104,7 +126,12 @@ impl Dataset {
     /// Refuses values that look like logarithms. Call it before any use of `expression` as a mixture.
     pub fn check_scale(&self) -> Result<(), DataError> {
         self.unconfirmed_scale.map_or(Ok(()), |suspected| {
-            Err(DataError::UnconfirmedScale { file: self.file.clone(), suspected })
+            let file = self.file.clone();
+            Err(if self.is_centred {
+                DataError::Centred { file }
+            } else {
+                DataError::UnconfirmedScale { file, suspected }
+            })
         })
     }
 

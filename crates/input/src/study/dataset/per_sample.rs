@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::matching::sample_in_path;
+use super::samples::is_statistic;
 use super::{DataError, InputFile, Strand};
 use crate::io::{Limit, Table, is_among};
 use crate::linalg::Matrix;
@@ -24,8 +25,14 @@ fn estimated_counts(table: &Table) -> Option<usize> {
     table.columns.iter().take(8).position(|name| is_among(name, ESTIMATED_COUNTS))
 }
 
+/// The one column that is no statistic, such as a detection p-value.
+fn only_values(table: &Table) -> Option<usize> {
+    let mut columns = (0..table.columns.len()).filter(|&column| !is_statistic(&table.columns[column]));
+    columns.next().filter(|_| columns.next().is_none())
+}
+
 pub(super) fn is_one_sample(table: &Table) -> bool {
-    table.columns.len() == 1 || is_from_star(table) || estimated_counts(table).is_some()
+    only_values(table).is_some() || is_from_star(table) || estimated_counts(table).is_some()
 }
 
 /// Samples are named after their files, and put in the order of those names.
@@ -50,7 +57,11 @@ pub(super) fn join(files: &[&InputFile]) -> Result<Table, DataError> {
     limits.check(Limit::Cells, first.ids.len() as u64 * files.len() as u64, &joined.file)?;
     let mut values = Matrix::filled(first.ids.len(), files.len(), f64::NAN);
     for (sample, table) in tables.iter().enumerate() {
-        let column = if is_from_star(table) { strand as usize } else { estimated_counts(table).unwrap_or(0) };
+        let column = if is_from_star(table) {
+            strand as usize
+        } else {
+            estimated_counts(table).or(only_values(table)).unwrap_or(0)
+        };
         for (value, row) in table.values.column(column).zip(rows_in(first, table, &mut joined.notices)?) {
             row.into_iter().for_each(|row| values[(row, sample)] = value);
         }

@@ -138,6 +138,9 @@ fn complete_samples(
 ) -> Result<Vec<usize>, DataError> {
     let ids = &dataset.samples;
     for column in used {
+        if let Some(clash) = &column.clash {
+            return Err(clash.clone().into());
+        }
         let lacking = list(
             kept.extract_if(.., |sample| column.values[*sample].is_none())
                 .map(|sample| &ids[sample])
@@ -150,8 +153,20 @@ fn complete_samples(
             )));
         }
         if !lacking.is_empty() {
-            notices
-                .push(Notice::warning(format!("Left out, having no value for {}: {lacking}.", column.name)));
+            let marks =
+                if column.marks.is_empty() { String::new() } else { format!(" ({})", list(&column.marks)) };
+            let is_alike = |&sample: &usize| column.values[sample] == column.values[kept[0]];
+            if std::ptr::eq(*column, used[0]) && kept.iter().all(is_alike) {
+                return Err(DataError::Unusable(format!(
+                    "column {:?} has the one value {:?}, and no value{marks} for {lacking}; give that group a name",
+                    column.name,
+                    column.values[kept[0]].as_deref().unwrap_or_default()
+                )));
+            }
+            notices.push(Notice::warning(format!(
+                "Left out, having no value{marks} for {}: {lacking}.",
+                column.name
+            )));
         }
     }
     let is_empty = |&&sample: &&usize| {

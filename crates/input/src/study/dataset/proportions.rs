@@ -1,16 +1,16 @@
 //! Cell type proportions: as a file gives them, and as the user edits them.
 
-use super::matching::{examples, match_samples, overlap, renaming_notice};
-use super::roles::SHEET_HEADINGS;
+use super::share_columns::{ROUNDING, cell_types};
+use super::share_rows::Keyed;
 use super::{DataError, DataRecipe, Dataset, Inputs, Role};
-use crate::io::{Labelled, Limit, is_among, plain_name};
+use crate::io::{Labelled, Limit};
 use crate::linalg::Matrix;
 use crate::notice::{Notice, count, list};
 use crate::stats::median;
 use crate::study::position_of;
 
-/// How far from 1 rounding can leave a sum of proportions.
-const ROUNDING: f64 = 0.015;
+/// What a solver leaves of a zero.
+const DUST: f64 = 1e-10;
 /// A negative estimate beyond this is more than noise around zero.
 const CLEARLY_NEGATIVE: f64 = -0.02;
 
@@ -24,12 +24,6 @@ pub struct Proportions {
     pub have_profiles: bool,
 }
 
-/// Columns in which deconvolution tools report their fit, or people their totals and covariates.
-pub(super) fn is_fit_column(name: &str) -> bool {
-    let words = "pvalue pval correlation pearsoncorrelation rmse total sum immunescore stromascore microenvironmentscore";
-    is_among(name, words) || is_among(name, SHEET_HEADINGS) || plain_name(name).starts_with("absolutescore")
-}
-
 impl Dataset {
     /// The proportions file, matched to the samples, with no negative share and rows that sum to 1.
     pub fn given_proportions(
@@ -39,70 +33,54 @@ impl Dataset {
     ) -> Result<Option<Proportions>, DataError> {
         let Some(file) = inputs.with_role(Role::Proportions).next() else { return Ok(None) };
         let (name, table) = (file.name(), file.numbers()?);
-        table.check_header()?;
+
         let mut notices: Vec<Notice> =
             table.notices.iter().cloned().chain(table.annotation_notice()).collect();
-        let found = |ids: &[String]| overlap(&self.samples, ids).max(overlap(&self.column_names, ids));
-        let transposed = file.is_transposed(|| found(&table.columns) > found(&table.ids));
-        if transposed {
-            notices.push(Notice::repair(format!("{name} has cell types in rows, and was turned.")));
-        }
-        let mut given = super::oriented(table, transposed, name)?;
-        if let Some(ids) =
-            table.annotations.iter().find(|ids| !transposed && found(&ids.cells) > found(&given.rows))
-        {
-            given.rows.clone_from(&ids.cells);
-        }
-        let given = cell_type_columns(given, name, &mut notices);
+        let Keyed { given, rows } = self.key_proportions(file, recipe, &mut notices)?;
+        let (mut given, are_scores) = cell_types(given, recipe, name, &mut notices)?;
         file.content.limits.check(Limit::CellTypes, given.columns.len() as u64, name)?;
-        let mut proportions = Proportions::new(self.rows_of_samples(&given, name, &mut notices)?, notices);
-        proportions.repair(name, recipe)?;
+        given
+            .values
+            .values_mut()
+            .iter_mut()
+            .filter(|share| share.abs() < DUST)
+            .for_each(|share| *share = 0.0);
+        let mut proportions =
+            Proportions::new(self.rows_of_samples(&given, &rows, name, &mut notices)?, notices);
+        proportions.repair(name, are_scores, recipe)?;
         Ok(Some(proportions))
     }
 
+    /// A row for each sample that has usable ones in `rows`; that of a sample with several runs is their mean.
     fn rows_of_samples(
         &self,
         given: &Labelled,
+        rows: &[Vec<usize>],
         file: &str,
         notices: &mut Vec<Notice>,
     ) -> Result<Labelled, DataError> {
-        // Deconvolution tools name samples as the expression table does, which may not be the sheet's way.
-        let candidates = [&self.column_names, &self.samples].map(|ids| match_samples(ids, &given.rows));
-        let rows =
-            candidates.iter().max_by_key(|rows| rows.iter().flatten().count()).unwrap_or(&candidates[0]);
-        let mut pairs: Vec<(&String, usize)> =
-            self.samples.iter().zip(rows).filter_map(|(id, row)| Some((id, (*row)?))).collect();
-        if pairs.is_empty() || given.columns.is_empty() {
-            let problem = format!(
-                "none of its rows ({}) holds proportions for a sample of the study ({}); use the same ids in all files",
-                examples(&given.rows),
-                examples(&self.samples)
-            );
-            return Err(DataError::in_file(file, problem));
+        if given.columns.is_empty() {
+            return Err(DataError::in_file(
+                file,
+                "none of its columns holds a cell type's proportions; add them",
+            ));
         }
-        for &(id, row) in &pairs {
-            let differs = |other: usize| {
-                given.rows[other] == given.rows[row] && given.values.row(other) != given.values.row(row)
-            };
-            if (row + 1..given.rows.len()).any(differs) {
+        let mut pairs: Vec<(&String, Vec<f64>)> = Vec::new();
+        for (id, rows) in self.samples.iter().zip(rows).filter(|(_, rows)| !rows.is_empty()) {
+            let bits = |row: usize| given.values.row(row).iter().map(|share| share.to_bits());
+            let differs =
+                |row: usize, other: usize| given.rows[other] == given.rows[row] && !bits(other).eq(bits(row));
+            if rows.iter().any(|&row| (0..given.rows.len()).any(|other| differs(row, other))) {
                 return Err(DataError::in_file(
                     file,
                     format!("sample {id} is there twice, with different proportions; keep one"),
                 ));
             }
+            let mean =
+                |k: usize| rows.iter().map(|&row| given.values[(row, k)]).sum::<f64>() / rows.len() as f64;
+            pairs.push((id, (0..given.columns.len()).map(mean).collect()));
         }
-        notices.extend(renaming_notice(
-            file,
-            pairs.iter().map(|&(id, row)| (given.rows[row].as_str(), id.as_str())),
-        ));
-        if given.rows.len() > pairs.len() {
-            let extra = count(given.rows.len() - pairs.len(), "row");
-            notices.push(Notice::info(format!(
-                "Ignored {extra} of {file} for samples that are not in the study."
-            )));
-        }
-        pairs.retain(|&(id, row)| {
-            let shares = given.values.row(row);
+        pairs.retain(|(id, shares)| {
             let gap = match shares.iter().position(|share| share.is_nan()) {
                 Some(column) => format!("no value for {}", given.columns[column]),
                 None if shares.iter().all(|&share| share <= 0.0) => "no cell type above zero".to_owned(),
@@ -120,24 +98,14 @@ impl Dataset {
                 format!("no sample has a value for every cell type; fill in or remove {gaps}"),
             ));
         }
-        let (ids, rows): (Vec<String>, Vec<usize>) =
+        let (ids, rows): (Vec<String>, Vec<Vec<f64>>) =
             pairs.into_iter().map(|(id, row)| (id.clone(), row)).unzip();
-        Ok(Labelled { rows: ids, columns: given.columns.clone(), values: given.values.select_rows(&rows) })
+        Ok(Labelled {
+            rows: ids,
+            columns: given.columns.clone(),
+            values: Matrix::from_rows(given.columns.len(), rows),
+        })
     }
-}
-
-fn cell_type_columns(given: Labelled, file: &str, notices: &mut Vec<Notice>) -> Labelled {
-    let (others, kept): (Vec<usize>, Vec<usize>) =
-        (0..given.columns.len()).partition(|&column| is_fit_column(&given.columns[column]));
-    let names =
-        |columns: &[usize]| columns.iter().map(|&column| given.columns[column].clone()).collect::<Vec<_>>();
-    if !others.is_empty() {
-        notices.push(Notice::repair(format!(
-            "In {file}, these are not cell types and were dropped: {}.",
-            list(names(&others))
-        )));
-    }
-    Labelled { columns: names(&kept), values: given.values.select_columns(&kept), rows: given.rows }
 }
 
 /// The start of the warning about a cell type that is often negative, by which the study check finds it.
@@ -155,17 +123,20 @@ impl Proportions {
         Self { table, notices, have_profiles: false }
     }
 
-    fn repair(&mut self, file: &str, recipe: &DataRecipe) -> Result<(), DataError> {
+    fn repair(&mut self, file: &str, are_scores: bool, recipe: &DataRecipe) -> Result<(), DataError> {
         let mut sums = self.sums();
         let (typical, largest) = (median(&mut sums), sums.iter().copied().fold(0.0, f64::max));
-        if typical > 20.0 && largest < 120.0 {
+        let are_even = recipe.add_other || sums.iter().all(|&sum| 4.0 * sum > largest);
+        if !are_scores && are_even && typical > 20.0 && largest < 120.0 {
             self.table.values.values_mut().iter_mut().for_each(|share| *share /= 100.0);
             self.notices
                 .push(Notice::repair(format!("{file} holds percentages, which were divided by 100.")));
         }
         let clipped = self.clip_negatives(file);
-        if recipe.add_other {
-            self.add_other();
+        if recipe.add_other && (are_scores || largest > 120.0 || !self.add_other()) {
+            self.notices.push(Notice::warning(format!(
+                "No cell type Other was added, as {file} leaves no remainder of a whole."
+            )));
         }
         let sums = self.sums();
         let (low, high) =
@@ -177,8 +148,12 @@ impl Proportions {
             ));
         }
         let is_rounding = low >= 1.0 - ROUNDING && high <= 1.0 + ROUNDING;
-        if !is_rounding {
-            let other = if high <= 1.0 + ROUNDING {
+        if are_scores {
+            self.notices.push(Notice::repair(format!(
+                "{file} holds absolute scores, not fractions; each row was divided by its sum."
+            )));
+        } else if !is_rounding {
+            let other = if high <= 1.0 + ROUNDING && are_even {
                 " If the rest are cells of other types, add them as \"Other\"."
             } else {
                 ""
@@ -187,7 +162,7 @@ impl Proportions {
                 "The rows of {file} sum to between {low:.3} and {high:.3}, and were rescaled to 1.{other}"
             )));
         }
-        if high > 1.5 * low || high > 1.5 {
+        if !are_scores && (high > 1.5 * low || high > 1.5) {
             self.notices.push(Notice::warning(format!(
                 "{file} may hold scores. Enrichment scores, such as those of xCell or MCP-counter, are not fractions \
                  of a sample, and rescaling does not make them so."
@@ -232,10 +207,11 @@ impl Proportions {
         negatives > 0
     }
 
-    fn add_other(&mut self) {
+    /// Whether there was anything to add.
+    fn add_other(&mut self) -> bool {
         let rest: Vec<f64> = self.sums().iter().map(|sum| (1.0 - sum).max(0.0)).collect();
         if rest.iter().all(|&rest| rest <= ROUNDING) {
-            return;
+            return false;
         }
         let Labelled { columns, values, .. } = &mut self.table;
         let other = position_of(columns.iter().map(String::as_str), "Other").unwrap_or_else(|| {
@@ -248,6 +224,7 @@ impl Proportions {
         *values = Matrix::from_fn(values.rows(), columns.len(), share);
         self.notices
             .push(Notice::repair("What the proportions lack of 1 is counted as the cell type Other."));
+        true
     }
 
     /// With the recipe's merges and then its drops; what is left after a drop is rescaled to 1.

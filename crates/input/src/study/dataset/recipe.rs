@@ -16,6 +16,12 @@ pub struct DataRecipe {
     pub kind: Option<DataKind>,
     /// None takes the values as linear, unless they look like logarithms: those wait for an answer.
     pub scale: Option<Scale>,
+    /// The columns that hold the samples' ids, where the files leave a choice.
+    pub id_columns: Vec<String>,
+    /// For a name in the expression table or the proportions, the sample's id in the study.
+    pub paired_samples: BTreeMap<String, String>,
+    /// Which estimates to use, of a table that stacks those of several methods.
+    pub proportions_method: Option<String>,
     /// Sample sheet columns whose type the user has set.
     pub column_types: BTreeMap<String, ColumnType>,
     /// For a sample sheet column, new names for its levels. Levels given one name become one.
@@ -41,6 +47,9 @@ impl Default for DataRecipe {
         Self {
             kind: None,
             scale: None,
+            id_columns: Vec::new(),
+            paired_samples: BTreeMap::new(),
+            proportions_method: None,
             column_types: BTreeMap::new(),
             renamed_levels: BTreeMap::new(),
             assigned_groups: BTreeMap::new(),
@@ -83,6 +92,7 @@ pub enum Scale {
     Log10,
     Log10PlusOne,
     MValues,
+    Percent,
 }
 
 impl Scale {
@@ -95,6 +105,7 @@ impl Scale {
         Self::Log10,
         Self::Log10PlusOne,
         Self::MValues,
+        Self::Percent,
     ];
 
     fn names(self) -> (&'static str, &'static str) {
@@ -107,6 +118,7 @@ impl Scale {
             Self::Log10 => ("log10", "log10 values"),
             Self::Log10PlusOne => ("log10-plus-one", "log10(x + 1) values"),
             Self::MValues => ("m-values", "methylation M values"),
+            Self::Percent => ("percent", "methylation percentages"),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::file::Shape;
 use super::inputs::can_share_role;
 use super::matching::overlap;
-use super::proportions::is_fit_column;
+use super::share_columns::{is_fit_column, stacked_methods};
 use super::{InputFile, Role, per_sample};
 use crate::io::{Table, is_among, is_annotation_heading, plain_name};
 
@@ -54,7 +54,7 @@ pub(super) fn assign(files: &mut [InputFile]) -> Vec<Role> {
 }
 
 /// Of two files with one role, a chosen one wins, then one that fits the other files, then the later.
-fn ranks(files: &[InputFile], roles: &[Role]) -> Vec<(bool, bool, usize)> {
+fn ranks(files: &[InputFile], roles: &[Role]) -> Vec<(bool, bool, bool, usize)> {
     let having = |role: Role| (0..files.len()).filter(move |&index| roles[index] == role);
     let is_one_sample = |index: &usize| files[*index].table().is_some_and(per_sample::is_one_sample);
     let single_samples = having(Role::Expression).filter(is_one_sample).count();
@@ -71,16 +71,22 @@ fn ranks(files: &[InputFile], roles: &[Role]) -> Vec<(bool, bool, usize)> {
             .chain(table.annotations.iter().take(5).map(|column| &column.cells[..]));
         sides.into_iter().any(|ids| overlap(ids, &bulk.columns).max(overlap(ids, &bulk.ids)) > 1)
     };
+    let has_groups = |index: usize| {
+        roles[index] == Role::Samples
+            && files[index].table().is_none_or(|table| has_heading(table, SHEET_HEADINGS))
+    };
     let fits = |index: usize| match roles[index] {
         Role::Expression => is_whole(index),
         role @ (Role::Samples | Role::Proportions) => having(role).count() > 1 && has_its_samples(index),
         _ => true,
     };
-    (0..files.len()).map(|index| (files[index].choices.role.is_some(), fits(index), index)).collect()
+    (0..files.len())
+        .map(|index| (files[index].choices.role.is_some(), fits(index), has_groups(index), index))
+        .collect()
 }
 
 /// The role that a file shows by itself; None for a plain matrix of numbers.
-fn own_role(file: &InputFile) -> Option<Role> {
+pub(super) fn own_role(file: &InputFile) -> Option<Role> {
     let table = match &file.content.shape {
         Shape::Table(table) => table,
         Shape::Unparsed(role) => return Some(*role),
@@ -88,7 +94,7 @@ fn own_role(file: &InputFile) -> Option<Role> {
     };
     if are_cell_labels(table) {
         Some(Role::CellLabels)
-    } else if are_shares(table) && !has_heading(table, SHEET_HEADINGS) {
+    } else if are_shares(table) && !has_heading(table, SHEET_HEADINGS) || is_stacked(table) {
         Some(Role::Proportions)
     } else if is_sheet(table) {
         Some(Role::Samples)
@@ -97,9 +103,15 @@ fn own_role(file: &InputFile) -> Option<Role> {
     }
 }
 
-fn has_heading(table: &Table, words: &str) -> bool {
+pub(super) fn has_heading(table: &Table, words: &str) -> bool {
     let names = table.annotations.iter().map(|column| &column.name).chain(table.columns.iter().take(200));
     names.into_iter().any(|name| is_among(name, words))
+}
+
+pub(super) fn is_stacked(table: &Table) -> bool {
+    [&table.ids[..], &table.columns]
+        .iter()
+        .any(|names| names.len() < 1000 && !stacked_methods(names).is_empty())
 }
 
 fn are_cell_labels(table: &Table) -> bool {
@@ -226,7 +238,7 @@ fn shared(names: &[String], others: &[String]) -> usize {
 }
 
 /// Whether the shorter side of the table is labelled with several kinds of cells.
-fn names_cell_types(table: &Table) -> bool {
+pub(super) fn names_cell_types(table: &Table) -> bool {
     let names = if table.columns.len() <= table.ids.len() { &table.columns[..] } else { &table.ids[..] };
     let stem_of = |name: &String| {
         let name = name.to_lowercase();
