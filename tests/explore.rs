@@ -151,7 +151,7 @@ fn axes_follow_what_a_method_reports() {
     let explorer = Explorer::default();
     let evidence = |method| explorer.ruler(&view(method)).labels().evidence;
     assert_eq!(evidence(Method::Toast), Some("−log10 p"));
-    assert_eq!(evidence(Method::Cedar), Some("−log10 (1 − posterior)"));
+    assert_eq!(evidence(Method::Cedar), Some("−log10 p"));
     assert_eq!(evidence(Method::Scadie), None);
     let toast = view(Method::Toast);
     let overview = toast.overview(&explorer.ruler(&toast));

@@ -46,7 +46,7 @@ pub fn catalogue() -> Catalogue {
             citation,
             caveat,
             has_profiles: about.profile.is_some(),
-            fields: id.option_fields(),
+            fields: id.option_fields().into_iter().filter(|field| field.in_form).collect(),
         }
     };
     Catalogue {

@@ -16,7 +16,8 @@ pub struct Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     pub fn of(effects: &'a Effects) -> Self {
-        Self { effects, posterior: effects.extra("posterior") }
+        let has_p_values = || effects.estimates.iter().any(|estimate| !estimate.p_value.is_nan());
+        Self { effects, posterior: effects.extra("posterior").filter(|_| !has_p_values()) }
     }
 
     pub fn is_posterior(&self) -> bool {

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use ts_rs::TS;
 
 use super::AnalysisError;
@@ -68,6 +69,20 @@ impl Recipe {
         let EstimatorOptions { estimator, cell_types, seed, .. } = self.estimation.options;
         self.estimation.options = EstimatorOptions { estimator, cell_types, seed, ..estimator_options };
         Self { as_published, ..self }
+    }
+
+    /// Gives a saved recipe that follows the authors' packages their choice of any option that is newer than it.
+    pub fn add_newer_options(saved: &mut Value) {
+        if saved["as_published"] != true {
+            return;
+        }
+        let published = json!(MethodOptions::published());
+        for (method, own) in saved.get_mut("options").and_then(Value::as_object_mut).into_iter().flatten() {
+            let (Some(own), Some(all)) = (own.as_object_mut(), published[method].as_object()) else {
+                continue;
+            };
+            all.iter().for_each(|(name, value)| _ = own.entry(name).or_insert_with(|| value.clone()));
+        }
     }
 
     /// Sets one option from `method.name=value`, or `proportions.name=value` for the estimator's.

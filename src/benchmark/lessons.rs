@@ -196,5 +196,9 @@ fn draw(scenario: &Scenario, tissue: &Population) -> Result<Simulation, Benchmar
 
 /// Plain least squares on the proportions and their products with the group.
 fn regress(simulation: &Simulation) -> Result<Effects, MethodError> {
-    toast::run(&simulation.study(), &toast::Options { shrink_variance: false }, &Progress::silent())
+    toast::run(
+        &simulation.study(),
+        &toast::Options { shrink_variance: false, robust_errors: false },
+        &Progress::silent(),
+    )
 }

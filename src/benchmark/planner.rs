@@ -64,11 +64,6 @@ pub struct PowerAnswer {
 }
 
 impl PowerQuestion {
-    pub fn from_pilot(pilot: Pilot) -> Self {
-        let scenario = Scenario { genes: pilot.scenario.genes.min(GENES), ..pilot.scenario };
-        Self { scenario, population: Some(pilot.population), ..Self::default() }
-    }
-
     fn ascending_sizes(&self) -> Vec<u32> {
         self.sizes.iter().copied().collect::<std::collections::BTreeSet<u32>>().into_iter().collect()
     }

@@ -17,6 +17,8 @@ pub mod lrcde;
 pub mod scadie;
 mod suitability;
 pub mod tca;
+#[cfg(test)]
+mod tests;
 pub mod toast;
 pub mod unico;
 
@@ -29,6 +31,7 @@ use ts_rs::TS;
 
 pub use cellsift_model::about::*;
 pub use cellsift_sift as sift;
+pub use linear::uncalibrated;
 
 use crate::notice::{Notice, count};
 use crate::options::{OptionError, OptionField};

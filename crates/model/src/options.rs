@@ -17,6 +17,9 @@ pub struct OptionField {
     pub control: OptionControl,
     /// Whether it may be left unset.
     pub optional: bool,
+    /// False for an option marked `extend("fault" = true)`, which is there to reproduce a package's fault.
+    #[serde(skip)]
+    pub in_form: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
@@ -78,6 +81,7 @@ fn field(name: &str, property: &Value) -> OptionField {
         help: text(property, "description").unwrap_or_default(),
         control,
         optional: has_type("null"),
+        in_form: property["fault"] != true,
     }
 }
 

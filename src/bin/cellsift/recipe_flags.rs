@@ -204,7 +204,9 @@ impl EstimationFlags {
 
 fn read_recipe(path: &Path) -> anyhow::Result<Recipe> {
     let content: serde_json::Value = serde_json::from_slice(&std::fs::read(path)?)?;
-    Ok(serde::Deserialize::deserialize(content.get("recipe").unwrap_or(&content))?)
+    let mut saved = content.get("recipe").unwrap_or(&content).clone();
+    Recipe::add_newer_options(&mut saved);
+    Ok(serde::Deserialize::deserialize(&saved)?)
 }
 
 impl DesignFlags {

@@ -2,14 +2,13 @@ import { useMemo, useState } from "preact/hooks";
 import { Figure, Provenance } from "../../charts/Figure";
 import { Failure } from "../../components/Failure";
 import { SelectField } from "../../components/fields";
-import { Message } from "../../components/Message";
 import { useQuery } from "../../engine/useQuery";
 import { count, integer, list, percent } from "../../format";
 import type { Method } from "../../generated/Method";
 import type { MethodAgreement } from "../../generated/MethodAgreement";
 import type { PairMeasure } from "../../generated/PairMeasure";
 import type { Scope } from "../../generated/Scope";
-import { methodEntry, methodName } from "../../state/recipe";
+import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
 import { callsAlone, overlap, pairScatter, upset } from "./agreementCharts";
 import { Consensus } from "./Consensus";
@@ -78,9 +77,6 @@ function Comparison({ cellTypes, firstPair }: { cellTypes: string[]; firstPair: 
           ]}
         />
       </div>
-      {methods.includes("cedar") && !asked.top && (
-        <Message tone="info">{methodEntry("cedar")?.caveat}</Message>
-      )}
       <div class="columns-wide">
         {charts && (
           <div class="stack-l">

@@ -194,7 +194,7 @@ export function pairScatter(scatter: PairScatter, pair: [Method, Method], measur
   }
   const points = stretched(canvas);
   const axis = (method: Method, limit: number) => {
-    const evidence = method === "cedar" ? "signed −log10 (1 − posterior)" : "signed −log10 p";
+    const evidence = "signed evidence";
     const ticks = [1, 2, 5, 10, 20, 50, 100, 200].filter((tick) => tick <= limit && tick > limit / 30);
     const spaced = ticks.filter((_, index) => (ticks.length - index) % 2 === 1);
     return {

@@ -140,3 +140,29 @@ pub fn exp_bounded(x: Lanes) -> Lanes {
     let high = pair(3_628_800.0, 11.0) + r2 * (1.0 / 479_001_600.0);
     (r + r2 * (low + r4 * (middle + r4 * high)) + 1.0) * Lanes::from_bits(rounded.to_bits() << 52_u32)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Compares on numbers from e^-span to e^span, mixing large and small ones in each vector.
+    fn check(span: f64, tolerance: f64, vector: fn(Lanes) -> Lanes, scalar: fn(f64) -> f64) {
+        for step in 0..5000 {
+            let power = span * f64::from(step) / 5000.0;
+            let inputs = [power, -power, power / 97.0, -power / 1013.0].map(f64::exp);
+            for (x, actual) in inputs.into_iter().zip(vector(inputs.into()).to_array()) {
+                let expected = scalar(x);
+                let limit = tolerance * expected.abs();
+                assert!((actual - expected).abs() <= limit, "at {x:e}, {actual:e} should be {expected:e}");
+            }
+        }
+    }
+
+    #[test]
+    fn logarithms_and_exponentials_are_exact_to_rounding() {
+        check(700.0, 5e-16, ln_positive, f64::ln);
+        check(700.0, 7e-16, |x| ln_and_inverse_1p(x).0, f64::ln_1p);
+        check(6.5, 7e-16, exp_bounded, f64::exp);
+        check(6.5, 7e-16, |x| exp_bounded(-x), |x| (-x).exp());
+    }
+}

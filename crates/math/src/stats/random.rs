@@ -1,7 +1,6 @@
 //! Seeded random streams: one for each task, so that no draw depends on the number of threads.
 
 use rand::SeedableRng;
-use rand::seq::SliceRandom;
 
 use crate::order::Order;
 
@@ -22,14 +21,4 @@ pub fn order_by_id<T: Ord>(ids: &[T]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..ids.len()).collect();
     order.order_by_key(|&i| &ids[i]);
     order
-}
-
-/// A random permutation that pairs the same ids whatever order they come in.
-pub fn permutation_by_id<T: Ord>(ids: &[T], stream: &mut Stream) -> Vec<usize> {
-    let sorted = order_by_id(ids);
-    let mut shuffled = sorted.clone();
-    shuffled.shuffle(stream);
-    let mut permutation = vec![0; ids.len()];
-    sorted.into_iter().zip(shuffled).for_each(|(position, source)| permutation[position] = source);
-    permutation
 }

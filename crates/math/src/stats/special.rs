@@ -1,6 +1,6 @@
 //! The gamma function and its relatives.
 
-use crate::linalg::simd::{Lanes, ln_positive};
+use crate::linalg::simd::Lanes;
 
 pub fn ln_gamma(x: f64) -> f64 {
     libm::lgamma(x)
@@ -45,35 +45,4 @@ pub fn stirling_remainder(inverse: Lanes) -> Lanes {
 pub fn stirling_remainder_slope(inverse: Lanes) -> Lanes {
     let r = inverse * inverse;
     r * ((((r * (-1.0 / 132.0) + 1.0 / 240.0) * r - 1.0 / 252.0) * r + 1.0 / 120.0) * r - 1.0 / 12.0)
-}
-
-/// Raises small lanes to where Stirling's series holds: the new `x`, the product of the values passed
-/// on the way, and that product's derivative. None if no lane is small.
-#[inline(always)]
-fn raised(x: Lanes) -> Option<(Lanes, Lanes, Lanes)> {
-    let small = x.simd_lt(Lanes::splat(STIRLING_FROM as f64));
-    small.any().then(|| {
-        let (mut product, mut slope) = (x, Lanes::ONE);
-        for step in 1..STIRLING_FROM {
-            let factor = x + step as f64;
-            (product, slope) = (product * factor, slope * factor + product);
-        }
-        (small.select(x + STIRLING_FROM as f64, x), small.select(product, Lanes::ONE), small & slope)
-    })
-}
-
-/// [`ln_gamma`] of positive numbers, a vector at a time.
-#[inline]
-pub fn ln_gamma_lanes(x: Lanes) -> Lanes {
-    const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
-    let (x, passed) = raised(x).map_or((x, Lanes::ZERO), |(x, product, _)| (x, ln_positive(product)));
-    (x - 0.5) * ln_positive(x) - x + HALF_LN_TAU + stirling_remainder(Lanes::ONE / x) - passed
-}
-
-/// [`digamma`], a vector at a time.
-#[inline]
-pub fn digamma_lanes(x: Lanes) -> Lanes {
-    let (x, passed) = raised(x).map_or((x, Lanes::ZERO), |(x, product, slope)| (x, slope / product));
-    let inverse = Lanes::ONE / x;
-    ln_positive(x) - inverse * 0.5 + stirling_remainder_slope(inverse) - passed
 }

@@ -12,6 +12,8 @@ pub const ZERO: f64 = 9.357_622_968_840_175e-14;
 pub const TOLERANCE: f64 = 1e-6;
 /// A fit that stops with more than this still promised has failed.
 const ACCEPTABLE: f64 = 1e-2;
+/// A mean at zero would have all the weight.
+const LEAST_VARIANCE: f64 = 0.01;
 pub const MOST_STEPS: usize = 100;
 
 /// A gene's current parameters, what follows from them, and space to work in.
@@ -121,6 +123,25 @@ impl<'a> Fitter<'a> {
         self.per_sample.iter_mut().zip(&self.ratio).for_each(|(value, &ratio)| *value *= ratio);
         self.model.share_columns.add_sums(&self.per_sample, &mut self.score);
         self.weigh_products(|damping| damping);
+    }
+
+    /// For each sample, over its standard deviation: the slopes of its mean in `Σ p γ` and in `x'β`, and its residual.
+    pub fn linearise(&mut self, [of_means, of_covariates]: &mut [Vec<f64>; 2], residuals: &mut [f64]) {
+        self.evaluate();
+        let layout = &self.model.layout;
+        let units = self
+            .means
+            .iter()
+            .zip(&self.damping)
+            .map(|(&mean, &damping)| (damping / mean.fast_max(Lanes::splat(LEAST_VARIANCE))).sqrt());
+        assign(&mut self.ratio, units);
+        for (values, out) in [(&self.scale, of_means), (&self.means, of_covariates)] {
+            assign(&mut self.per_sample, times(values, &self.ratio));
+            layout.restore(&self.per_sample, out);
+        }
+        let misfits = self.counts.values.iter().zip(&self.means).map(|(&count, &mean)| count - mean);
+        assign(&mut self.per_sample, misfits.zip(&self.ratio).map(|(misfit, &unit)| misfit * unit));
+        layout.restore(&self.per_sample, residuals);
     }
 
     /// Fills `information` with `J'WJ` for the weights `weight(damping) / μ`.

@@ -71,7 +71,7 @@ pub fn test(
     describe(fitter, out);
 
     // Refitting the dispersion multiplies the statistic by about samples / residual degrees of freedom.
-    let rule = if model.small_sample_df.is_some() { Dispersion::Given(dispersion) } else { rule };
+    let rule = if model.holds_dispersion { Dispersion::Given(dispersion) } else { rule };
     let df = (model.compared.len() - 1) as f64;
 
     for (k, (ties, Test { estimate, .. })) in model.reduced.iter().zip(&mut out[first..]).enumerate() {

@@ -16,9 +16,10 @@ use self::fit::Fitter;
 use self::gene::{Dispersion, GeneFit, Test};
 use self::model::Model;
 use super::count_model::genes_per_block;
+use super::linear::{RobustTests, Statistic, uncalibrated};
 use super::{About, MethodError};
 use crate::parallel::{fill_blocks, map_blocks};
-use crate::progress::Progress;
+use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Extra};
 use crate::stats::quantile;
 use crate::stats::tails::NORMAL_95;
@@ -47,9 +48,11 @@ pub struct Options {
     pub median_of_ratios: bool,
     /// # Refit with the final dispersion
     /// Fit means and dispersion in turn until they agree. Without this, errors include variation that is due to the cell mix.
+    #[schemars(extend("fault" = true))]
     pub alternate: bool,
     /// # Small-sample test
     /// With fewer than four samples for each coefficient, as in paired designs, use an F test at the full model's dispersion. The usual test then makes too many calls.
+    #[schemars(extend("fault" = true))]
     pub small_sample_test: bool,
     /// # Shrunken fold changes
     /// Also report fold changes that are pulled towards zero where the data say little. P-values do not change.
@@ -58,6 +61,10 @@ pub struct Options {
     /// The prior standard deviation of a group's natural log deviation. By default it is learned from all genes.
     #[schemars(range(min = 0.01, max = 100.0))]
     pub prior_sd: Option<f64>,
+    /// # Robust errors
+    /// Judges each estimate by the noise of the samples that it rests on. Without this, there are many false calls.
+    #[schemars(extend("fault" = true))]
+    pub robust_errors: bool,
 }
 
 impl Default for Options {
@@ -68,13 +75,20 @@ impl Default for Options {
             small_sample_test: true,
             shrink: true,
             prior_sd: None,
+            robust_errors: true,
         }
     }
 }
 
 impl Options {
     pub fn published() -> Self {
-        Self { median_of_ratios: true, alternate: false, small_sample_test: false, ..Self::default() }
+        Self {
+            median_of_ratios: true,
+            alternate: false,
+            small_sample_test: false,
+            robust_errors: false,
+            ..Self::default()
+        }
     }
 }
 
@@ -85,7 +99,8 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
 }
 
 /// As [`run`], with each gene's θ (the inverse of its dispersion) given for all of its fits.
-pub fn run_with_theta(
+#[cfg(test)]
+pub(crate) fn run_with_theta(
     study: &Study,
     options: &Options,
     theta: &[f64],
@@ -106,7 +121,7 @@ fn analyse(
     let block = genes_per_block(study.samples.len(), model.size).div_ceil(4);
     let fitter = || Fitter::new(&model);
 
-    let testing = progress.part(if shrinks { 0.85 } else { 1.0 });
+    let testing = progress.part(if shrinks { 0.75 } else { 0.9 });
     let blocks = map_blocks(study.genes(), block, &testing, fitter, |fitter, genes| {
         let mut fits = Fits::with_capacity(genes.len(), &model);
         for gene in genes {
@@ -118,6 +133,12 @@ fn analyse(
     let mut fits = Fits::with_capacity(study.genes(), &model);
     blocks.into_iter().for_each(|block| fits.append(block));
     fits.report(&mut effects);
+    if options.robust_errors {
+        correct(study, &model, &fits, &mut effects, &progress.part(0.1))?;
+    } else {
+        progress.advance(0.1)?;
+        effects.notices.push(uncalibrated(ABOUT.name));
+    }
 
     if shrinks {
         let prior_sd = options.prior_sd.unwrap_or_else(|| learn_prior_sd(&fits.tests));
@@ -150,6 +171,28 @@ fn analyse(
     }
     effects.adjust_p_values();
     Ok(effects)
+}
+
+/// Scales each likelihood ratio and error by the noise that the residuals show, over what the model assumes.
+fn correct(
+    study: &Study,
+    model: &Model,
+    fits: &Fits,
+    effects: &mut Effects,
+    progress: &Progress,
+) -> Result<(), Cancelled> {
+    let linearise = |fitter: &mut Fitter, gene: usize, slopes: &mut [Vec<f64>; 2], residuals: &mut [f64]| {
+        fitter.read(study, gene);
+        fitter.parameters.copy_from_slice(&fits.parameters[gene * model.size..][..model.size]);
+        fitter.dispersion = fits.genes[gene].dispersion_of_means;
+        fitter.linearise(slopes, residuals);
+    };
+    let robust = RobustTests::new(study, &model.linear, Statistic::LikelihoodRatio, effects);
+    robust.correct_linearised(effects, progress, || Fitter::new(model), linearise)?;
+    for ((error, new), old) in effects.extras[0].values.iter_mut().zip(&effects.estimates).zip(&fits.tests) {
+        *error *= new.standard_error / old.estimate.standard_error;
+    }
+    Ok(())
 }
 
 /// The normal prior whose 95% range is that of the finite log fold changes.

@@ -54,7 +54,10 @@ impl Ties {
 
 /// The parameters are the `β`, and then the `γ` cell by cell.
 pub struct Model {
+    pub linear: MixtureModel,
     pub layout: Layout,
+    /// Whether the reduced models keep the full one's dispersion.
+    pub holds_dispersion: bool,
     pub covariates: usize,
     pub types: usize,
     pub size: usize,
@@ -80,7 +83,7 @@ impl Model {
     pub fn new(study: &Study, options: &Options, notices: &mut Vec<Notice>) -> Result<Self, MethodError> {
         let study = &with_shared_covariates(study, notices);
         // The linear model has the same coefficients, and explains a design that cannot identify them.
-        MixtureModel::new(study, CovariateRole::Shared)?;
+        let linear = MixtureModel::new(study, CovariateRole::Shared)?;
         let layout = Layout::new(study, options.median_of_ratios)?;
         let terms = study.design.terms(CovariateRole::Shared).shared;
         let (covariates, types) = (terms.len(), study.cell_types.len());
@@ -107,7 +110,7 @@ impl Model {
         };
         let full = ties(&|cell, h| cell * types + h);
         let few_samples = options.small_sample_test && layout.samples < FEW_SAMPLES * full.size;
-        if few_samples {
+        if few_samples && !options.robust_errors {
             notices.push(Notice::info(format!(
                 "With {} samples for {} coefficients, CARseq used its small-sample F test.",
                 layout.samples, full.size
@@ -125,6 +128,8 @@ impl Model {
             share_columns: Rows::new(&layout, share_columns),
             small_sample_df,
             critical: small_sample_df.map_or(NORMAL_95, student_95),
+            holds_dispersion: few_samples || options.robust_errors,
+            linear,
             full,
             layout,
             covariates,

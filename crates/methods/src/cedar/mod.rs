@@ -6,15 +6,15 @@ mod tree;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::posterior::Patterns;
+use self::posterior::{Chances, Patterns};
 use self::tree::Node;
-use super::linear::{Fits, Tests};
+use super::linear::{Fits, RobustTests, Statistic, Tests, uncalibrated};
 use super::{About, MethodError};
 use crate::linalg::Matrix;
 use crate::notice::Notice;
 use crate::progress::Progress;
-use crate::results::{Effects, Extra};
-use crate::stats::running_mean_fdr;
+use crate::results::{Effects, Extra, Status};
+use crate::stats::{mean, running_mean_fdr};
 use crate::study::{CovariateRole, MixtureModel, Study};
 
 pub const ABOUT: About = About {
@@ -22,10 +22,6 @@ pub const ABOUT: About = About {
     summary: "Ranks genes well when related cell types change together, by sharing evidence along a tree of them.",
     citation: "Chen, Li and Wu (2023), CeDAR: incorporating cell type hierarchy improves cell type-specific \
                differential analyses in bulk omics data",
-    caveat: Some(
-        "CeDAR gives posterior probabilities, and no statistic or p-value. Its FDR is the running mean of \
-         1 − posterior, which is optimistic: the true share of false calls is often several times larger.",
-    ),
     overall_test: true,
     max_cell_types: 12,
     cost: 0.1,
@@ -74,26 +70,44 @@ pub struct Options {
     /// Genes under this p-value count as changed when the prior chance of a change is estimated.
     #[schemars(range(min = 0.0, max = 1.0))]
     pub prior_cutoff: f64,
+    /// # Robust errors
+    /// Takes the FDR from tests with robust errors, weighted by the tree. Without this it is the mean of 1 − posterior, which is far too low.
+    #[schemars(extend("fault" = true))]
+    pub robust_errors: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { tree: TreeShape::Learned, tree_genes: TreeGenes::Fdr, tree_cutoff: 0.01, prior_cutoff: 0.01 }
+        Self {
+            tree: TreeShape::Learned,
+            tree_genes: TreeGenes::Fdr,
+            tree_cutoff: 0.01,
+            prior_cutoff: 0.01,
+            robust_errors: true,
+        }
     }
 }
 
 impl Options {
     pub fn published() -> Self {
-        Self { tree_genes: TreeGenes::FdrElsePValue, ..Self::default() }
+        Self { tree_genes: TreeGenes::FdrElsePValue, robust_errors: false, ..Self::default() }
     }
 }
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
     ABOUT.admit(study, options)?;
     let model = MixtureModel::new(study, CovariateRole::Shared)?;
-    let fits = Fits::new(study, &model, &progress.part(0.3))?;
+    let fits = Fits::new(study, &model, &progress.part(0.2))?;
     let tests = Tests::new(study, &model, fits.residual_df);
-    let mut effects = fits.test(study, &tests, &fits.floored_variances(), &progress.part(0.2))?;
+    let variances = if options.robust_errors { fits.variances() } else { fits.floored_variances() };
+    let mut effects = fits.test(study, &tests, &variances, &progress.part(0.1))?;
+    if options.robust_errors {
+        RobustTests::new(study, &model, Statistic::Student, &effects)
+            .correct(&mut effects, &progress.part(0.2))?;
+    } else {
+        progress.advance(0.2)?;
+        effects.notices.push(uncalibrated(ABOUT.name));
+    }
 
     let (types, terms) = (study.cell_types.len(), study.design.tested.len());
     let leaves: Vec<usize> = (0..types).filter(|&k| tests.positions[k].len() == terms).collect();
@@ -101,18 +115,40 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     root.count_genes(&changed_patterns(&effects, &leaves, options.prior_cutoff));
     let blocks: Vec<&[usize]> = leaves.iter().map(|&k| &tests.positions[k][..]).collect();
     let patterns = Patterns::new(&fits, &blocks, &root.prior(study.genes()), study.samples.len());
-    let unchanged = patterns.chances_unchanged(&fits, &leaves, types, &progress.part(0.5))?;
+    let chances = patterns.chances(&fits, &leaves, types, &progress.part(0.5))?;
 
-    effects.set_fdr(&unchanged, running_mean_fdr);
-    effects
-        .estimates
-        .iter_mut()
-        .for_each(|estimate| (estimate.statistic, estimate.p_value) = (f64::NAN, f64::NAN));
-    let posterior = unchanged.into_iter().map(|chance| 1.0 - chance).collect();
-    let meaning = "The probability of a change in this cell type; it is optimistic.";
+    if options.robust_errors {
+        weigh_p_values(&mut effects, &chances);
+        effects.adjust_p_values();
+    } else {
+        effects.set_fdr(&chances.iter().map(|chance| chance.unchanged).collect::<Vec<_>>(), running_mean_fdr);
+        effects.estimates.iter_mut().for_each(|e| (e.statistic, e.p_value) = (f64::NAN, f64::NAN));
+    }
+    let unjudged = effects.estimates.iter_mut().filter(|e| {
+        e.fdr.is_nan() && matches!(e.status, Status::Ok | Status::MeanNotPositive | Status::OverallTest)
+    });
+    unjudged.for_each(|estimate| estimate.status = Status::NoVariance);
+    let posterior = chances.iter().map(|chance| 1.0 - chance.unchanged).collect();
+    let meaning =
+        "The model's own probability of a change in this cell type: a score to rank by, not an error rate.";
     effects.extras.push(Extra::new("posterior", meaning, posterior));
     effects.tree = Some(root.named(&leaves.iter().map(|&k| &study.cell_types[k]).collect::<Vec<_>>()));
     Ok(effects)
+}
+
+/// Divides each p-value by a weight that follows what the other cell types lead one to expect, and averages 1.
+/// Benjamini-Hochberg then keeps its rate (Genovese, Roeder and Wasserman, 2006).
+fn weigh_p_values(effects: &mut Effects, chances: &[Chances]) {
+    let types = effects.cell_types.len();
+    for k in 0..types {
+        let expected = || chances[k..].iter().step_by(types).map(|chance| chance.expected);
+        let typical = mean(&expected().filter(|chance| !chance.is_nan()).collect::<Vec<_>>());
+        for (estimate, expected) in effects.estimates[k..].iter_mut().step_by(types).zip(expected()) {
+            // Half is even, so that a tree that is wrong costs at most a factor of two.
+            let weight = if typical > 0.0 { 0.5 + 0.5 * expected / typical } else { 1.0 };
+            estimate.p_value = (estimate.p_value / weight).clamp(0.0, 1.0);
+        }
+    }
 }
 
 /// Learns the tree if that is asked for and possible, and tells the user what was done instead.

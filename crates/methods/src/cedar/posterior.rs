@@ -9,12 +9,24 @@ use crate::linear::{Fits, insert, lane_dot, lane_groups, lane_sum, zeros};
 use crate::parallel::fill_blocks;
 use crate::progress::{Cancelled, Progress};
 
+/// What is known of one gene in one cell type.
+#[derive(Clone, Copy)]
+pub struct Chances {
+    /// One minus the posterior.
+    pub unchanged: f64,
+    /// The prior chance of a change, given the other cell types as they look if there is none here.
+    /// So it is independent of this cell type's own estimate when nothing changed.
+    pub expected: f64,
+}
+
 /// Everything here is indexed by the set of leaves that did not change.
 pub struct Patterns {
     /// For each set but the empty one, the rows of `L⁻¹` that its last leaf adds.
     whitening: LaneProduct,
     terms: usize,
     log_prior: Vec<f64>,
+    /// For each leaf and each set that holds it, the chance that the leaf changes if the others are as in the set.
+    conditional: Matrix,
     samples: f64,
 }
 
@@ -39,19 +51,30 @@ impl Patterns {
             }
         }
         let log_prior = prior.iter().rev().map(|chance| chance.ln()).collect();
-        Self { whitening: LaneProduct::new(&whitening), terms, log_prior, samples: samples as f64 }
+        let conditional = Matrix::from_fn(blocks.len(), prior.len(), |leaf, set| {
+            let changed = prior.len() - 1 - set;
+            let (with, without) = (prior[changed | 1 << leaf], prior[changed]);
+            if with > 0.0 { with / (with + without) } else { 0.0 }
+        });
+        Self {
+            whitening: LaneProduct::new(&whitening),
+            terms,
+            log_prior,
+            conditional,
+            samples: samples as f64,
+        }
     }
 
-    /// One minus the posterior, for each gene and each of `types` cell types; NaN for those that are no leaf.
-    pub fn chances_unchanged(
+    /// For each gene and each of `types` cell types; NaN for those that are no leaf.
+    pub fn chances(
         &self,
         fits: &Fits,
         leaves: &[usize],
         types: usize,
         progress: &Progress,
-    ) -> Result<Vec<f64>, Cancelled> {
+    ) -> Result<Vec<Chances>, Cancelled> {
         let sets = self.log_prior.len();
-        let mut chances = vec![f64::NAN; fits.genes() * types];
+        let mut chances = vec![Chances { unchanged: f64::NAN, expected: f64::NAN }; fits.genes() * types];
         let scratch = || [fits.covariance.rows(), (sets - 1) * self.terms, sets].map(zeros);
         fill_blocks(
             &mut chances,
@@ -69,14 +92,17 @@ impl Patterns {
                     self.whitening.apply(tested, whitened);
                     let total = self.weigh(whitened, squares, weights);
                     let total = squares.simd_gt(0.0).select(total, Lanes::splat(f64::NAN));
-                    // The sets that hold the last leaf are the upper half; folding it down removes that leaf.
-                    for (leaf, &k) in leaves.iter().enumerate().rev() {
-                        let (without, with) = weights[..2 << leaf].split_at_mut(1 << leaf);
-                        let chances = (lane_sum(with.iter().copied()) / total).to_array();
-                        without.iter_mut().zip(&*with).for_each(|(without, &with)| *without += with);
-                        out.chunks_exact_mut(types)
-                            .zip(chances)
-                            .for_each(|(out, chance)| out[k] = chance.clamp(0.0, 1.0));
+                    for (leaf, &k) in leaves.iter().enumerate() {
+                        let (mut unchanged, mut expected) = (Lanes::ZERO, Lanes::ZERO);
+                        for set in (0..sets).filter(|set| set >> leaf & 1 == 1) {
+                            unchanged += weights[set];
+                            expected += weights[set] * self.conditional[(leaf, set)];
+                        }
+                        let chances =
+                            (unchanged / total).to_array().into_iter().zip((expected / unchanged).to_array());
+                        for (out, (unchanged, expected)) in out.chunks_exact_mut(types).zip(chances) {
+                            out[k] = Chances { unchanged: unchanged.clamp(0.0, 1.0), expected };
+                        }
                     }
                 }
             },

@@ -54,6 +54,15 @@ impl Layout {
         }
     }
 
+    /// The inverse of [`Self::arrange`].
+    pub fn restore(&self, values: &[Lanes], out: &mut [f64]) {
+        for Cell { samples, span } in &self.cells {
+            for (samples, values) in samples.chunks(LANES).zip(&values[span.clone()]) {
+                samples.iter().zip(values.to_array()).for_each(|(&sample, value)| out[sample] = value);
+            }
+        }
+    }
+
     pub fn arranged(&self, values: &[f64]) -> Vec<Lanes> {
         let mut out = self.zeros();
         self.arrange(values, &mut out);

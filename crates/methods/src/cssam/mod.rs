@@ -4,7 +4,6 @@ mod labelling;
 mod null;
 mod scores;
 
-use rand::seq::SliceRandom;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,8 +15,8 @@ use crate::notice::{Notice, count};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate, Extra, Status};
-use crate::stats::random::{order_by_id, stream};
-use crate::study::Study;
+use crate::stats::random::stream;
+use crate::study::{Study, label_shuffler};
 
 pub const ABOUT: About = About {
     name: "csSAM",
@@ -55,6 +54,7 @@ pub struct Options {
     pub non_negative: bool,
     /// # FDR thresholds
     /// How the permutations are turned into an FDR.
+    #[schemars(extend("fault" = true))]
     pub fdr: FdrRule,
     /// # Seed
     /// The same seed gives the same permutations.
@@ -76,21 +76,19 @@ impl Options {
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
     ABOUT.admit(study, options)?;
     let cohort = Cohort::new(study, options.non_negative)?;
-    let strata = exchangeable(&cohort.study);
+    let shuffle = label_shuffler(&cohort.study);
     let shuffled = |index: usize| {
-        let (mut labels, mut draws) = (cohort.labels.clone(), stream(options.seed, "cssam", index));
-        for samples in &strata {
-            let mut sources = samples.clone();
-            sources.shuffle(&mut draws);
-            samples.iter().zip(sources).for_each(|(&sample, source)| labels[sample] = cohort.labels[source]);
-        }
-        labels
+        shuffle(&mut stream(options.seed, "cssam", index))
+            .into_iter()
+            .map(|source| cohort.labels[source])
+            .collect()
     };
     test(&cohort, options.fdr, options.permutations as usize, shuffled, progress)
 }
 
 /// [`run`] on given permutations, each saying which of the compared samples are in the tested group.
-pub fn run_with_labels(
+#[cfg(test)]
+pub(crate) fn run_with_labels(
     study: &Study,
     options: &Options,
     permutations: &[Vec<bool>],
@@ -98,18 +96,6 @@ pub fn run_with_labels(
 ) -> Result<Effects, MethodError> {
     let cohort = Cohort::new(study, options.non_negative)?;
     test(&cohort, options.fdr, permutations.len(), |index| permutations[index].clone(), progress)
-}
-
-/// The sets of samples that may exchange labels, each in the order of its ids: a subject's, or else all.
-fn exchangeable(study: &Study) -> Vec<Vec<usize>> {
-    let samples = order_by_id(&study.samples);
-    let Some(subjects) = study.design.subjects.as_ref().filter(|subjects| subjects.paired) else {
-        return vec![samples];
-    };
-    let own = |subject| {
-        samples.iter().copied().filter(|&sample| subjects.factor.codes[sample] == subject).collect()
-    };
-    order_by_id(&subjects.factor.levels).into_iter().map(own).collect()
 }
 
 fn test(

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use self::glm::{Fitter, Regression};
 use self::prior::Prior;
 use super::count_model::genes_per_block;
+use super::linear::{confirm, uncalibrated};
 use super::{About, MethodError};
 use crate::parallel::{fill_blocks, map_blocks};
 use crate::progress::Progress;
@@ -26,8 +27,7 @@ pub const ABOUT: About = About {
     citation: "Love, Huber and Anders (2014), doi:10.1186/s13059-014-0550-8",
     caveat: Some(
         "DESeq2 mixes cell types on the log scale, whereas RNA adds up. Its fold change and means are those of \
-         the tissue extrapolated to a pure sample of the cell type, not the cell type's own, and its tests \
-         make more false calls than their FDR says.",
+         the tissue extrapolated to a pure sample of the cell type, not the cell type's own.",
     ),
     kinds: &[DataKind::Counts],
     overall_test: true,
@@ -46,7 +46,12 @@ pub struct Options {
     pub trend: TrendShape,
     /// # Treat both groups alike
     /// Centre the tested variable, so that DESeq2's slight penalty on coefficients does not favour the reference group.
+    #[schemars(extend("fault" = true))]
     pub centre: bool,
+    /// # Robust errors
+    /// A change must also show, with robust errors, in the mixture on the linear scale. Without this, half of the calls can be false.
+    #[schemars(extend("fault" = true))]
+    pub robust_errors: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -65,13 +70,13 @@ pub enum TrendShape {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { median_of_ratios: false, trend: TrendShape::Parametric, centre: true }
+        Self { median_of_ratios: false, trend: TrendShape::Parametric, centre: true, robust_errors: true }
     }
 }
 
 impl Options {
     pub fn published() -> Self {
-        Self { median_of_ratios: true, centre: false, ..Self::default() }
+        Self { median_of_ratios: true, centre: false, robust_errors: false, ..Self::default() }
     }
 }
 
@@ -109,7 +114,7 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     let mut effects = Effects { cell_types: study.cell_types.clone(), ..Effects::default() };
     let prior = Prior::estimate(&gene_wise, options.trend, regression.residual_df, &mut effects.notices);
 
-    let blocks = map_blocks(study.genes(), block, &progress.part(0.5), fitter, |fitter, genes| {
+    let blocks = map_blocks(study.genes(), block, &progress.part(0.45), fitter, |fitter, genes| {
         let mut tests = Vec::with_capacity(genes.len() * types);
         let mut dispersions = Vec::with_capacity(genes.len());
         for gene in genes {
@@ -133,6 +138,13 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
         vec![Extra::new("log2_fold_change_se", "The standard error of the log2 fold change.", errors)];
     effects.gene_extras = gene_extras(&gene_wise, &prior, dispersions);
     effects.scalars = prior.scalars();
+    if options.robust_errors {
+        // On the log scale a shift in the mix, or a change in one cell type, moves the coefficients of the others.
+        confirm(study, &mut effects, &progress.part(0.05))?;
+    } else {
+        progress.advance(0.05)?;
+        effects.notices.push(uncalibrated(ABOUT.name));
+    }
     effects.adjust_p_values();
     Ok(effects)
 }

@@ -56,6 +56,7 @@ pub struct Options {
     pub sites: u32,
     /// # Effects from the likelihood
     /// As in the package: fits all sites, which is slow, and reports effects other than those that are tested.
+    #[schemars(extend("fault" = true))]
     pub likelihood_effects: bool,
     /// # Seed
     /// The same seed gives the same starts.
@@ -114,7 +115,8 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
 }
 
 /// [`run`] on all sites from one given start, with numeric covariates as they are.
-pub fn run_from(
+#[cfg(test)]
+pub(crate) fn run_from(
     study: &Study,
     options: &Options,
     start: Parameters,

@@ -45,6 +45,7 @@ pub const ABOUT: About = About {
 pub struct Options {
     /// # Fit and test
     /// How the variances are estimated, and which test follows.
+    #[schemars(extend("fault" = true))]
     pub fit: MixedFit,
     /// # Time column
     /// Test whether the groups change at different rates along this numeric covariate, and not whether their levels differ.

@@ -4,12 +4,15 @@ mod fits;
 mod groups;
 mod lanes;
 mod report;
+mod robust;
+mod sandwich;
 mod weighted;
 
 pub use fits::*;
 pub use groups::*;
 pub use lanes::*;
 pub use report::*;
+pub use robust::*;
 pub use weighted::*;
 
 /// Genes that are fitted together: their values stay in the fastest caches.

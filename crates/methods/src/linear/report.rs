@@ -8,6 +8,8 @@ use crate::stats::benjamini_hochberg;
 use crate::stats::tails::{FisherTail, student_95};
 use crate::study::{CovariateRole, MixtureModel, Study, mean_in_comparison};
 
+pub const JOINT_STATISTIC: &str = "joint_statistic";
+
 /// Student's test of each cell type's one coefficient, or the F test of its several.
 pub struct Tests {
     /// Each cell type's positions among the tested coefficients.
@@ -135,7 +137,7 @@ pub fn joint_test(statistics: Vec<f64>, tested: f64, residual_df: f64) -> Vec<Ex
 pub fn joint_columns(statistics: Vec<f64>, p_values: Vec<f64>) -> Vec<Extra> {
     let fdr = benjamini_hochberg(&p_values);
     vec![
-        Extra::new("joint_statistic", "The F statistic for a change in any cell type.", statistics),
+        Extra::new(JOINT_STATISTIC, "The F statistic for a change in any cell type.", statistics),
         Extra::new("joint_p_value", "The p-value for a change in any cell type.", p_values),
         Extra::new("joint_fdr", "The false discovery rate for a change in any cell type.", fdr),
     ]

@@ -5,7 +5,7 @@ mod power;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::linear::{Fits, Group, TASK, blank_effects};
+use super::linear::{Fits, Group, TASK, blank_effects, robust_regression, uncalibrated};
 use super::{About, MethodError};
 use crate::parallel::{self, fill_blocks};
 use crate::progress::{Cancelled, Progress};
@@ -18,9 +18,6 @@ pub const ABOUT: About = About {
     summary: "A fast linear model that fits each of two groups apart, each with its own noise.",
     citation: "Glass and Dozmorov (2016), Improving sensitivity of linear regression-based cell type-specific \
                differential expression deconvolution with per-gene vs. global significance threshold",
-    caveat: Some(
-        "The package's own test, if chosen, is far too liberal, finds only increases and has no FDR.",
-    ),
     covariates: None,
     numeric_phenotype: false,
     paired: false,
@@ -32,7 +29,7 @@ pub const ABOUT: About = About {
 #[serde(rename_all = "snake_case")]
 pub enum Test {
     /// # Welch's test
-    /// Two-sided, with valid p-values.
+    /// Two-sided, with an FDR.
     #[default]
     Welch,
     /// # The package's test
@@ -40,20 +37,31 @@ pub enum Test {
     Package,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// # Test
     /// How the two groups' estimates are compared.
+    #[schemars(extend("fault" = true))]
     pub test: Test,
     /// # Report power
     /// Adds the chance of detecting a change as large as the one seen. It says nothing that the p-value does not.
     pub power: bool,
+    /// # Robust errors
+    /// Judges each estimate by the noise of the samples that it rests on. Without this, there are many false calls. The package's test ignores it.
+    #[schemars(extend("fault" = true))]
+    pub robust_errors: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { test: Test::Welch, power: false, robust_errors: true }
+    }
 }
 
 impl Options {
     pub fn published() -> Self {
-        Self { test: Test::Package, power: true }
+        Self { test: Test::Package, power: true, robust_errors: false }
     }
 }
 
@@ -62,9 +70,49 @@ const LEAST_LEVEL: f64 = 1e-9;
 
 pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
     ABOUT.admit(study, options)?;
-    let fit = |group| Side::fit(study, group, options.test, &progress.part(0.25));
-    let [reference, tested] = Group::both(study)?.map(fit);
-    let comparison = Comparison::new([reference?, tested?], options.test);
+    let groups = Group::both(study)?;
+    let (mut effects, df) = if options.robust_errors && options.test == Test::Welch {
+        // One regression has both groups' estimates, and its robust errors keep their noise apart.
+        let (effects, df) = robust_regression(study, progress)?;
+        (effects, df.repeat(study.genes()))
+    } else {
+        plain_tests(study, groups, options.test, progress)?
+    };
+    if options.test == Test::Welch {
+        effects.adjust_p_values();
+    }
+    if options.power {
+        let most = study.samples.len() as f64;
+        let critical = Student95::between(df.iter().copied().fold(f64::MAX, f64::min).min(most), most);
+        let power =
+            |(): &mut (), row: usize| power_of(&effects.estimates[row], options.test, &critical, df[row]);
+        let power = parallel::numbers(df.len(), || (), power);
+        effects.extras.push(Extra::new(
+            "power",
+            "The chance of detecting a change as large as the one seen.",
+            power,
+        ));
+    }
+    effects.extras.push(Extra::new("df", "The degrees of freedom of the test.", df));
+    Ok(effects)
+}
+
+/// The package gives the p-value in this column wherever its test is not significant.
+fn power_of(estimate: &Estimate, test: Test, critical: &Student95, df: f64) -> f64 {
+    if estimate.p_value.is_nan() || (test == Test::Package && estimate.p_value > 0.025) {
+        return estimate.p_value;
+    }
+    power::two_sided(estimate.statistic, critical.at(df), df)
+}
+
+fn plain_tests(
+    study: &Study,
+    groups: [Group; 2],
+    test: Test,
+    progress: &Progress,
+) -> Result<(Effects, Vec<f64>), Cancelled> {
+    let [reference, tested] = groups.map(|group| Side::fit(study, group, test, &progress.part(0.25)));
+    let comparison = Comparison::new([reference?, tested?], test);
 
     let types = study.cell_types.len();
     let mut effects = blank_effects(study.genes(), &study.cell_types);
@@ -80,23 +128,10 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
             }
         },
     )?;
-    if options.test == Test::Welch {
-        effects.adjust_p_values();
-    }
-
+    effects.notices.push(uncalibrated(ABOUT.name));
     let df_of = |row: usize| comparison.welch(row / types, row % types).map_or(f64::NAN, |welch| welch.df);
-    let df: Vec<f64> = parallel::numbers(effects.estimates.len(), || (), |(), row| df_of(row));
-    if options.power {
-        let power =
-            parallel::numbers(df.len(), || (), |(), row| comparison.power(&effects.estimates[row], df[row]));
-        effects.extras.push(Extra::new(
-            "power",
-            "The chance of detecting a change as large as the one seen.",
-            power,
-        ));
-    }
-    effects.extras.push(Extra::new("df", "The degrees of freedom of the test.", df));
-    Ok(effects)
+    let df = parallel::numbers(effects.estimates.len(), || (), |(), row| df_of(row));
+    Ok((effects, df))
 }
 
 /// One group's fits.
@@ -169,13 +204,5 @@ impl Comparison {
             Test::Package => 1.0 - two_sided / 2.0,
         };
         Estimate { p_value, ..estimate }
-    }
-
-    /// The package gives the p-value in this column wherever its test is not significant.
-    fn power(&self, estimate: &Estimate, df: f64) -> f64 {
-        if estimate.p_value.is_nan() || (self.test == Test::Package && estimate.p_value > 0.025) {
-            return estimate.p_value;
-        }
-        power::two_sided(estimate.statistic, self.critical.at(df), df)
     }
 }

@@ -23,6 +23,7 @@ use panel::Panel;
 use resample::Series;
 use steps::Side;
 
+use super::linear::{confirm, uncalibrated};
 use super::{About, MethodError};
 use crate::linalg::simd::map_in_place;
 use crate::parallel::fill_blocks;
@@ -35,9 +36,6 @@ pub const ABOUT: About = About {
     name: "SCADIE",
     summary: "Refines rough proportions while it estimates each group's profiles, and tests their differences with a jackknife.",
     citation: "Tang, Park and Zhao (2022), Genome Biology 23:129",
-    caveat: Some(
-        "By default SCADIE is calibrated, which departs from the publication: genes are scaled by their noise and standard errors have a floor.",
-    ),
     covariates: None,
     numeric_phenotype: false,
     overall_test: true,
@@ -53,8 +51,8 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     let (types, contrasts) = (study.cell_types.len(), study.design.tested.len());
     let plan = resample::plan(&groups, options);
     let refits: usize = plan.iter().map(Series::refits).sum();
-    // Measuring the noise, the full fit, the floor and the tests each take about as long as a refit.
-    let step = progress.part(1.0 / (refits + 4) as f64);
+    // Measuring the noise, the full fit, the floor and the two tests each take about as long as a refit.
+    let step = progress.part(1.0 / (refits + 5) as f64);
 
     let noise = Noise::measure(&groups, &groups.iter().map(|group| &group.start).collect::<Vec<_>>(), &step)?;
     let scales = if options.scale_genes { noise.deviations } else { vec![1.0; study.genes()] };
@@ -80,6 +78,13 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
         Inference { profiles: &fit.profiles, scales: &scales, covariance, floor, degrees_of_freedom, types };
     let surviving = report::surviving(&fit, contrasts + 1);
     test_genes(&inference, contrasts, &surviving, &mut effects, &step)?;
+    if options.robust_errors {
+        confirm(study, &mut effects, &step)?;
+    } else {
+        step.advance(1.0)?;
+        effects.notices.push(uncalibrated(ABOUT.name));
+    }
+    effects.adjust_p_values();
     if contrasts == 1 {
         effects.extras.push(penalty_weights(&fit, options, study.genes(), types));
     }
@@ -148,7 +153,6 @@ fn test_genes(
             }
         }
     })?;
-    effects.adjust_p_values();
     Ok(())
 }
 

@@ -53,6 +53,7 @@ pub enum Errors {
 pub struct Options {
     /// # Scale genes by their noise
     /// Keeps loud genes from ruling the proportions, and makes results independent of the unit.
+    #[schemars(extend("fault" = true))]
     pub scale_genes: bool,
     /// # Penalty
     /// How differences between the groups' profiles are shrunk.
@@ -98,7 +99,12 @@ pub struct Options {
     pub error_floor: bool,
     /// # Student's t
     /// Takes p-values from Student's t rather than from the normal distribution.
+    #[schemars(extend("fault" = true))]
     pub student: bool,
+    /// # Robust errors
+    /// A change must also show, with robust errors, on the proportions as given. Without this, refining each group's proportions apart can turn a shift in the mix into false calls.
+    #[schemars(extend("fault" = true))]
+    pub robust_errors: bool,
     /// # Seed
     /// Fixes which samples the bootstrap and a shortened jackknife draw.
     pub seed: u32,
@@ -119,8 +125,9 @@ impl Default for Options {
             errors: Errors::Jackknife,
             max_refits: Some(200),
             resamples: 500,
-            error_floor: true,
+            error_floor: false,
             student: true,
+            robust_errors: true,
             seed: 1,
         }
     }
@@ -135,8 +142,8 @@ impl Options {
             zeta: 4.0,
             errors: Errors::PairedJackknife,
             max_refits: None,
-            error_floor: false,
             student: false,
+            robust_errors: false,
             ..Self::default()
         }
     }

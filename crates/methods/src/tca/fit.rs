@@ -27,6 +27,7 @@ pub struct Problem<'a> {
     pub options: &'a Options,
     means: WeightedDesign,
     /// The squared proportions, and ones for the noise.
+    pub squares: Matrix,
     variances: WeightedDesign,
 }
 
@@ -55,8 +56,9 @@ impl<'a> Problem<'a> {
     pub fn new(study: &'a Study, model: &MixtureModel, options: &'a Options) -> Self {
         let types = study.cell_types.len();
         let square = |k, sample| if k < types { study.proportions[(sample, k)].powi(2) } else { 1.0 };
-        let variances = WeightedDesign::new(&Matrix::from_fn(types + 1, study.samples.len(), square));
-        Self { study, options, means: WeightedDesign::new(&model.columns), variances }
+        let squares = Matrix::from_fn(types + 1, study.samples.len(), square);
+        let variances = WeightedDesign::new(&squares);
+        Self { study, options, means: WeightedDesign::new(&model.columns), squares, variances }
     }
 
     pub fn fit(&self, progress: &Progress) -> Result<Fit, Cancelled> {

@@ -6,10 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::fit::{Fit, Genes, Problem};
-use super::linear::{self, GeneFit, Tests, blank_effects, joint_test, lane_groups, reference_levels};
+use super::linear::{
+    self, GeneFit, RobustTests, Statistic, Tests, blank_effects, joint_test, lane_groups, reference_levels,
+    uncalibrated,
+};
 use super::{About, MethodError};
-use crate::linalg::Matrix;
 use crate::linalg::simd::{LANES, dot};
+use crate::linalg::{Matrix, combine_rows};
 use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Estimate, Extra, Profile, Status};
@@ -22,9 +25,6 @@ pub const ABOUT: About = About {
     summary: "Lets each cell type vary from person to person by its own amount, and estimates each sample's profile.",
     citation: "Rahmani et al. (2019), Cell-type-specific resolution epigenetics without the need for cell sorting \
                or single-cell biology",
-    caveat: Some(
-        "It takes its estimated variances as known, so it makes too many calls in small studies and when the groups differ much in their mix of cells.",
-    ),
     overall_test: true,
     cost: 0.4,
     profile: Some(profile),
@@ -47,17 +47,25 @@ pub enum VarianceFit {
 pub struct Options {
     /// # Fit of the variances
     /// How each cell type's variation between people is estimated.
+    #[schemars(extend("fault" = true))]
     pub variance_fit: VarianceFit,
     /// # Put genes on one scale
     /// Divides each gene by its own noise for the fit. Without this, results depend on the data's units.
+    #[schemars(extend("fault" = true))]
     pub standardise: bool,
     /// # Stray intercept
     /// Adds to the tests a column that the package has and the model does not. It costs power.
+    #[schemars(extend("fault" = true))]
     pub stray_intercept: bool,
     /// # Most passes
     /// Further passes fit the variances to noise, which brings false calls. The fit also stops once it gains little.
     #[schemars(range(min = 1, max = 100))]
+    #[schemars(extend("fault" = true))]
     pub max_passes: u32,
+    /// # Robust errors
+    /// Judges each estimate by the noise of the samples that it rests on. Without this, there are many false calls.
+    #[schemars(extend("fault" = true))]
+    pub robust_errors: bool,
 }
 
 impl Default for Options {
@@ -67,13 +75,20 @@ impl Default for Options {
             standardise: true,
             stray_intercept: false,
             max_passes: 2,
+            robust_errors: true,
         }
     }
 }
 
 impl Options {
     pub fn published() -> Self {
-        Self { variance_fit: VarianceFit::Moments, standardise: false, stray_intercept: true, max_passes: 10 }
+        Self {
+            variance_fit: VarianceFit::Moments,
+            standardise: false,
+            stray_intercept: true,
+            max_passes: 10,
+            robust_errors: false,
+        }
     }
 }
 
@@ -86,12 +101,22 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
         return Err(DesignError::TooFewSamples { samples, coefficients }.into());
     }
     let problem = Problem::new(study, &model, options);
-    let mut fit = problem.fit(&progress.part(0.88))?;
-    let mut effects =
-        test(&problem, &model, &mut fit, (samples - coefficients) as f64, &progress.part(0.12))?;
-    effects.adjust_p_values();
+    let mut fit = problem.fit(&progress.part(0.6))?;
+    let mut effects = test(&problem, &model, &mut fit, (samples - coefficients) as f64, &progress.part(0.1))?;
 
     let (types, parameters) = (study.cell_types.len(), fit.parameters(model.columns.rows()));
+    if options.robust_errors {
+        let variances = |gene: usize, _: &[f64], out: &mut [f64]| {
+            combine_rows(&parameters.row(gene)[model.columns.rows()..], problem.squares.values(), out);
+        };
+        let robust = RobustTests::new(study, &model, Statistic::Student, &effects).with_fitted_weights(types);
+        robust.correct_weighted(&mut effects, &progress.part(0.3), variances)?;
+    } else {
+        progress.advance(0.3)?;
+        effects.notices.push(uncalibrated(ABOUT.name));
+    }
+    effects.adjust_p_values();
+
     let spreads =
         parameters.iter_rows().flat_map(|row| row[model.columns.rows()..][..types].iter().map(|v| v.sqrt()));
     let meaning = "The standard deviation of the cell type's level from person to person.";

@@ -7,15 +7,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::fit::{Genes, LEAST_ENTRY, Problem};
-use super::linear::{self, GeneFit, blank_effects, change, joint_columns, lane_groups, reference_levels};
+use super::linear::{
+    self, GeneFit, RobustTests, Statistic, blank_effects, change, joint_columns, lane_groups,
+    reference_levels, uncalibrated,
+};
 use super::{About, MethodError};
 use crate::linalg::simd::dot;
-use crate::linalg::{Matrix, row_products};
+use crate::linalg::{Matrix, combine_rows, row_products};
 use crate::notice::Notice;
 use crate::parallel;
-use crate::progress::Progress;
+use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Estimate, Extra, Profile, Status};
 use crate::stats::tails::{NORMAL_95, fisher_upper, normal_two_sided, student_95, student_two_sided};
+use crate::stats::{mean, variance};
 use crate::study::{CovariateRole, DesignError, MixtureModel, Study};
 
 const ROLE: CovariateRole = CovariateRole::Shared;
@@ -28,9 +32,6 @@ pub const ABOUT: About = About {
     name: "Unico",
     summary: "Like TCA, but lets cell types vary together from person to person, and assumes no distribution to fit that.",
     citation: "Chen, Rahmani et al. (2024), doi:10.1101/2024.01.27.577588",
-    caveat: Some(
-        "It takes its estimated covariances as known, so it makes too many calls in small studies and when the groups differ much in their mix of cells.",
-    ),
     max_cell_types: 16,
     cost: 2.5,
     profile: Some(profile),
@@ -56,6 +57,7 @@ pub enum Test {
 pub struct Options {
     /// # Test
     /// How an effect's error is estimated.
+    #[schemars(extend("fault" = true))]
     pub test: Test,
     /// # Leave out samples beyond
     /// In standard deviations from a gene's mean. It ignores groups and cell mix, so it can discard real signal.
@@ -67,10 +69,16 @@ pub struct Options {
     pub penalty: f64,
     /// # Keep reference levels positive
     /// Applies while the covariance is fitted. Results then depend on which group is the reference.
+    #[schemars(extend("fault" = true))]
     pub non_negative: bool,
     /// # Stray intercept
     /// Adds to the tests a column that the package has and the model does not. It costs power.
+    #[schemars(extend("fault" = true))]
     pub stray_intercept: bool,
+    /// # Robust errors
+    /// Judges each estimate by the noise of the samples that it rests on. Without this, there are many false calls. It replaces only the test that goes by the study's size.
+    #[schemars(extend("fault" = true))]
+    pub robust_errors: bool,
 }
 
 impl Default for Options {
@@ -81,6 +89,7 @@ impl Default for Options {
             penalty: 0.01,
             non_negative: false,
             stray_intercept: false,
+            robust_errors: true,
         }
     }
 }
@@ -93,6 +102,7 @@ impl Options {
             penalty: 0.01,
             non_negative: true,
             stray_intercept: true,
+            robust_errors: false,
         }
     }
 }
@@ -103,7 +113,8 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
 }
 
 /// [`run`] with each gene's covariance given as a row, in units of the gene's standard deviation.
-pub fn run_with_covariances(
+#[cfg(test)]
+pub(crate) fn run_with_covariances(
     study: &Study,
     options: &Options,
     covariances: &Matrix,
@@ -119,7 +130,9 @@ fn analyse(
     progress: &Progress,
 ) -> Result<Effects, MethodError> {
     let model = MixtureModel::new(study, ROLE)?;
-    let (test, notice) = choose_test(options.test, &model);
+    let robust = options.robust_errors && options.test == Test::BySize;
+    let (test, notice) = if robust { (Test::Parametric, None) } else { choose_test(options.test, &model) };
+    let fitting = progress.part(if robust { 0.85 } else { 1.0 });
     let options = &Options { test, ..options.clone() };
     let (problem, report) = (Problem::new(study, &model, options), Report::new(study, &model, options)?);
     let (types, width) = (study.cell_types.len(), model.columns.rows() + study.cell_types.len().pow(2));
@@ -143,13 +156,17 @@ fn analyse(
                 );
             }
         }
-        progress.advance(summaries.len() as f64 / study.genes() as f64)
+        fitting.advance(summaries.len() as f64 / study.genes() as f64)
     })?;
 
-    effects.adjust_p_values();
     let column = |field: fn(&Summary) -> f64| summaries.iter().map(field).collect();
     effects.gene_extras = joint_columns(column(|s| s.joint_statistic), column(|s| s.joint_p_value));
-    effects.notices.extend(notice);
+    if robust {
+        correct(study, &model, options, &parameters, &mut effects, &progress.part(0.15))?;
+    } else {
+        effects.notices.extend(notice.into_iter().chain([uncalibrated(ABOUT.name)]));
+    }
+    effects.adjust_p_values();
     effects.gene_extras.push(Extra::new(
         "samples_used",
         "The samples that the gene's test used.",
@@ -157,6 +174,33 @@ fn analyse(
     ));
     effects.parameters = Some(parameters);
     Ok(effects)
+}
+
+/// Robust errors for the regression that was tested, with its weights and its samples.
+fn correct(
+    study: &Study,
+    model: &MixtureModel,
+    options: &Options,
+    parameters: &Matrix,
+    effects: &mut Effects,
+    progress: &Progress,
+) -> Result<(), Cancelled> {
+    let (types, shares) = (study.cell_types.len(), &study.proportions);
+    let product =
+        |pair: usize, sample: usize| shares[(sample, pair / types)] * shares[(sample, pair % types)];
+    let products = Matrix::from_fn(types * types, study.samples.len(), product);
+    let variances = |gene: usize, values: &[f64], out: &mut [f64]| {
+        combine_rows(&parameters.row(gene)[model.columns.rows()..], products.values(), out);
+        out.iter_mut().for_each(|variance| *variance = variance.max(LEAST_ENTRY));
+        if let Some(limit) = options.outlier_sd {
+            let (middle, reach) = (mean(values), limit * variance(values).sqrt());
+            let outliers = out.iter_mut().zip(values).filter(|(_, value)| (*value - middle).abs() > reach);
+            outliers.for_each(|(variance, _)| *variance = f64::INFINITY);
+        }
+    };
+    RobustTests::new(study, model, Statistic::Student, effects)
+        .with_fitted_weights(types * (types + 1) / 2)
+        .correct_weighted(effects, progress, variances)
 }
 
 fn choose_test(asked: Test, model: &MixtureModel) -> (Test, Option<Notice>) {

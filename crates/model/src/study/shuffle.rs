@@ -5,6 +5,12 @@ use rand::seq::SliceRandom;
 use super::{Design, Study};
 use crate::stats::random::{Stream, order_by_id, stream};
 
+/// Draws the samples whose labels the samples take. [`shuffled_design`] says which may exchange them.
+pub fn label_shuffler(study: &Study) -> impl Fn(&mut Stream) -> Vec<usize> + Sync {
+    let units = units(study);
+    move |stream| draw(study, &units, stream)
+}
+
 /// The `task`-th shuffle of the study's labels. None if every shuffle makes the same comparison.
 ///
 /// Only the samples that are compared exchange labels. A subject with several labels has them shuffled among

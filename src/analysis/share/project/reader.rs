@@ -6,13 +6,15 @@ use std::io::{self, Read};
 use std::rc::Rc;
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use zip::ZipArchive;
 
 use super::FORMAT_VERSION;
 use super::stored::{self, Manifest};
+use crate::analysis::Recipe;
 use crate::analysis::share::VERSION;
 use crate::io::{Limit, Limits, ReadError, Source, Stream, excerpt};
+use crate::methods::{Method, MethodOptions, uncalibrated};
 use crate::progress::Progress;
 
 /// Keeps an input file of a project, given its name and content, somewhere that it can be read again.
@@ -61,7 +63,9 @@ impl<'a> Reader<'a> {
         let content = self.value(stored::MANIFEST)?;
         let version = content["format_version"].as_u64().filter(|_| content["format"] == stored::FORMAT);
         match version {
-            Some(1..=FORMAT_VERSION) => serde_json::from_value(content).map_err(|error| self.damaged(error)),
+            Some(1..=FORMAT_VERSION) => {
+                serde_json::from_value(upgraded(content)).map_err(|error| self.damaged(error))
+            }
             Some(0) | None => Err(not_a_project(self.name)),
             Some(version) => {
                 let writer = excerpt(content["written_by"].as_str().unwrap_or("unknown"));
@@ -178,4 +182,25 @@ impl Read for Entry<'_> {
         self.per_byte.advance(length as f64).map_err(io::Error::other)?;
         Ok(length)
     }
+}
+
+/// Results from before methods had robust errors stay as they are, so they get the warning that then went with them.
+fn upgraded(mut manifest: Value) -> Value {
+    let (saved, current) =
+        (manifest["results"]["recipe"]["options"].clone(), json!(MethodOptions::default()));
+    let comparisons = manifest.pointer_mut("/results/comparisons").and_then(Value::as_array_mut);
+    let fits = comparisons.into_iter().flatten().filter_map(|each| each.get_mut("fits")?.as_array_mut());
+    for fit in fits.flatten() {
+        let Some(method) = fit["method"].as_str().and_then(|id| id.parse::<Method>().ok()) else { continue };
+        let is_robust = |options: &Value| options[method.id()].get("robust_errors").is_some();
+        if let Some(notices) =
+            fit["notices"].as_array_mut().filter(|_| is_robust(&current) && !is_robust(&saved))
+        {
+            notices.push(json!(uncalibrated(method.about().name)));
+        }
+    }
+    for path in ["/recipe", "/results/recipe"] {
+        manifest.pointer_mut(path).into_iter().for_each(Recipe::add_newer_options);
+    }
+    manifest
 }

@@ -1,14 +1,14 @@
 use std::sync::Arc;
 
-use cellsift::linalg::Matrix;
-use cellsift::methods::deseq2::{self, Options, TrendShape};
-use cellsift::progress::Progress;
-use cellsift::results::Effects;
-use cellsift::study::{DataKind, Design, DesignRecipe, Expression, Factor, Study, Values, Variable};
+use crate::deseq2::{self, Options, TrendShape};
+use crate::linalg::Matrix;
+use crate::progress::Progress;
+use crate::results::Effects;
+use crate::study::{DataKind, Design, DesignRecipe, Expression, Factor, Study, Values, Variable};
 
-use crate::assert_mostly_close;
-use crate::common::Tolerance::{Absolute, Relative, RelativeAbove};
-use crate::common::{Reference, assert_close};
+use super::assert_mostly_close;
+use cellsift_testing::Tolerance::{Absolute, Relative, RelativeAbove};
+use cellsift_testing::{Reference, assert_close};
 
 fn run(study: &Study, options: &Options) -> Effects {
     deseq2::run(study, options, &Progress::silent()).unwrap()

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use cellsift::linalg::Matrix;
-use cellsift::methods::{Method, MethodOptions};
-use cellsift::progress::Progress;
-use cellsift::results::{Effects, Estimate, Status};
-use cellsift::stats::random::stream;
-use cellsift::study::{
+use crate::linalg::Matrix;
+use crate::progress::Progress;
+use crate::results::{Effects, Estimate, Status};
+use crate::stats::random::stream;
+use crate::study::{
     Contrast, DataKind, Design, DesignRecipe, Expression, Factor, Stratum, Study, Values, Variable,
 };
+use crate::{Method, MethodOptions};
 use rand::RngExt;
 use rand_distr::{Gamma, Poisson};
 
-use crate::common::Tolerance::RelativeAbove;
-use crate::common::{assert_close, with_threads};
+use cellsift_testing::Tolerance::RelativeAbove;
+use cellsift_testing::{assert_close, with_threads};
 
 const METHODS: [Method; 2] = [Method::Deseq2, Method::Carseq];
 const SAMPLES: usize = 72;
@@ -109,7 +109,17 @@ fn every_design_finds_the_change_and_little_else() {
             let nulls = &effects.estimates[3 * CHANGED..];
             let rate = nulls.iter().filter(|e| e.p_value < 0.05).count() as f64 / nulls.len() as f64;
             println!("{method:?}, {name}: {rate:.3} of unchanged rows have p < 0.05");
-            assert!((0.02..0.09).contains(&rate), "{method:?}, {name}: {rate}");
+            assert!(rate < 0.09, "{method:?}, {name}: {rate}");
+            // DESeq2's p-value is the larger of two, so it is its own that must not be too cautious.
+            let own = match method {
+                Method::Deseq2 => method.run(&study, &MethodOptions::plain(), &Progress::silent()).unwrap(),
+                _ => effects.clone(),
+            };
+            let small = own.estimates[3 * CHANGED..].iter().filter(|e| e.p_value < 0.05).count();
+            assert!(
+                (0.02..0.09).contains(&(small as f64 / (own.estimates.len() - 3 * CHANGED) as f64)),
+                "{method:?}, {name}"
+            );
         }
     }
 }

@@ -1,17 +1,17 @@
 //! The test that ignores cell types.
 
-use cellsift::methods::bulk;
-use cellsift::progress::Progress;
-use cellsift::results::{Effects, Estimate, Status};
-use cellsift::stats::random::stream;
-use cellsift::stats::{mean, variance};
-use cellsift::study::{Contrast, DataKind, DesignRecipe, Study, depth};
+use crate::bulk;
+use crate::progress::Progress;
+use crate::results::{Effects, Estimate, Status};
+use crate::stats::random::stream;
+use crate::stats::{mean, variance};
+use crate::study::{Contrast, DataKind, DesignRecipe, Study, depth};
 use rand::RngExt;
 use rand_distr::{Poisson, StandardNormal};
 
-use crate::common::Reference;
-use crate::designs::study_of;
-use crate::support::*;
+use super::designs::study_of;
+use super::support::*;
+use cellsift_testing::Reference;
 
 fn test(study: &Study) -> Effects {
     bulk::run(study, &Progress::silent()).unwrap()

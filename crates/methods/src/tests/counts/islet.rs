@@ -1,19 +1,19 @@
 use std::sync::Arc;
 
-use cellsift::linalg::Matrix;
-use cellsift::methods::islet::{self, MixedFit, Options};
-use cellsift::progress::Progress;
-use cellsift::results::{Effects, Status};
-use cellsift::stats::random::stream;
-use cellsift::study::{
+use crate::islet::{self, MixedFit, Options};
+use crate::linalg::Matrix;
+use crate::progress::Progress;
+use crate::results::{Effects, Status};
+use crate::stats::random::stream;
+use crate::study::{
     CovariateChoice, DataKind, Design, DesignRecipe, Expression, Factor, Study, Values, Variable,
 };
 use rand::RngExt;
 use rand_distr::{Gamma, LogNormal, Poisson};
 
-use crate::common::Tolerance::{Absolute, Relative, RelativeAbove};
-use crate::common::{Reference, assert_close};
-use crate::{assert_mostly_close, first_genes};
+use super::{assert_mostly_close, first_genes};
+use cellsift_testing::Tolerance::{Absolute, Relative, RelativeAbove};
+use cellsift_testing::{Reference, assert_close};
 
 fn recipe(covariates: &[&str]) -> DesignRecipe {
     let covariates =

@@ -1,7 +1,5 @@
 //! The least-squares methods against their authors' packages and against R.
 
-use cellsift_testing as common;
-
 mod bulk;
 mod cedar;
 mod cssam;

@@ -1,11 +1,11 @@
-use cellsift::methods::Method::Hire;
-use cellsift::methods::hire::{self, Options, Parameters};
-use cellsift::progress::Progress;
-use cellsift::stats::correlation;
-use cellsift::study::{DataKind, DesignRecipe, Study};
+use crate::Method::Hire;
+use crate::hire::{self, Options, Parameters};
+use crate::progress::Progress;
+use crate::stats::correlation;
+use crate::study::{DataKind, DesignRecipe, Study};
 
-use crate::common::{Reference, Tolerance};
-use crate::support::*;
+use super::support::*;
+use cellsift_testing::{Reference, Tolerance};
 
 fn methylation() -> Reference {
     Reference::simulated("sim-methylation")

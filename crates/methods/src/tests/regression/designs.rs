@@ -1,10 +1,10 @@
 //! The design layer, through the methods, against R's `lm` (see `tests/reference/sim-counts/designs.R`).
 
-use cellsift::methods::Method;
-use cellsift::results::{Estimate, Status};
-use cellsift::study::*;
+use crate::Method;
+use crate::results::{Estimate, Status};
+use crate::study::*;
 
-use crate::support::*;
+use super::support::*;
 
 const METHODS: [Method; 7] =
     [Method::Toast, Method::Celldmc, Method::Lrcde, Method::Cssam, Method::Cedar, Method::Tca, Method::Unico];
@@ -45,7 +45,7 @@ fn every_kind_of_design_matches_lm() {
     for (name, recipe) in recipes() {
         let (study, mut expected) = (study_of(&recipe), counts().expected("designs"));
         expected.rows.retain(|row| row[0] == name);
-        Comparison(expected, &study, &by_default(Method::Celldmc, &study))
+        Comparison(expected, &study, &plain(Method::Celldmc, &study))
             .field("effect", |e| e.effect, VALUES)
             .field("lower", |e| e.lower, VALUES)
             .field("p_value", |e| e.p_value, PROBABILITIES);
@@ -116,9 +116,8 @@ fn methods_that_fit_groups_apart_ignore_the_other_samples() {
     let inside = study.design.sides().unwrap().concat();
     let elsewhere = with_values(&study, |_, sample, y| if inside.contains(&sample) { y } else { y * y });
     for method in [Method::Lrcde, Method::Cssam] {
-        assert_eq!(
-            field(&by_default(method, &elsewhere), |e| e.fdr),
-            field(&by_default(method, &study), |e| e.fdr)
-        );
+        assert_eq!(field(&plain(method, &elsewhere), |e| e.fdr), field(&plain(method, &study), |e| e.fdr));
+        let [after, before] = [&elsewhere, &study].map(|study| field(&by_default(method, study), |e| e.fdr));
+        agree("fdr", &after, &before, ROUNDING);
     }
 }

@@ -1,14 +1,14 @@
-use cellsift::linalg::Matrix;
-use cellsift::methods::Method::Unico;
-use cellsift::methods::unico::{self, Options, Test};
-use cellsift::progress::Progress;
-use cellsift::results::Effects;
-use cellsift::stats::{correlation, median, variance};
-use cellsift::study::{DataKind, Study};
+use crate::Method::Unico;
+use crate::linalg::Matrix;
+use crate::progress::Progress;
+use crate::results::Effects;
+use crate::stats::{correlation, median, variance};
+use crate::study::{DataKind, Study};
+use crate::unico::{self, Options, Test};
 use nalgebra::{DMatrix, DVector};
 
-use crate::common::{Reference, Tolerance};
-use crate::support::*;
+use super::support::*;
+use cellsift_testing::{Reference, Tolerance};
 
 const TYPES: usize = 6;
 
@@ -104,12 +104,12 @@ fn a_genes_result_does_not_depend_on_its_neighbours() {
 }
 
 #[test]
-fn the_default_test_follows_the_size_of_the_study() {
+fn without_robust_errors_the_test_follows_the_size_of_the_study() {
     let large = Reference::simulated("sim-methylation").study(DataKind::Methylation, &[]);
     for (mut study, test) in [(plain_study(), Test::Parametric), (large, Test::Asymptotic)] {
         study.expression = study.expression.select_genes(&[0, 1]);
         let chosen =
             unico::run(&study, &Options { test, ..Options::default() }, &Progress::silent()).unwrap();
-        assert_eq!(field(&by_default(Unico, &study), |e| e.p_value), field(&chosen, |e| e.p_value));
+        assert_eq!(field(&plain(Unico, &study), |e| e.p_value), field(&chosen, |e| e.p_value));
     }
 }

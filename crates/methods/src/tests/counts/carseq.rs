@@ -1,14 +1,14 @@
 use std::f64::consts::LN_2;
 
-use cellsift::methods::carseq::{self, Options};
-use cellsift::progress::Progress;
-use cellsift::results::Effects;
-use cellsift::study::depth::median_of_ratios;
-use cellsift::study::{DataKind, Study};
+use crate::carseq::{self, Options};
+use crate::progress::Progress;
+use crate::results::Effects;
+use crate::study::depth::median_of_ratios;
+use crate::study::{DataKind, Study};
 
-use crate::common::Tolerance::{Absolute, Relative};
-use crate::common::{Reference, Tsv};
-use crate::{assert_mostly_close, first_genes};
+use super::{assert_mostly_close, first_genes};
+use cellsift_testing::Tolerance::{Absolute, Relative};
+use cellsift_testing::{Reference, Tsv};
 
 /// The first genes of a study, with the size factors of all of them.
 fn part(case: &Reference, genes: usize) -> Study {
@@ -76,7 +76,13 @@ fn reaches_the_packages_maxima_at_a_given_theta() {
         .zip(expected.numbers("theta_full"))
         .filter(|(_, t)| t.is_finite())
         .for_each(|(at, t)| theta[at / 6] = t);
-    let effects = carseq::run_with_theta(&study, &Options::default(), &theta, &Progress::silent()).unwrap();
+    let effects = carseq::run_with_theta(
+        &study,
+        &Options { robust_errors: false, ..Options::default() },
+        &theta,
+        &Progress::silent(),
+    )
+    .unwrap();
     let both = Comparison { study: &study, effects, expected };
     let (actual, expected) = both.statistics();
     assert_mostly_close("fixed theta", &actual, &expected, Absolute(1e-4), 1.0);
@@ -122,8 +128,12 @@ fn matches_the_package_on_real_counts() {
     let Some(case) = Reference::real("real-asd") else { return };
     let study = part(&case, 200);
     for alternate in [false, true] {
-        let effects =
-            carseq::run(&study, &Options { alternate, ..Options::default() }, &Progress::silent()).unwrap();
+        let effects = carseq::run(
+            &study,
+            &Options { alternate, robust_errors: false, ..Options::default() },
+            &Progress::silent(),
+        )
+        .unwrap();
         Comparison { study: &study, effects, expected: case.expected("carseq") }
             .assert_same_tests("real-asd");
     }

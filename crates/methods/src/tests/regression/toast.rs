@@ -1,11 +1,11 @@
 //! TOAST and CellDMC.
 
-use cellsift::methods::Method::{Celldmc, Toast};
-use cellsift::results::Status;
-use cellsift::study::{Contrast, DataKind, DesignRecipe};
+use crate::Method::{Celldmc, Toast};
+use crate::results::Status;
+use crate::study::{Contrast, DataKind, DesignRecipe};
 
-use crate::common::Reference;
-use crate::support::*;
+use super::support::*;
+use cellsift_testing::Reference;
 
 #[test]
 fn both_match_their_packages() {

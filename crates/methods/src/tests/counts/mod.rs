@@ -1,13 +1,12 @@
 //! DESeq2, CARseq and ISLET.
 
 mod carseq;
-use cellsift_testing as common;
 mod deseq2;
 mod designs;
 mod islet;
 
-use cellsift::study::Study;
-use common::Tolerance;
+use crate::study::Study;
+use cellsift_testing::Tolerance;
 
 fn first_genes(study: &Study, genes: usize) -> Study {
     Study { expression: study.expression.select_genes(&(0..genes).collect::<Vec<_>>()), ..study.clone() }

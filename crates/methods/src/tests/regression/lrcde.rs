@@ -1,9 +1,9 @@
-use cellsift::methods::Method::Lrcde;
-use cellsift::methods::MethodOptions;
-use cellsift::progress::Progress;
-use cellsift::study::DataKind;
+use crate::Method::Lrcde;
+use crate::MethodOptions;
+use crate::progress::Progress;
+use crate::study::DataKind;
 
-use crate::support::*;
+use super::support::*;
 
 #[test]
 fn the_packages_test_and_power_match() {
@@ -16,9 +16,9 @@ fn the_packages_test_and_power_match() {
 }
 
 #[test]
-fn the_default_is_welchs_test() {
+fn without_robust_errors_it_is_welchs_test() {
     let study = counts().study(DataKind::Counts, &[]);
-    Comparison(counts().expected("lrcde.corrected"), &study, &by_default(Lrcde, &study))
+    Comparison(counts().expected("lrcde.corrected"), &study, &plain(Lrcde, &study))
         .tests()
         .extra("df", VALUES);
 }

@@ -1,12 +1,12 @@
-use cellsift::methods::Method::{Celldmc, Cssam};
-use cellsift::methods::cssam;
-use cellsift::progress::Progress;
-use cellsift::stats::mean;
-use cellsift::study::{DataKind, DesignRecipe};
+use crate::Method::{Celldmc, Cssam};
+use crate::cssam;
+use crate::progress::Progress;
+use crate::stats::mean;
+use crate::study::{DataKind, DesignRecipe};
 
-use crate::common::Tolerance;
-use crate::designs::study_of;
-use crate::support::*;
+use super::designs::study_of;
+use super::support::*;
+use cellsift_testing::Tolerance;
 
 #[test]
 fn the_packages_permutations_give_its_results() {
@@ -50,7 +50,7 @@ fn no_default_fdr_is_zero() {
 #[test]
 fn with_pairs_it_estimates_what_one_regression_does() {
     let study = study_of(&DesignRecipe { subject: Some("pair".into()), ..recipe("group") });
-    let [ours, regression] = [Cssam, Celldmc].map(|method| by_default(method, &study));
+    let [ours, regression] = [Cssam, Celldmc].map(|method| plain(method, &study));
     agree("means", &field(&ours, |e| e.mean_reference), &field(&regression, |e| e.mean_reference), VALUES);
     agree("intervals", &field(&ours, |e| e.upper), &field(&regression, |e| e.upper), VALUES);
 }

@@ -1,9 +1,9 @@
 //! Tail probabilities against R's.
 
-use cellsift::stats::tails::*;
+use crate::stats::tails::*;
 
-use crate::common::{Reference, Tolerance};
-use crate::support::agree;
+use super::support::agree;
+use cellsift_testing::{Reference, Tolerance};
 
 fn check(family: &str, tail: impl Fn(f64, f64, f64) -> f64) {
     let mut table = Reference::simulated("tails").table("tails.tsv");

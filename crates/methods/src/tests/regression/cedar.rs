@@ -1,11 +1,11 @@
-use cellsift::methods::Method::Cedar;
-use cellsift::methods::MethodOptions;
-use cellsift::methods::cedar::TreeShape;
-use cellsift::results::{Effects, Tree};
-use cellsift::study::{Contrast, CovariateRole, DataKind, DesignRecipe, Study};
+use crate::Method::Cedar;
+use crate::MethodOptions;
+use crate::cedar::TreeShape;
+use crate::results::{Effects, Tree};
+use crate::study::{Contrast, CovariateRole, DataKind, DesignRecipe, Study};
 
-use crate::common::{Reference, Tolerance};
-use crate::support::*;
+use super::support::*;
+use cellsift_testing::{Reference, Tolerance};
 
 fn check(reference: &Reference, name: &str, study: &Study, tree: TreeShape) -> Effects {
     let mut options = MethodOptions::published();

@@ -1,12 +1,12 @@
 use std::sync::Arc;
 
-use cellsift::linalg::Matrix;
-use cellsift::methods::{Method, MethodOptions};
-use cellsift::progress::Progress;
-use cellsift::results::{Effects, Estimate};
-use cellsift::study::{DataKind, DesignRecipe, Expression, Study};
+use crate::linalg::Matrix;
+use crate::progress::Progress;
+use crate::results::{Effects, Estimate};
+use crate::study::{DataKind, DesignRecipe, Expression, Study};
+use crate::{Method, MethodOptions};
 
-use crate::common::{Reference, Tolerance, Tsv, assert_close};
+use cellsift_testing::{Reference, Tolerance, Tsv, assert_close};
 
 /// Closed-form fits were saved to ten digits, but the packages invert X'X and lose a few of them.
 pub const VALUES: Tolerance = Tolerance::RelativeAbove(1e-6, 1e-3);
@@ -38,6 +38,10 @@ pub fn published(method: Method, study: &Study) -> Effects {
 
 pub fn by_default(method: Method, study: &Study) -> Effects {
     run(method, study, &MethodOptions::default())
+}
+
+pub fn plain(method: Method, study: &Study) -> Effects {
+    run(method, study, &MethodOptions::plain())
 }
 
 pub fn field(effects: &Effects, field: fn(&Estimate) -> f64) -> Vec<f64> {

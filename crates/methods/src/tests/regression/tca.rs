@@ -1,9 +1,9 @@
-use cellsift::methods::Method::Tca;
-use cellsift::methods::MethodOptions;
-use cellsift::study::{DataKind, Study};
+use crate::Method::Tca;
+use crate::MethodOptions;
+use crate::study::{DataKind, Study};
 
-use crate::common::{Reference, Tolerance};
-use crate::support::*;
+use super::support::*;
+use cellsift_testing::{Reference, Tolerance};
 
 /// The package's weights amplify rounding from pass to pass, so these are looser than for a closed form.
 const P_VALUES: Tolerance = Tolerance::Absolute(1e-4);
