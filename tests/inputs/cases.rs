@@ -93,7 +93,7 @@ fn untidy_studies_give_their_ten_genes() {
             90,
             &["Positive and Negative", "group: S01, S08", "smoker: S04"],
         ),
-        ("covariate-as-cell-type", &[], 90, &["age and BMI"]),
+        ("covariate-as-cell-type", &["proportions-method EPIC"], 90, &["age and BMI", "EPIC has no effect"]),
         ("duplicated-samples", &[], 60, &["S21 (of S13)", "S24 (of S16)"]),
         ("fit-columns-with-suffix", &[], 60, &["RMSE_CIBERSORT"]),
         ("gct-numbered-rows", &["bulk bulk.gct"], 90, &[]),
@@ -184,7 +184,7 @@ fn methylation_is_known_by_its_ids_and_held_to_its_range() {
 #[test]
 fn a_refusal_names_its_true_cause_beside_the_notices() {
     for (case, command, words) in [
-        ("scores-warning-lost", &*format!("{STUDY} --covariates bmi"), &["MCP-counter", "no column"][..]),
+        ("scores-warning-lost", STUDY, &["MCP-counter", "tied to one another"][..]),
         ("timer2-all-methods", STUDY, &["7 methods", "CIBERSORT-ABS", "--proportions-method"]),
         ("cells-latest-layout", SIGNATURE, &["not supported", "save it again"]),
     ] {

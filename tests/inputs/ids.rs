@@ -74,6 +74,16 @@ fn other_layouts_give_the_clean_study() {
         ("a late index", with_bulk(bulk.with_column(1, "X", |r| r.to_string()))),
         ("a numbering", with_bulk(numbered(&bulk, "ID"))),
         ("numbers for ids", by_number.each_ref().map(|text| numbered(text, ""))),
+        (
+            "numbers for ids, turned",
+            [
+                numbered(&by_number[0].transposed().with_cell(0, 0, "Tier"), ""),
+                by_number[1].clone(),
+                by_number[2].clone(),
+            ],
+        ),
+        ("a row of groups", with_bulk(bulk.with_row(1, "kind", |c| samples.0[c][1].clone()))),
+        ("a small stranger", with_mix(mix.with_column(3, "error", |r| format!("0.00{r}")))),
         ("ids like comments", marked("#")),
         ("ids like notes", marked("!")),
         ("lanes", with_bulk(lanes)),
@@ -113,6 +123,12 @@ fn one_file_serves_the_roles_that_no_other_has() {
     let expected = outcome(&load([&bulk, &samples, &mix])).unwrap();
     let both = Text(samples.0.iter().zip(&mix.0).map(|(a, b)| [&a[..], &b[1..]].concat()).collect());
     assert!(outcome(&inputs(&[bulk.tsv(), both.tsv()]).unwrap()).unwrap() == expected);
+
+    let labelled = bulk.with_row(1, "group", |c| samples.0[c][1].clone());
+    assert_eq!(
+        join(&inputs(&[labelled.tsv()]).unwrap(), &unnormalised()).columns[0].levels,
+        ["control", "case"]
+    );
 
     let book = |sheets: &[&Text]| {
         let mut book = rust_xlsxwriter::Workbook::new();

@@ -7,7 +7,7 @@ use crate::linalg::Matrix;
 use crate::methods::Method;
 use crate::notice::{count, list};
 use crate::order::Order;
-use crate::study::dataset::{DataRecipe, Dataset, Proportions};
+use crate::study::dataset::{DataError, DataRecipe, Dataset, Proportions};
 use crate::study::{Lineage, Study, position_of};
 
 /// A built-in cell type is left out if its mean share is under the first, and no sample's reaches the second.
@@ -60,9 +60,22 @@ impl<'a> Grouping<'a> {
                 let fits = grouping.levels.iter().position(|level| level.names.len() <= most as usize);
                 (fits.unwrap_or(grouping.levels.len() - 1), "as you chose")
             }
+            None if !is_built_in && grouping.overlaps(recipe, dataset) => (0, ""),
             None => (grouping.finest_supported(recipe, dataset), "the finest level that this study supports"),
         };
         Ok(grouping)
+    }
+
+    /// Whether common cell types are tied, as a parent gate is to its subsets. Merging would count those cells twice.
+    fn overlaps(&self, recipe: &Recipe, dataset: &Dataset) -> bool {
+        let Labelled { rows, columns, values } = &self.edited.table;
+        let is_common = |k: usize| 2 * values.column(k).filter(|&share| share > 0.0).count() > rows.len();
+        match dataset.outline(&self.edited, &recipe.data, &recipe.design) {
+            Err(DataError::TiedCellTypes { cell_types }) => {
+                (0..columns.len()).all(|k| !cell_types.contains(&columns[k]) || is_common(k))
+            }
+            _ => false,
+        }
     }
 
     /// The finest level of all if the methods can serve it, and otherwise one that they serve with room to spare.

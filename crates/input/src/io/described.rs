@@ -43,8 +43,8 @@ pub(super) fn geo_sheet(file: &str, head: &[TextRow]) -> Option<Grid> {
     sheet(file, "!Sample_ lines", &columns)
 }
 
-/// The rows that a GCT 1.3 file has between its header and its genes. `first` is the column of the first sample.
-pub(super) fn gct_sheet(file: &str, header: &TextRow, rows: &[TextRow], first: usize) -> Option<Grid> {
+/// The rows that a table, such as a GCT 1.3, has between its header and its genes. `first` is the column of the first sample.
+pub(super) fn rows_sheet(file: &str, header: &TextRow, rows: &[TextRow], first: usize) -> Option<Grid> {
     let samples = first..header.extent();
     let mut columns = vec![("sample", samples.clone().map(|column| header.cell(column)).collect())];
     columns.extend(rows.iter().map(|row| (row.cell(0), samples.clone().map(|at| row.cell(at)).collect())));

@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::described::{gct_sheet, geo_sheet, starts_series_table};
+use super::described::{geo_sheet, rows_sheet, starts_series_table};
 use super::dialect::most_common;
 use super::{
-    DecimalMark, Grid, Limit, ReadError, Rows, TextRow, is_annotation_heading, is_id_heading,
+    DecimalMark, Grid, Limit, ReadError, Rows, TextRow, has_word, is_annotation_heading, is_id_heading,
     is_index_heading, parse_number,
 };
 use crate::notice::{Notice, count};
+
+/// Words in the headings of ids that may well be numbers.
+const NUMBERED: &str = "id locus mouse animal subject patient donor participant";
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -39,7 +42,8 @@ impl Layout {
         let gct = Gct::declared(rows)?;
         let has_header = gct.is_some() || head.is_header(top);
         let below = top + usize::from(has_header);
-        let first = below.saturating_add(gct.map_or(0, |gct| gct.sample_rows));
+        let first =
+            below.saturating_add(gct.map_or_else(|| head.rows_of_labels(below), |gct| gct.sample_rows));
         let body: Vec<&TextRow> = head.rows.iter().skip(first).filter(|row| !head.is_note(row)).collect();
         let first_line = head.rows.get(first).filter(|_| !body.is_empty()).ok_or_else(no_table)?.line;
 
@@ -57,7 +61,7 @@ impl Layout {
         let row_numbers = if has_header { row_number_columns(&header, &numeric, &body) } else { Vec::new() };
         let id_column = id_column(&header, &numeric, &body, &row_numbers);
         let sheet = geo_sheet(file, head.rows).or_else(|| {
-            gct_sheet(file, &head.rows[top], &head.rows[below..first], described.saturating_add(1))
+            rows_sheet(file, &head.rows[top], &head.rows[below..first], described.saturating_add(1))
         });
         if first > below {
             let rows = count(first - below, "row");
@@ -211,6 +215,20 @@ impl<'a> Head<'a> {
         may_be_names && (numbers.len() > 3 || numbers.len() > 1 && are_whole && (count_up || above_fractions))
     }
 
+    /// How many rows from `first` on hold a label for each sample, such as its group, above a table of numbers.
+    fn rows_of_labels(&self, first: usize) -> usize {
+        let are_labels = |&at: &usize| {
+            let words =
+                self.rows[at].cells.iter().skip(1).filter(|cell| parse_number(cell, self.mark).is_none());
+            self.numbers_in(at) == 0 && 5 * words.count() >= 4 * self.width && !self.starts_series(at)
+        };
+        let labels = (first..self.rows.len()).take(10).take_while(are_labels).count();
+        let mut rest = first + labels..self.rows.len();
+        let is_long = rest.len() > 50 || self.width > 150;
+        let is_numeric = |at: usize| 5 * self.numbers_in(at) >= 4 * self.width;
+        if labels > 0 && is_long && rest.any(is_numeric) { labels } else { 0 }
+    }
+
     fn header(&self, top: usize, body: &[&TextRow]) -> Vec<String> {
         let row = &self.rows[top];
         let mut header = row.cells[..row.extent()].to_vec();
@@ -253,7 +271,13 @@ fn row_number_columns(header: &[String], numeric: &[bool], body: &[&TextRow]) ->
     };
     let leading = (0..header.len()).take_while(|&column| is_unnamed(column) || counts_up(column)).count();
     let mut later = (leading..header.len()).take(10);
-    let found = if later.any(|column| holds_ids(column) || is_id_heading(&header[column])) {
+    let names_ids = |name: &String| {
+        is_id_heading(name) || has_word(name, NUMBERED) && !name.contains(|c: char| c.is_ascii_digit())
+    };
+    let are_numbered = header.get(leading).is_some_and(names_ids)
+        && wholes(leading).is_some()
+        && distinct_share(body, leading) == 1.0;
+    let found = if are_numbered || later.any(|column| holds_ids(column) || is_id_heading(&header[column])) {
         leading
     } else {
         // Ids may count up too, under a heading of their own.

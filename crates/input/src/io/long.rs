@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Table, TextColumn, has_word, is_index_heading};
+use super::{Table, TextColumn, has_word, is_among, is_index_heading};
 use crate::linalg::Matrix;
 use crate::notice::Notice;
 
@@ -64,11 +64,16 @@ impl Table {
         if self.fault.is_some() || self.columns.len() + self.annotations.len() > MOST_COLUMNS {
             return None;
         }
+        let is_numbered =
+            |&column: &usize| is_among(&self.columns[column], "sample sampleid id subject mouse geneid");
+        if self.annotations.is_empty() && !(0..self.columns.len()).any(|column| is_numbered(&column)) {
+            return None;
+        }
         let ids = Key::new(&self.corner, &self.ids);
         if ids.firsts.len() == self.ids.len() && !is_index_heading(&self.corner) {
             return None;
         }
-        let is_numbered = |&column: &usize| has_word(&self.columns[column], "sample id");
+
         let as_text = |column: usize| TextColumn {
             name: self.columns[column].clone(),
             cells: self.values.column(column).map(|number| number.to_string()).collect(),

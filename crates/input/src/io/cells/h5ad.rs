@@ -5,7 +5,7 @@ use hdf5_pure::{DType, Dataset};
 use super::hdf5::Hdf5;
 use super::labels::{Column, Labels};
 use super::sums::{Sums, Target};
-use crate::io::{Limit, Limits, ReadError, Source, has_word, is_among};
+use crate::io::{Limit, Limits, ReadError, Source, excerpt, has_word, is_among};
 use crate::notice::{Notice, count};
 use crate::order::Order;
 use crate::progress::Progress;
@@ -67,8 +67,9 @@ fn unparsed(file: &str, error: &hdf5_pure::Error) -> ReadError {
         _ => ReadError::in_file(
             file,
             format!(
-                "it uses a part of HDF5 that is not supported ({error}), such as the layout of HDF5 2.0, zstd or \
-                 float16; read it with anndata and save it again with float32 values and no compression"
+                "it uses a part of HDF5 that is not supported ({}), such as the layout of HDF5 2.0, zstd or \
+                 float16; read it with anndata and save it again with float32 values and no compression",
+                excerpt(&error.to_string())
             ),
         ),
     }

@@ -10,8 +10,8 @@ use crate::stats::variance;
 use crate::study::dataset::Plan;
 use crate::study::{Covariate, CovariateRole, DesignError, MixtureModel, Study, Term, Variable};
 
-const SUBJECT_WORDS: &str =
-    "subject subjectid patient patientid donor donorid individual participant person mouse animal pair";
+const SUBJECT_WORDS: &str = "subject subjectid patient patientid donor donorid individual participant person mouse animal pair \
+    sample biosample specimen";
 /// With fewer samples for each coefficient than this, standard errors are large and poorly estimated.
 const SAMPLES_PER_COEFFICIENT: usize = 3;
 /// The share of the tested variable's variance that a covariate may explain before it is worth a word.

@@ -7,6 +7,7 @@ use ts_rs::TS;
 
 use super::DataError;
 use crate::io::{has_word, is_index_heading, plain_name};
+use crate::order::Order;
 use crate::study::position_of;
 
 const ID_WORDS: &str = "id ids sample name run library barcode accession file mixture subject patient donor \
@@ -152,9 +153,10 @@ pub(super) fn choose(
     let Some(best) = standing.clone().rev().max_by_key(|&at| candidates[at].matched()) else {
         return Ok(None);
     };
-    let rivals: Vec<usize> =
+    let mut rivals: Vec<usize> =
         standing.filter(|&at| at == best || candidates[best].contradicts(&candidates[at])).collect();
     if rivals.len() > 1 {
+        rivals.order_by_key(|&at| candidates[at].position);
         let columns = rivals.into_iter().map(|at| candidates[at].heading.clone()).collect();
         return Err(DataError::WhichIds { file: file.to_owned(), columns });
     }

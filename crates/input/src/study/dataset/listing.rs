@@ -31,8 +31,13 @@ pub(super) fn orient_sheet(grid: &Grid, file: &InputFile, table: &Table) -> Grid
     };
     let (mut matched, mut id_column) = (overlap(&ids, &table.columns), grid.id_column);
     if 2 * matched <= ids.len().min(table.columns.len()) {
-        let scores = (0..grid.header.len().min(MOST_COLUMNS)).map(score);
-        let best = scores.max_by_key(|&(score, column)| (score, column == grid.id_column));
+        let best = |score: &dyn Fn(usize) -> (usize, usize)| {
+            let scores = (0..grid.header.len().min(MOST_COLUMNS)).map(score);
+            scores.max_by_key(|&(score, column)| (score, column == grid.id_column))
+        };
+        let in_header =
+            best(&|column| (overlap(&Vec::from_iter(grid.column(column)), &table.columns), column));
+        let best = in_header.filter(|&(score, _)| 2 * score > table.columns.len()).or_else(|| best(&score));
         (matched, id_column) = best.unwrap_or((matched, id_column));
     }
     if file.is_transposed(|| 2 * matched <= grid.rows.len() && found(&header) > matched.max(1)) {
@@ -191,9 +196,10 @@ fn joined_columns(sheet: &Grid, names: &[&str]) -> Vec<(String, Vec<String>)> {
 
 /// In a sheet of sequencing runs, the finest column that names their samples, if some sample has several.
 fn specimen_column(sheet: &Grid, recipe: &DataRecipe) -> Option<usize> {
-    let is_accession = |id: &str| ["SRR", "ERR", "DRR"].iter().any(|start| id.starts_with(start));
+    let is_run =
+        |id: &str| ["SRR", "ERR", "DRR"].iter().any(|start| id.starts_with(start)) || without_lane(id) != id;
     let own = &sheet.header[sheet.id_column];
-    let are_runs = has_word(own, "run lane") || sheet.column(sheet.id_column).all(is_accession);
+    let are_runs = has_word(own, "run lane") || sheet.column(sheet.id_column).all(is_run);
     let is_chosen =
         position_of(recipe.id_columns.iter().map(String::as_str), &heading(own, sheet.id_column)).is_some();
     let distinct = |column: usize| sheet.column(column).collect::<HashSet<_>>().len();
@@ -202,6 +208,15 @@ fn specimen_column(sheet: &Grid, recipe: &DataRecipe) -> Option<usize> {
     };
     let finest =
         (0..sheet.header.len()).filter(names_samples).rev().max_by_key(|&column| distinct(column))?;
+    let is_of_one_group = |column: usize| {
+        let pairs: HashSet<(&str, &str)> = sheet.column(finest).zip(sheet.column(column)).collect();
+        !has_word(&sheet.header[column], "group condition treatment time timepoint")
+            || pairs.len() == distinct(finest)
+    };
     // Fewer than four are conditions, not samples.
-    (are_runs && !is_chosen && (4..distinct(sheet.id_column)).contains(&distinct(finest))).then_some(finest)
+    (are_runs
+        && (0..sheet.header.len()).all(is_of_one_group)
+        && !is_chosen
+        && (4..distinct(sheet.id_column)).contains(&distinct(finest)))
+    .then_some(finest)
 }

@@ -50,7 +50,7 @@ fn bare(name: &str) -> String {
 pub(super) fn without_lane(name: &str) -> String {
     let is_lane = |part: &str| {
         let part = part.trim_end_matches(['_', '.', '-']).to_lowercase();
-        ["l00", "lane", "run"]
+        ["l", "lane", "run"]
             .iter()
             .any(|word| part.strip_prefix(word).is_some_and(|rest| rest.parse::<u8>().is_ok()))
     };

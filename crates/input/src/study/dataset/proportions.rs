@@ -36,8 +36,13 @@ impl Dataset {
 
         let mut notices: Vec<Notice> =
             table.notices.iter().cloned().chain(table.annotation_notice()).collect();
-        let Keyed { given, rows } = self.key_proportions(file, recipe, &mut notices)?;
-        let (mut given, are_scores) = cell_types(given, recipe, name, &mut notices)?;
+        let Keyed { given, rows, by_method } = self.key_proportions(file, recipe, &mut notices)?;
+        let (mut given, are_scores) = cell_types(
+            given,
+            recipe.proportions_method.as_deref().filter(|_| !by_method),
+            name,
+            &mut notices,
+        )?;
         file.content.limits.check(Limit::CellTypes, given.columns.len() as u64, name)?;
         given
             .values

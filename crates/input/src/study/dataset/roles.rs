@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::file::Shape;
 use super::inputs::can_share_role;
 use super::matching::overlap;
-use super::share_columns::{is_fit_column, stacked_methods};
+use super::share_columns::{is_fit_column, name_several_methods};
 use super::{InputFile, Role, per_sample};
 use crate::io::{Table, is_among, is_annotation_heading, plain_name};
 
@@ -109,9 +109,7 @@ pub(super) fn has_heading(table: &Table, words: &str) -> bool {
 }
 
 pub(super) fn is_stacked(table: &Table) -> bool {
-    [&table.ids[..], &table.columns]
-        .iter()
-        .any(|names| names.len() < 1000 && !stacked_methods(names).is_empty())
+    [&table.ids[..], &table.columns].iter().any(|names| names.len() < 1000 && name_several_methods(names))
 }
 
 fn are_cell_labels(table: &Table) -> bool {

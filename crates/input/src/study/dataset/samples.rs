@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::matching::{overlap, renaming_notice, sample_in_path, without_lane};
 use super::{DataError, InputFile};
-use crate::io::{Table, has_word, is_among};
+use crate::io::{Table, has_word, is_among, is_index_heading};
 use crate::linalg::Matrix;
 use crate::notice::{Notice, list};
 
@@ -78,12 +78,15 @@ impl Bulk {
             return Self::as_it_is(table);
         }
         notices.push(Notice::repair(format!("{} has samples in rows, and was turned.", table.file)));
-        Self {
-            values: Arc::new(table.values.transposed()),
-            genes: table.columns.as_slice().into(),
-            columns: table.ids.to_vec(),
-            transposed,
-        }
+        // Row numbers match samples that are numbered, but so does the column of their real numbers.
+        let numbers =
+            |column: usize| Vec::from_iter(table.values.column(column).map(|number| number.to_string()));
+        let holds_ids = |&column: &usize| 5 * overlap(&numbers(column), known) >= 4 * table.ids.len();
+        let own = (0..table.columns.len().min(3)).filter(|_| is_index_heading(&table.corner)).find(holds_ids);
+        let mut genes = table.columns.clone();
+        own.into_iter().for_each(|column| genes[column].clear());
+        let columns = own.map_or_else(|| table.ids.to_vec(), numbers);
+        Self { values: Arc::new(table.values.transposed()), genes: genes.into(), columns, transposed }
     }
 
     /// Every named column, for a study without a sheet.

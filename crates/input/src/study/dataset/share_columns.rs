@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::roles::SHEET_HEADINGS;
-use super::{DataError, DataRecipe, tied_cell_types};
+use super::{DataError, tied_cell_types};
 use crate::io::{Labelled, has_word, is_among};
 use crate::linalg::Matrix;
 use crate::notice::{Notice, list};
-use crate::stats::median;
+use crate::stats::{median, variance};
 use crate::study::position_of;
 
 /// Words in the headings under which deconvolution tools report their fit.
@@ -23,24 +23,27 @@ pub(super) fn is_fit_column(name: &str) -> bool {
     has_word(name, FIT_WORDS) || is_among(name, "total sum") || is_among(name, SHEET_HEADINGS)
 }
 
-/// A name without its ending, and the ending.
-fn parts(name: &str) -> Option<(&str, &str)> {
-    name.rsplit_once(['_', '|'])
+/// Parts a name into the cell type and what may be a method's name.
+type Split = fn(&str) -> Option<(&str, &str)>;
+const SPLITS: [Split; 2] = [
+    |name| name.rsplit_once(['_', '|']).or_else(|| name.rsplit_once('.')),
+    |name| name.split_once(['_', '|']).or_else(|| name.split_once('.')).map(|(start, rest)| (rest, start)),
+];
+
+/// The known methods whose estimates a table such as TIMER2's keeps apart by `split`.
+fn named_methods(names: &[String], split: Split) -> Vec<&str> {
+    let mut seen = HashSet::new();
+    let marks = names.iter().filter_map(|name| Some(split(name)?.1));
+    marks.filter(|mark| is_among(mark, METHODS) && seen.insert(*mark)).collect()
 }
 
-/// The endings by which a table such as TIMER2's keeps several methods' estimates apart; none for other tables.
-pub(super) fn stacked_methods(names: &[String]) -> Vec<&str> {
-    let mut seen = HashSet::new();
-    let endings = names.iter().filter_map(|name| Some(parts(name)?.1));
-    let methods: Vec<&str> =
-        endings.filter(|ending| is_among(ending, METHODS) && seen.insert(*ending)).collect();
-    if methods.len() > 1 { methods } else { Vec::new() }
+pub(super) fn name_several_methods(names: &[String]) -> bool {
+    SPLITS.into_iter().any(|split| named_methods(names, split).len() > 1)
 }
 
 /// The position among `methods` of the one that the user chose; a question if they have not.
-pub(super) fn chosen_method(methods: &[&str], recipe: &DataRecipe, file: &str) -> Result<usize, DataError> {
-    let chosen =
-        recipe.proportions_method.as_ref().and_then(|name| position_of(methods.iter().copied(), name));
+pub(super) fn chosen_method(methods: &[&str], chosen: Option<&str>, file: &str) -> Result<usize, DataError> {
+    let chosen = chosen.and_then(|name| position_of(methods.iter().copied(), name));
     let methods = || methods.iter().map(|&method| method.to_owned()).collect();
     chosen.ok_or_else(|| DataError::WhichMethod { file: file.to_owned(), methods: methods() })
 }
@@ -48,22 +51,28 @@ pub(super) fn chosen_method(methods: &[&str], recipe: &DataRecipe, file: &str) -
 /// The cell types alone, and whether the table says that they are scores.
 pub(super) fn cell_types(
     mut given: Labelled,
-    recipe: &DataRecipe,
+    chosen: Option<&str>,
     file: &str,
     notices: &mut Vec<Notice>,
 ) -> Result<(Labelled, bool), DataError> {
     let names = given.columns.clone();
     let mut kept: Vec<usize> = (0..names.len()).collect();
+    let mut stacks = SPLITS.into_iter().flat_map(|split| {
+        [(split, named_methods(&names, split)), (split, whole_sets(&given.values, &names, split))]
+    });
+    let (parts, methods) = stacks.find(|(_, methods)| methods.len() > 1).unwrap_or((SPLITS[0], Vec::new()));
     let ending = |column: usize| parts(&names[column]).map(|(_, ending)| ending);
-    let methods =
-        Some(stacked_methods(&names)).filter(|known| !known.is_empty()).unwrap_or_else(|| whole_sets(&given));
     let method = (!methods.is_empty())
-        .then(|| chosen_method(&methods, recipe, file))
+        .then(|| chosen_method(&methods, chosen, file))
         .transpose()?
         .map(|at| methods[at].to_owned());
     if let Some(method) = &method {
         kept.retain(|&column| ending(column) == Some(method));
         notices.push(Notice::repair(format!("Of the methods in {file}, {method} is used, as chosen.")));
+    } else if let Some(chosen) = chosen {
+        notices.push(Notice::warning(format!(
+            "{file} holds one set of estimates, so the choice of {chosen} has no effect."
+        )));
     }
     let are_scores = kept.iter().any(|&column| has_word(&names[column], "absolutescore"));
     let mut others: Vec<usize> = kept.extract_if(.., |column| is_fit_column(&names[*column])).collect();
@@ -73,9 +82,9 @@ pub(super) fn cell_types(
         .find_map(|&column| ending(column))
         .filter(|&end| kept.iter().all(|&at| ending(at) == Some(end)));
     if method.is_some() || shared.is_some() {
-        kept.iter().for_each(|&column| {
-            given.columns[column].truncate(parts(&names[column]).map_or(0, |(stem, _)| stem.len()))
-        });
+        for &column in &kept {
+            given.columns[column] = parts(&names[column]).unwrap_or_default().0.to_owned();
+        }
     }
     if let Some(shares) = shares_among(&given.values.select_columns(&kept)).filter(|_| !are_scores) {
         let shares: Vec<usize> = shares.into_iter().map(|at| kept[at]).collect();
@@ -90,17 +99,13 @@ pub(super) fn cell_types(
     Ok((Labelled { columns, values: given.values.select_columns(&kept), rows: given.rows }, are_scores))
 }
 
-/// The endings of several sets of columns that each sum to a whole.
-fn whole_sets(given: &Labelled) -> Vec<&str> {
-    let (mut seen, ending) =
-        (HashSet::new(), |column: usize| parts(&given.columns[column]).map(|(_, ending)| ending));
-    let all = 0..given.columns.len();
+/// The marks of the sets of columns that each sum to a whole.
+fn whole_sets<'a>(values: &Matrix, names: &'a [String], split: Split) -> Vec<&'a str> {
+    let (mut seen, mark) = (HashSet::new(), |column: usize| split(&names[column]).map(|(_, mark)| mark));
     let is_whole = |own: &&str| {
-        sum_to_a_whole(&given.values, &Vec::from_iter(all.clone().filter(|&at| ending(at) == Some(own))))
+        sum_to_a_whole(values, &Vec::from_iter((0..names.len()).filter(|&at| mark(at) == Some(own))))
     };
-    let sets: Vec<&str> =
-        all.clone().filter_map(ending).filter(|own| seen.insert(*own)).take(50).filter(is_whole).collect();
-    if sets.len() > 1 { sets } else { Vec::new() }
+    (0..names.len()).filter_map(mark).filter(|own| seen.insert(*own)).take(50).filter(is_whole).collect()
 }
 
 fn sums<'a>(values: &'a Matrix, columns: &'a [usize]) -> impl Iterator<Item = f64> + 'a {
@@ -116,24 +121,34 @@ fn sum_to_a_whole(values: &Matrix, columns: &[usize]) -> bool {
     columns.len() > 1 && values.rows() > 1 && (is_met(1.0) || is_met(100.0))
 }
 
-/// The columns that sum to a whole: all of them, a run of them, or all but one.
+/// The most columns that sum to a whole exactly, or else within rounding.
 pub(super) fn whole_among(values: &Matrix) -> Option<Vec<usize>> {
-    let width = Some(values.cols()).filter(|&width| width <= 200)?;
-    let runs = (2..=width)
-        .rev()
-        .flat_map(|length| (0..=width - length).map(move |start| Vec::from_iter(start..start + length)));
-    let but_one = (0..width).map(|left| Vec::from_iter((0..width).filter(|&column| column != left)));
-    // Of several that do, the nearest to its whole has neither a small stranger in it nor a rare type left out.
-    let miss = |columns: &Vec<usize>| {
-        let misses =
-            sums(values, columns).map(|sum| (sum - 1.0).abs().min((sum / 100.0 - 1.0).abs()).min(1.0));
-        ((median(&mut Vec::from_iter(misses)) / (ROUNDING / 10.0)) as u32, usize::MAX - columns.len())
+    const EXACT: f64 = 5e-4;
+    let width = Some(values.cols()).filter(|width| (2..=200).contains(width))?;
+    let is_exact = |columns: &&Vec<usize>| {
+        let is_met = |whole: f64| sums(values, columns).all(|sum| (sum / whole - 1.0).abs() < EXACT);
+        is_met(1.0) || is_met(100.0)
     };
     let all = Vec::from_iter(0..width);
-    if sum_to_a_whole(values, &all) {
+    if is_exact(&&all) {
         return Some(all);
     }
-    runs.chain(but_one).filter(|columns| sum_to_a_whole(values, columns)).min_by_key(miss)
+    // Strangers lie to the sides of the shares, or else are those without which the sums vary least.
+    let runs = (2..=width)
+        .flat_map(|length| (0..=width - length).map(move |start| Vec::from_iter(start..start + length)));
+    let without_one = |columns: &Vec<usize>| {
+        let totals = Vec::from_iter(sums(values, columns));
+        let spread = |&left: &usize| {
+            let rest = totals.iter().zip(values.column(left)).map(|(total, value)| total - value);
+            (variance(&Vec::from_iter(rest.filter(|rest| !rest.is_nan()))), left)
+        };
+        let (_, left) = columns.iter().map(spread).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some(Vec::from_iter(columns.iter().copied().filter(|&column| column != left)))
+    };
+    let pruned = std::iter::successors(Some(all), without_one).take(20);
+    let wholes = Vec::from_iter(runs.chain(pruned).filter(|columns| sum_to_a_whole(values, columns)));
+    let longest = |columns: &&Vec<usize>| columns.len();
+    wholes.iter().filter(is_exact).max_by_key(longest).or(wholes.iter().max_by_key(longest)).cloned()
 }
 
 /// The columns that are shares, if the others are plainly something else.

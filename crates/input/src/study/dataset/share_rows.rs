@@ -23,6 +23,8 @@ pub(super) struct Naming {
 pub(super) struct Keyed {
     pub given: Labelled,
     pub rows: Vec<Vec<usize>>,
+    /// Whether these are the rows of one method among several.
+    pub by_method: bool,
 }
 
 impl Dataset {
@@ -31,7 +33,7 @@ impl Dataset {
         let about_proportions = |file: &InputFile| match self.given_proportions(inputs, recipe) {
             Err(error) => error.question(),
             Ok(_) => {
-                let Keyed { given, rows } = self.key_proportions(file, recipe, &mut Vec::new()).ok()?;
+                let Keyed { given, rows, .. } = self.key_proportions(file, recipe, &mut Vec::new()).ok()?;
                 self.left_over(file.name(), &given.rows, &rows).question()
             }
         };
@@ -79,11 +81,12 @@ impl Dataset {
             cells: given.rows.clone(),
         }];
         columns.extend(table.annotations.iter().chain(&table.row_numbers).filter(|_| !transposed).cloned());
-        if let Some(rows) = rows_of_method(&columns, recipe, name)? {
+        let of_method = rows_of_method(&columns, recipe, name)?;
+        if let Some(rows) = &of_method {
             columns.iter_mut().for_each(|column| {
                 column.cells = rows.iter().map(|&row| column.cells[row].clone()).collect()
             });
-            given.values = given.values.select_rows(&rows);
+            given.values = given.values.select_rows(rows);
         }
         let texts = columns.len();
         columns.extend(given.columns.iter().take(50).enumerate().map(|(at, name)| TextColumn {
@@ -117,7 +120,11 @@ impl Dataset {
                 "Ignored {extra} of {name} for samples that are not in the study."
             )));
         }
-        Ok(Keyed { given: Labelled { rows: key.ids, ..given }, rows: key.rows })
+        Ok(Keyed {
+            given: Labelled { rows: key.ids, ..given },
+            rows: key.rows,
+            by_method: of_method.is_some(),
+        })
     }
 
     /// By the ids of the study or of the expression table, which deconvolution tools use; else through the sheet.
@@ -177,6 +184,6 @@ fn rows_of_method(
     if methods.len() < 2 || 2 * methods.len() > column.cells.len() {
         return Ok(None);
     }
-    let chosen = methods[chosen_method(&methods, recipe, file)?];
+    let chosen = methods[chosen_method(&methods, recipe.proportions_method.as_deref(), file)?];
     Ok(Some((0..column.cells.len()).filter(|&row| column.cells[row] == chosen).collect()))
 }
