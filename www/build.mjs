@@ -36,5 +36,7 @@ await writeLibraryNotice(site, Object.keys(metafile.inputs));
 
 // `./dev serve` sets this, so that a reload always shows the latest build, and a profile names its functions.
 const development = Boolean(process.env.CELLSIFT_DEVELOPMENT);
-if (!development) await split(site);
+const target = process.env.CARGO_TARGET_DIR ?? join(source, "../target/page");
+const map = join(target, "wasm32-unknown-unknown", process.env.TRUNK_PROFILE ?? "release", "cellsift.map");
+if (!development) await split(site, map);
 await release(site, { development });

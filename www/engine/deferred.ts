@@ -27,6 +27,10 @@ export function deferred({ address, exports, keep, kept }: Glue): Deferred {
   function link(): WebAssembly.Table {
     const module = new WebAssembly.Module(kept() ?? fetchNow());
     const table = WebAssembly.Module.imports(module).find(({ kind }) => kind === "table");
+    // Threads may do this at once, as each writes the same bytes. See `tables.mjs`.
+    const memory = new Uint8Array((exports().memory as WebAssembly.Memory).buffer);
+    for (const section of WebAssembly.Module.customSections(module, "table"))
+      memory.set(new Uint8Array(section, 4), new DataView(section).getUint32(0, true));
     new WebAssembly.Instance(module, { primary: exports() });
     return exports()[table?.name ?? ""] as WebAssembly.Table;
   }

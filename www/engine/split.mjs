@@ -7,6 +7,7 @@ import { createHash } from "node:crypto";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { takeTables } from "./tables.mjs";
 
 /** Its versions differ in how they name what they import. */
 const BINARYEN = "version 121";
@@ -28,7 +29,7 @@ const LATER = anyOf([
   /cellsift_enrich::|cellsift_input::io::(cells|workbook)::/,
   /cellsift_methods::(carseq|cedar|count_model|cssam|deseq2|hire|islet|lrcde|scadie|tca|unico)::/,
   /cellsift_proportions::proportions::(deconf|icedt|music|svr)::/,
-  /zlib_rs::deflate::/,
+  /zlib_rs::deflate::|chardetng::InnerCandidate|encoding_rs::variant::.*decode_to_/,
   /cellsift_simulate::(cells|pilot)::/,
 ]);
 const AT_ONCE = anyOf([
@@ -67,8 +68,8 @@ function neededAtOnce(module) {
   return needed;
 }
 
-/** Splits the module in `site`, unless it is split already. */
-export async function split(site) {
+/** Splits the module in `site`, unless it is split already. `map` is the path of its linker's map. */
+export async function split(site, map) {
   const [module, gluePath] = [join(site, "cellsift_bg.wasm"), join(site, "cellsift.js")];
   const [glue, imports] = [await readFile(gluePath, "utf8"), '"./cellsift_bg.js": import0,'];
   if (glue.includes("later.placeholders")) return;
@@ -82,7 +83,9 @@ export async function split(site) {
   const [list, second] = [join(scratch, "needed.txt"), join(scratch, "later.wasm")];
   await writeFile(list, [...neededAtOnce(module)].join("\n"));
   execFileSync("wasm-split", [...FEATURES, module, "--keep-funcs", `@${list}`, "-o1", module, "-o2", second]);
-  const bytes = await readFile(second);
+  const first = await readFile(module);
+  const bytes = Buffer.concat([await readFile(second), takeTables(first, await readFile(map, "utf8"))]);
+  await writeFile(module, first);
   await rm(scratch, { recursive: true });
 
   // The hash keeps a page from linking another version's code.

@@ -32,7 +32,7 @@ const { scope } = self.registration;
 const OURS = `cellsift ${scope} `;
 const CACHE = OURS + version;
 
-const isOnDemand = (path: string) => path.startsWith("data/");
+const isOnDemand = (path: string) => /^(data\/|manual\/.*\.html$)/.test(path);
 /** Of expression; those of methylation are small enough to keep for everyone. */
 const isReference = (path: string) => /^data\/(human|mouse)-(?!blood-)/.test(path);
 

@@ -83,7 +83,7 @@ export function StudyBar() {
           class="small quiet"
           onClick={() => document.getElementById("share")?.scrollIntoView()}
         >
-          Save and share
+          Share
         </button>
         <button type="button" class="small quiet" onClick={startAfresh}>
           Start afresh
