@@ -117,7 +117,7 @@ fn agreement_matches_a_count_by_hand() {
 fn the_cell_type_and_thresholds_narrow_the_calls() {
     let outcome = three_methods();
     let of = |scope| Calls::of_all(&outcome, &scope).map(|calls| counts(&calls.agreement()));
-    let thresholds = Thresholds { fdr: 0.015, fold_change: 0.5 };
+    let thresholds = Thresholds { fdr: 0.015, fold_change: 0.5, difference: 0.0 };
 
     assert_eq!(of(Scope { cell_type: Some(1), ..Scope::default() }).unwrap(), [(1, 1), (1, 1), (2, 2)]);
     assert_eq!(of(Scope { thresholds, ..Scope::default() }).unwrap(), [(2, 0), (2, 0), (2, 1)]);
@@ -141,10 +141,10 @@ fn the_consensus_needs_one_direction() {
 
     assert_eq!(
         text(|out| calls.write_consensus(2, out)),
-        "gene\tname\tcell_type\tdirection\tagreeing\tmethods\tagainst\tmedian_log2_fold_change\t\
+        "gene\tname\tcell_type\tdirection\tagreeing\tmethods\tagainst\tmedian_log2_fold_change\tmethods_in_median\t\
          fdr_toast\tfdr_celldmc\tfdr_cedar\n\
-         g0\tg0\tA\tup\t3\ttoast,celldmc,cedar\t\t1.5\t0.0001\t0.001\t0.01\n\
-         g1\tg1\tA\tdown\t2\ttoast,celldmc\tcedar\t-1.5\t1e-9\t1e-8\t0.02\n"
+         g0\tg0\tA\tup\t3\ttoast,celldmc,cedar\t\t1.5\t3\t0.0001\t0.001\t0.01\n\
+         g1\tg1\tA\tdown\t2\ttoast,celldmc\tcedar\t-1.5\t2\t1e-9\t1e-8\t0.02\n"
     );
     let alone = Vec::from_iter(calls.consensus(1, 2..9).into_iter().map(|call| (call.gene, call.name)));
     assert_eq!(alone, [(5, "g4".to_owned()), (3, "g2".to_owned()), (6, "g5".to_owned())]);
@@ -242,7 +242,8 @@ fn pathways_refuse_what_cannot_be_tested() {
         session.pathways(gmt, &question, progress).err().expect("a refusal")
     };
     let (usual, progress) = (question(Some(Toast), None, PathwayTest::Calls), Progress::silent());
-    let none = Scope { thresholds: Thresholds { fdr: 0.0, fold_change: 0.0 }, ..Scope::default() };
+    let none =
+        Scope { thresholds: Thresholds { fdr: 0.0, fold_change: 0.0, difference: 0.0 }, ..Scope::default() };
     let foreign = MemoryFile::new("mouse.gmt", &b"set\t\tCd19\tCd4\n"[..]);
 
     let says =

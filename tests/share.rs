@@ -299,7 +299,7 @@ fn the_workbook_has_the_numbers_of_the_text_file_and_keeps_text_as_text() {
     let outcome = session.outcome().unwrap();
     let mut book =
         Xlsx::new(Cursor::new(written(|out| share::write_excel(outcome, &Progress::silent(), out)))).unwrap();
-    assert_eq!(book.sheet_names(), ["TOAST", "Bulk test", "Proportions", "Notes"]);
+    assert_eq!(book.sheet_names(), ["Genes", "TOAST", "Bulk test", "Proportions", "Notes"]);
 
     let (sheet, table) = (book.worksheet_range("TOAST").unwrap(), Tsv::parse(&results_of(outcome)));
     assert_eq!(sheet.get_size(), (GENES * 6 + 1, table.header.len()));
@@ -355,15 +355,24 @@ fn profiles_are_one_matrix_for_each_cell_type() {
 fn the_report_gives_the_answer_and_keeps_text_as_text() {
     let session =
         analysed(json!({ "methods": ["toast", "celldmc"], "data": { "dropped_samples": [IMAGE] } }));
-    let (outcome, thresholds) = (session.outcome().unwrap(), Thresholds { fdr: 0.9, fold_change: 0.1 });
+    let (outcome, thresholds) =
+        (session.outcome().unwrap(), Thresholds { fdr: 0.9, fold_change: 0.1, difference: 0.0 });
     let figures = [Figure { caption: IMAGE.to_owned(), svg: "\"><script>alert(1)</script>".to_owned() }];
-    let html = Report { outcome, inputs: session.inputs(), thresholds, figures: &figures }.html().unwrap();
+    let html = Report { outcome, inputs: session.inputs(), thresholds, figures: &figures, further: &[] }
+        .html()
+        .unwrap();
 
     let headline = answer(outcome, 0, Method::Toast, &thresholds).unwrap().headline;
     let citation = Method::Toast.about().citation;
-    for part in
-        [&headline, citation, "below 0.9", "size factors", "cellsift run", "<td>&lt;img src=x", "a&quot;; b"]
-    {
+    for part in [
+        &headline,
+        citation,
+        "FDR below 90%",
+        "size factors",
+        "cellsift run",
+        "<td>&lt;img src=x",
+        "a&quot;; b",
+    ] {
         assert!(html.contains(part), "{part}");
     }
     assert_eq!(html.matches("<p>The mix of cells shifts").count(), 1);
@@ -458,7 +467,7 @@ fn estimated_proportions_survive_the_command_and_a_project() {
     succeeds(folder.path(), &format!("{} --report", command.text));
     let read = |name: &str| fs::read_to_string(folder.path().join("cellsift-results").join(name)).unwrap();
     assert!(read("results.tsv") == results_of(&outcome), "{}", command.text);
-    assert!(read("report.html").contains("estimated from labelled reference cells by NNLS [1]"));
+    assert!(read("report.html").contains("estimated from labelled reference cells by NNLS [4]"));
 
     let mut reopened = Session::new(Host::NATIVE);
     open_bytes(&mut reopened, &saved(&session)).unwrap();

@@ -37,11 +37,11 @@ async function timeExample(browser: Browser, url: string, report: Report) {
 async function timeViews(page: Page, report: Report) {
   const time = async (name: string, action: () => Promise<unknown>) =>
     report(name, await response(page, action));
-  await time("Sort", () => page.getByRole("button", { name: /^Effect/ }).click());
+  await time("Sort", () => page.getByRole("button", { name: /^Tissue log2/ }).click());
   await time("Search", () => page.getByLabel("Find genes").fill("123"));
-  for (const fdr of ["0.2", "0.01", "0.1"])
-    await time(`Change the FDR threshold to ${fdr}`, () =>
-      page.getByLabel("FDR below", { exact: true }).fill(fdr),
+  for (const fdr of ["20", "1", "10"])
+    await time(`Change the FDR threshold to ${fdr}%`, () =>
+      page.getByLabel("FDR below (%)", { exact: true }).fill(fdr),
     );
 
   const volcano = page.getByRole("figure").filter({ hasText: "volcano plot" }).locator("svg.plot").first();

@@ -12,6 +12,7 @@ pub mod explore;
 mod gene_table;
 mod library;
 mod outcome;
+mod programme_names;
 mod rebase;
 mod recipe;
 mod review;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::explore::Reach;
 use super::run::with_group;
 use super::{AnalysisError, CellTypes, Cost, Origin, Ready, Recipe, Session};
 use crate::io::Labelled;
@@ -49,6 +50,8 @@ pub struct StudyReview {
     pub reference: Option<String>,
     /// What will be tested, for each comparison.
     pub sentences: Vec<String>,
+    /// What the first comparison can hope to find.
+    pub reach: Reach,
     pub composition: Vec<CompositionTest>,
     /// The methods that will run.
     pub chosen: Vec<Method>,
@@ -124,6 +127,7 @@ impl Session {
             samples: studies[0].samples.len(),
             reference: ready.recipe.design.reference.clone(),
             sentences: studies.iter().map(|study| study.design.sentence()).collect(),
+            reach: Reach::of(&studies[0]),
             composition: with_proportions.filter_map(|study| composition::test(study).ok()).collect(),
             chosen: ready.recipe.methods.clone(),
             suitable: Method::suitable(&studies[0]).collect(),

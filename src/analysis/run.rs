@@ -12,7 +12,7 @@ use crate::proportions::composition;
 use crate::results::{Effects, Estimate, GeneList, Status};
 use crate::study::check::findings;
 use crate::study::dataset::{Dataset, Normalisation, Prepared};
-use crate::study::{GeneStatus, Groups, Study, depth};
+use crate::study::{Expression, GeneStatus, Groups, Study, depth};
 
 /// A study that is ready for its methods.
 pub struct Ready {
@@ -74,7 +74,11 @@ impl Session {
             }
         }
         let timings = self.timings(&ready, bulk_seconds, &comparisons);
-        Ok(self.outcome.insert(Arc::new(ready.into_outcome(comparisons, notices, timings))).clone())
+        let outcome =
+            self.outcome.insert(Arc::new(ready.into_outcome(comparisons, notices, timings))).clone();
+        // Names are not worth a failed run: the page asks for them once it has results to show.
+        _ = self.name_programmes();
+        Ok(self.outcome.clone().unwrap_or(outcome))
     }
 
     /// Refuses, before any starts, methods that cannot serve the study or fit in memory.
@@ -191,17 +195,8 @@ impl Ready {
         notices: &mut Vec<Notice>,
         progress: &Progress,
     ) -> Result<Vec<Comparison>, Cancelled> {
-        let (studies, recipe) = (&self.prepared.value.studies, &self.recipe);
-        // Depths that allow for the mix put a shift in the mix into every gene. The published preset leaves
-        // depth to each method. Any other choice is the user's, and holds.
-        let finds_own_depth = match recipe.data.normalisation {
-            Normalisation::CompositionAware => true,
-            Normalisation::None => recipe.as_published,
-            _ => false,
-        };
-        let Study { expression, kind, .. } = &studies[0];
-        let depth = finds_own_depth.then(|| depth::trimmed_ratios(expression, *kind)).flatten();
-        let expression = expression.with_depth(depth.as_deref().unwrap_or(expression.depth()));
+        let studies = &self.prepared.value.studies;
+        let expression = tissue_expression(&studies[0], &self.recipe);
         let mut comparisons = Vec::new();
         for study in studies {
             let bulk = match bulk::run(&Study { expression: expression.clone(), ..study.clone() }, progress) {
@@ -250,6 +245,22 @@ impl Ready {
             timings,
         }
     }
+}
+
+/// Whether the test of the whole tissue measures depth for itself. Depths that allow for the mix would put a shift
+/// in the mix into every gene, and the published preset leaves depth to each method. Any other choice holds.
+pub(super) fn tissue_finds_depth(recipe: &Recipe) -> bool {
+    match recipe.data.normalisation {
+        Normalisation::CompositionAware => true,
+        Normalisation::None => recipe.as_published,
+        _ => false,
+    }
+}
+
+/// The study's values at the depths of the test of the whole tissue.
+pub(super) fn tissue_expression(Study { expression, kind, .. }: &Study, recipe: &Recipe) -> Expression {
+    let depth = tissue_finds_depth(recipe).then(|| depth::trimmed_ratios(expression, *kind)).flatten();
+    expression.with_depth(depth.as_deref().unwrap_or(expression.depth()))
 }
 
 /// The default method passes over a comparison that is too small for it, if it serves another.

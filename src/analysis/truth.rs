@@ -6,15 +6,19 @@ use crate::genes::GeneIndex;
 use crate::io::Source;
 use crate::methods::Method;
 use crate::progress::Progress;
+use crate::study::Design;
 use crate::study::dataset::DataError;
 
 impl Session {
-    /// Each method's score in the first comparison. `truth` has genes in rows, and 0 where nothing changed.
+    /// Each method's score in the comparison at `position`. `truth` has genes in rows, and 0 where nothing changed.
     ///
-    /// A method whose cell types are not the truth's, such as after a merge, has none.
-    pub fn score(&self, truth: &dyn Source) -> Result<Vec<(Method, Score)>, AnalysisError> {
-        let Some(outcome) = &self.outcome else { return Ok(Vec::new()) };
-        let comparison = &outcome.comparisons[0];
+    /// A method whose cell types are not the truth's, such as after a merge, has none. Nor has any in another
+    /// comparison than the one that was simulated: case against control.
+    pub fn score(&self, truth: &dyn Source, position: usize) -> Result<Vec<(Method, Score)>, AnalysisError> {
+        let comparison = self.outcome.as_ref().and_then(|outcome| outcome.comparisons.get(position));
+        let Some(comparison) = comparison.filter(|comparison| is_simulated(&comparison.study.design)) else {
+            return Ok(Vec::new());
+        };
         let table = crate::io::read_labelled(truth, &self.host.limits, &Progress::silent())
             .map_err(DataError::from)?;
         let index = GeneIndex::new(table.rows.iter().map(String::as_str), None);
@@ -31,4 +35,8 @@ impl Session {
         });
         Ok(scores.collect())
     }
+}
+
+fn is_simulated(design: &Design) -> bool {
+    design.variable == "group" && design.shown_groups().iter().map(|(name, _)| name).eq(["control", "case"])
 }

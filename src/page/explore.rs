@@ -6,15 +6,16 @@ use ts_rs::TS;
 use super::{Bytes, Engine, Floats, Refusal, Reply};
 use crate::analysis::Outcome;
 use crate::analysis::explore::{
-    Answer, FitOverview, GeneDetail, HeatCell, KnownGenes, Measure, ResultRow, RowFilter, RowOrder,
-    RowWindow, Thresholds, View,
+    Answer, FitOverview, GeneDetail, HeatCell, KnownGenes, Measure, ProgrammeView, ResultRow, RowFilter,
+    RowOrder, RowWindow, SampleMap, StudyAnswer, Thresholds, View,
 };
 use crate::methods::Method;
 
 #[derive(Clone, Deserialize, TS)]
 pub struct Selection {
     pub comparison: usize,
-    pub method: Method,
+    /// None for the whole tissue.
+    pub method: Option<Method>,
     pub thresholds: Thresholds,
 }
 
@@ -34,6 +35,34 @@ calls!(
         pub fn explore_answer(&mut self, selection: Selection) -> Reply<Answer> {
             let outcome = self.outcome()?.clone();
             Ok(self.views.explore.answer(&selection.view(&outcome)?, &selection.thresholds))
+        }
+
+        pub fn explore_study_answer(&mut self, selection: Selection) -> Reply<StudyAnswer> {
+            let outcome = self.outcome()?.clone();
+            let tissue = View::new(&outcome, selection.comparison, None)?;
+            Ok(self.views.explore.study_answer(&tissue, &selection.thresholds))
+        }
+
+        /// Each gene's number among the answer's classes, from 1.
+        pub fn explore_classes(&self, selection: Selection) -> Reply<Bytes> {
+            Ok(Bytes(selection.view(self.outcome()?)?.classes(&selection.thresholds).1))
+        }
+
+        pub fn explore_named_causes(&self, selection: Selection, most: usize) -> Reply<Vec<(usize, String)>> {
+            Ok(selection.view(self.outcome()?)?.named_causes(most, &selection.thresholds))
+        }
+
+        pub fn name_programmes(&mut self) -> Reply<()> {
+            Ok(self.session.name_programmes()?)
+        }
+
+        pub fn explore_programmes(&self, selection: Selection) -> Reply<Vec<ProgrammeView>> {
+            Ok(selection.view(self.outcome()?)?.programmes(&selection.thresholds))
+        }
+
+        pub fn explore_sample_map(&self, selection: Selection, genes: Option<Vec<usize>>, most: usize) -> Reply<SampleMap> {
+            let view = selection.view(self.outcome()?)?;
+            Ok(self.views.explore.sample_map(&view, genes.as_deref(), most, &selection.thresholds))
         }
 
         pub fn explore_overview(&self, selection: Selection) -> Reply<FitOverview> {

@@ -75,8 +75,8 @@ calls!(
             Ok(overview(&self.session.dataset(&recipe, &self.progress)?.value).clone())
         }
 
-        pub fn score(&self, truth: PageFile) -> Reply<Vec<(Method, Score)>> {
-            Ok(self.session.score(&*truth.source())?)
+        pub fn score(&self, truth: PageFile, comparison: usize) -> Reply<Vec<(Method, Score)>> {
+            Ok(self.session.score(&*truth.source(), comparison)?)
         }
 
         pub fn cell_columns(&self) -> Reply<CellColumns> {

@@ -37,6 +37,7 @@ import type { Pilot } from "./Pilot";
 import type { Population } from "./Population";
 import type { PowerLesson } from "./PowerLesson";
 import type { PowerQuestion } from "./PowerQuestion";
+import type { ProgrammeView } from "./ProgrammeView";
 import type { Recipe } from "./Recipe";
 import type { Remedy } from "./Remedy";
 import type { ReportFigure } from "./ReportFigure";
@@ -48,12 +49,14 @@ import type { RowOrder } from "./RowOrder";
 import type { RowWindow } from "./RowWindow";
 import type { RunSummary } from "./RunSummary";
 import type { RunningScore } from "./RunningScore";
+import type { SampleMap } from "./SampleMap";
 import type { SampleOverview } from "./SampleOverview";
 import type { Scenario } from "./Scenario";
 import type { Scope } from "./Scope";
 import type { Score } from "./Score";
 import type { Selection } from "./Selection";
 import type { Settled } from "./Settled";
+import type { StudyAnswer } from "./StudyAnswer";
 import type { Thresholds } from "./Thresholds";
 import type { UnmixLesson } from "./UnmixLesson";
 
@@ -73,7 +76,7 @@ export type Calls = {
   /** What the loaded files allow of the recipe, and what that amounts to. */
   review(recipe: Recipe): [Settled, Review];
   sampleOverview(recipe: Recipe): SampleOverview;
-  score(truth: File): Array<[Method, Score]>;
+  score(truth: File, comparison: number): Array<[Method, Score]>;
   cellColumns(): CellColumns;
   estimatorAgreement(recipe: Recipe): EstimatorAgreement;
   remedyLabels(remedies: Array<Remedy>): Array<string>;
@@ -82,6 +85,13 @@ export type Calls = {
   resultsFile(): Blob;
   tableFile(table: Labelled, corner: string): Blob;
   exploreAnswer(selection: Selection): Answer;
+  exploreStudyAnswer(selection: Selection): StudyAnswer;
+  /** Each gene's number among the answer's classes, from 1. */
+  exploreClasses(selection: Selection): Uint8Array;
+  exploreNamedCauses(selection: Selection, most: number): Array<[number, string]>;
+  nameProgrammes(): null;
+  exploreProgrammes(selection: Selection): Array<ProgrammeView>;
+  exploreSampleMap(selection: Selection, genes: Array<number> | null, most: number): SampleMap;
   exploreOverview(selection: Selection): FitOverview;
   exploreMeasure(selection: Selection, cellType: number, measure: GeneMeasure): Float32Array;
   exploreVerdicts(selection: Selection, cellType: number): Uint8Array;

@@ -15,6 +15,6 @@ rises: boolean | null, methods: Array<Method>,
  */
 against: Array<Method>, 
 /**
- * The median over `methods`.
+ * The median over those of `methods` that give a fold change, unshrunk, and how many they are.
  */
-log2_fold_change: number, };
+log2_fold_change: number, in_median: number, };

@@ -24,4 +24,8 @@ extras: Array<[string, string]>, notices: Array<Notice>, tree: Tree | null,
 /**
  * The given proportions and the method's own, if it refined them.
  */
-moved_proportions: [Matrix, Matrix] | null, has_bulk: boolean, };
+moved_proportions: [Matrix, Matrix] | null, has_bulk: boolean, is_methylation: boolean, 
+/**
+ * Whether some method split the genes' changes by cause, and how many programmes it found.
+ */
+has_causes: boolean, programmes: number, };

@@ -8,7 +8,15 @@ export type GeneDetail = {
 /**
  * Every method's row for each of its cell types.
  */
-methods: Array<[Method, Array<ResultRow>]>, bulk: ResultRow | null, 
+methods: Array<[Method, Array<ResultRow>]>, 
+/**
+ * With the gene's verdict.
+ */
+bulk: ResultRow | null, 
+/**
+ * Each cell type of the study, the gene's level in it by the reference, and its mean share of a sample.
+ */
+reference: Array<[string, number, number]>, 
 /**
  * The compared groups, the reference first; for a numeric phenotype, its lower and upper half.
  * Empty for a gene that was set aside.

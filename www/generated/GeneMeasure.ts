@@ -3,4 +3,4 @@
 /**
  * What an axis shows. Each stands for the best that the method has to offer.
  */
-export type GeneMeasure = "change" | "evidence" | "level";
+export type GeneMeasure = "change" | "unshrunk" | "mix" | "within" | "evidence" | "level";

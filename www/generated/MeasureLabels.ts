@@ -7,4 +7,4 @@ export type MeasureLabels = { change: string | null,
 /**
  * Whether `change` is a log2 fold change.
  */
-is_fold: boolean, evidence: string | null, level: string, };
+is_fold: boolean, evidence: string | null, level: string, unshrunk: string | null, mix: string | null, within: string | null, };

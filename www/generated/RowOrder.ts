@@ -2,6 +2,6 @@
 
 export type RowOrder = { 
 /**
- * A column of results.tsv. Ties go by p-value, and rows with no value come last either way.
+ * A column of results.tsv, or `mix`, `within`, `within_fdr` or `verdict`. Ties go by p-value, and rows with no value come last either way.
  */
 column: string, descending: boolean, };

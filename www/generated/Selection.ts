@@ -2,4 +2,8 @@
 import type { Method } from "./Method";
 import type { Thresholds } from "./Thresholds";
 
-export type Selection = { comparison: number, method: Method, thresholds: Thresholds, };
+export type Selection = { comparison: number, 
+/**
+ * None for the whole tissue.
+ */
+method: Method | null, thresholds: Thresholds, };

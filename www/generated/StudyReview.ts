@@ -3,12 +3,17 @@ import type { CompositionTest } from "./CompositionTest";
 import type { Cost } from "./Cost";
 import type { Method } from "./Method";
 import type { Notice } from "./Notice";
+import type { Reach } from "./Reach";
 
 export type StudyReview = { genes: number, samples: number, reference: string | null, 
 /**
  * What will be tested, for each comparison.
  */
-sentences: Array<string>, composition: Array<CompositionTest>, 
+sentences: Array<string>, 
+/**
+ * What the first comparison can hope to find.
+ */
+reach: Reach, composition: Array<CompositionTest>, 
 /**
  * The methods that will run.
  */

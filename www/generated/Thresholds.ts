@@ -7,4 +7,8 @@ export type Thresholds = { fdr: number,
 /**
  * The least absolute log2 fold change.
  */
-foldChange: number, };
+foldChange: number, 
+/**
+ * The least absolute effect, which for methylation is a difference in beta.
+ */
+difference: number, };

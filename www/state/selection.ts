@@ -13,9 +13,13 @@ export type { Thresholds };
 export const comparison = viewSignal("comparison", 0);
 /** One of the run's methods. */
 export const method = viewSignal<Method>("method", "sift");
-export const thresholds = viewSignal<Thresholds>("thresholds", { fdr: 0.05, foldChange: 0 });
+export const thresholds = viewSignal<Thresholds>("thresholds", { fdr: 0.05, foldChange: 0, difference: 0 });
 /** The gene whose own view is open, as a position in the outcome's `GeneList`. */
 export const openedGene = signal<number | null>(null);
+
+/** Genes that were picked in any plot, pathway or programme. Every view marks them, and the tables list them. */
+export type SelectedGenes = { label: string; genes: number[] };
+export const selectedGenes = signal<SelectedGenes | null>(null);
 
 export function openGene(gene: number) {
   openedGene.value = gene;
@@ -27,18 +31,20 @@ effect(() => {
   if (comparison.peek() >= comparisons.length) comparison.value = 0;
   if (recipe?.methods[0] && !recipe.methods.includes(method.peek())) method.value = recipe.methods[0];
   openedGene.value = null;
+  selectedGenes.value = null;
 });
 
 /** What is shown, in words, for whatever is saved from it. */
 export const provenance = computed(() => {
   const { comparisons = [], recipe } = results.value ?? {};
-  const { fdr, foldChange } = thresholds.value;
+  const { fdr, foldChange, difference } = thresholds.value;
   const adjusted = recipe?.design.covariates.map(({ column }) => column) ?? [];
   return [
     recipe?.methods.includes(method.value) && methodName(method.value),
     `${comparisons[comparison.value]}${adjusted.length > 0 ? `, adjusted for ${list(adjusted)}` : ""}`,
     `FDR below ${number(100 * fdr)}%`,
     foldChange > 0 && `log2 fold change of at least ${number(foldChange)}`,
+    difference > 0 && `difference of at least ${number(difference)}`,
     `cellsift ${catalogue.value?.version}`,
   ]
     .filter(Boolean)

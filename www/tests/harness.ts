@@ -93,6 +93,13 @@ export function commandLineResults({ bulk, samples, proportions }: StudyFiles, .
   return readTsv(join(out, "results.tsv"));
 }
 
+/** The rows of genes.tsv from `cellsift run` on two files. */
+export function commandLineGenes({ bulk, samples }: StudyFiles, ...flags: string[]): Row[] {
+  const out = scratchFolder();
+  cellsift("run", "--bulk", bulk, "--samples", samples, ...flags, "--out", out);
+  return readTsv(join(out, "genes.tsv"));
+}
+
 /** The same text in every cell, or numbers that agree: `exp` and `ln` round differently in a browser. */
 export function expectSameRows(actual: Row[], expected: Row[], tolerance = 1e-6) {
   expect(actual.length).toBeGreaterThan(0);

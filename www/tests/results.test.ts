@@ -6,7 +6,9 @@ import { expect, test } from "vitest";
 import {
   chooseMethods,
   expectAccessible,
+  idle,
   loadStudy,
+  openSettings,
   openSimulatedExample,
   readTsv,
   run,
@@ -44,12 +46,13 @@ test("the answer, the plots and the table show the rows of results.tsv, and foll
   const rows = readTsv(await save(page, "Download results")).filter(({ method }) => method === "toast");
   const hits = (fdr: number) => rows.filter((row) => Number.parseFloat(row.fdr ?? "") < fdr);
   const genes = (fdr: number) => new Set(hits(fdr).map(({ gene }) => gene)).size;
-  const headline = () => page.getByRole("region", { name: "The answer" }).getByRole("heading").innerText();
+  const headline = () =>
+    page.getByRole("region", { name: "Hits by cell type" }).getByRole("heading").innerText();
 
   await expect.poll(headline, SOON).toContain(`TOAST finds ${genes(0.05)} of`);
   await expect.poll(() => rowCount(page), SOON).toBe(rows.length);
   await page.getByLabel("Rows shown").selectOption("hits");
-  await page.getByLabel("FDR below", { exact: true }).fill("0.2");
+  await page.getByLabel("FDR below (%)", { exact: true }).fill("20");
   await expect.poll(headline, SOON).toContain(`TOAST finds ${genes(0.2)} of`);
   await expect.poll(() => rowCount(page), SOON).toBe(hits(0.2).length);
 
@@ -100,8 +103,17 @@ test("the example is scored against its truth", async () => {
   const { page } = await visit();
   await openSimulatedExample(page);
   const truth = await page.getByText(/^This study is simulated/).innerText();
+  await openTab(page, "By cell type");
   await page.getByLabel("Rows shown").selectOption("hits");
-  await expect.poll(() => rowCount(page), SOON).toBe(Number(truth.match(/of (\d+) hits are real/)?.[1]));
+  await expect.poll(() => rowCount(page), SOON).toBe(Number(truth.match(/of Sift's (\d+) hits/)?.[1]));
+
+  // The truth knows nothing of any other comparison.
+  await openSettings(page);
+  await page.getByLabel("Compare by").selectOption("batch");
+  await run(page);
+  await page.getByRole("heading", { name: /^In the whole tissue.* between b / }).waitFor();
+  await idle(page);
+  expect(await page.getByText(/^This study is simulated/).count()).toBe(0);
 });
 
 test("odd gene names stay text in the page and in its figures", async () => {
@@ -129,8 +141,8 @@ test("odd gene names stay text in the page and in its figures", async () => {
   await page.getByRole("img", { name: /^Known genes that move the expected way/ }).waitFor();
   await expectAccessible(page);
 
-  await openTab(page, "Genes");
-  await page.getByLabel("Known genes only").check();
+  await openTab(page, "By cell type");
+  await page.getByLabel("Selected genes").selectOption("known genes (3 genes)");
   await expect.poll(async () => new Set(await genesListed(page)), SOON).toEqual(new Set(ODD_NAMES));
   const parsed = async (button: RegExp) =>
     page.evaluate(
@@ -143,7 +155,7 @@ test("odd gene names stay text in the page and in its figures", async () => {
       },
       readFileSync(await save(page, button), "utf8"),
     );
-  const volcano = await parsed(/volcano plot as SVG$/);
+  const volcano = await parsed(/CD4: volcano plot as SVG$/);
   expect(volcano.text).toContain("<img src=x onerror");
   expect(volcano.tags.filter((tag) => /^(img|image|parsererror)$/.test(tag))).toEqual(["image"]);
 

@@ -11,6 +11,7 @@ use crate::analysis::evidence::median_of;
 use crate::io::TsvLines;
 use crate::methods::Method;
 use crate::order::Order;
+use crate::results::UNSHRUNK;
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 pub struct ConsensusCall {
@@ -23,8 +24,9 @@ pub struct ConsensusCall {
     pub methods: Vec<Method>,
     /// The methods that call the other direction.
     pub against: Vec<Method>,
-    /// The median over `methods`.
+    /// The median over those of `methods` that give a fold change, unshrunk, and how many they are.
     pub log2_fold_change: f64,
+    pub in_median: usize,
 }
 
 impl Calls<'_> {
@@ -38,7 +40,7 @@ impl Calls<'_> {
     pub fn write_consensus(&self, least: usize, out: &mut dyn Write) -> io::Result<()> {
         let mut lines = TsvLines::default();
         lines.texts(["gene", "name", "cell_type", "direction", "agreeing", "methods", "against"]);
-        lines.text("median_log2_fold_change");
+        lines.texts(["median_log2_fold_change", "methods_in_median"]);
         lines.texts(self.fits.iter().map(|fit| format!("fdr_{}", fit.method.id()))).end();
         let ids = |methods: &[Method]| Vec::from_iter(methods.iter().map(|method| method.id())).join(",");
         for row in self.agreed_rows(least) {
@@ -46,7 +48,7 @@ impl Calls<'_> {
             let direction = call.rises.map_or("NA", |rises| if rises { "up" } else { "down" });
             lines.texts([self.gene(row).id, &call.name, &call.cell_type, direction]);
             lines.number(call.methods.len() as f64).text(&ids(&call.methods)).text(&ids(&call.against));
-            lines.number(call.log2_fold_change);
+            lines.numbers([call.log2_fold_change, call.in_median as f64]);
             lines.numbers(self.fits.iter().map(|fit| fit.effects.estimates[row].fdr)).end();
             lines.write_if_long(out)?;
         }
@@ -70,7 +72,11 @@ impl Calls<'_> {
 
     fn consensus_call(&self, row: usize) -> ConsensusCall {
         let (votes, gene) = (self.votes[row], self.gene(row));
-        let fold_change = |method: usize| self.fits[method].effects.estimates[row].log2_fold_change;
+        let fold_change = |method: usize| {
+            let effects = &self.fits[method].effects;
+            effects.extra(UNSHRUNK).map_or(effects.estimates[row].log2_fold_change, |changes| changes[row])
+        };
+        let mut known = Vec::new();
         ConsensusCall {
             gene: gene.listed,
             name: gene.name().to_owned(),
@@ -78,7 +84,8 @@ impl Calls<'_> {
             rises: self.signed.then_some(!votes.falls()),
             methods: self.methods(votes.majority()),
             against: self.methods(votes.callers() & !votes.majority()),
-            log2_fold_change: median_of(members(votes.majority()).map(fold_change), &mut Vec::new()),
+            log2_fold_change: median_of(members(votes.majority()).map(fold_change), &mut known),
+            in_median: known.len(),
         }
     }
 }

@@ -1,21 +1,17 @@
-//! What a run found, in sentences.
+//! What one method found cell type by cell type, in sentences.
 
 use std::cmp::Reverse;
 
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::wording::{capitalised, digits, noun, side};
 use super::{Thresholds, Verdict, View};
 use crate::analysis::{AnalysisError, Outcome};
 use crate::methods::Method;
 use crate::notice::{count, list};
 use crate::order::Order;
-use crate::proportions::composition::{CompositionTest, ShareTest};
-use crate::stats::running_mean_fdr;
-use crate::study::{DataKind, Groups};
 
-/// The level at which the mix of cells is said to differ. The user's thresholds are about genes.
-const MIX_LEVEL: f64 = 0.05;
 /// With fewer hits than this, a reader may conclude that nothing happens in a cell type.
 const FEW_HITS: usize = 10;
 
@@ -28,7 +24,6 @@ pub struct Answer {
     /// The genes that are a hit in any cell type.
     pub genes: usize,
     pub cell_types: Vec<CellTypeHits>,
-    pub bulk: Option<BulkContrast>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
@@ -49,14 +44,14 @@ pub struct CellTypeHits {
     pub down: usize,
 }
 
-/// How the ordinary test of the whole tissue compares, in genes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, TS)]
-pub struct BulkContrast {
-    pub hits: usize,
-    /// Hits in a cell type that are none in bulk.
-    pub hidden: usize,
-    /// Hits in bulk that are none in any cell type.
-    pub bulk_only: usize,
+impl AnswerPoint {
+    /// Those of the topics that have something to say.
+    pub(super) fn all(points: impl IntoIterator<Item = (&'static str, Option<String>)>) -> Vec<Self> {
+        let point = |(topic, text): (_, Option<String>)| {
+            Some(Self { topic, text: text.filter(|text| !text.is_empty())? })
+        };
+        points.into_iter().filter_map(point).collect()
+    }
 }
 
 impl Answer {
@@ -79,7 +74,7 @@ pub fn answer(
 
 impl View<'_> {
     pub(super) fn answer(&self, thresholds: &Thresholds, detectable: &[f64]) -> Answer {
-        let (mut genes, mut bulk) = (0, BulkContrast::default());
+        let mut genes = 0;
         let empty = |name: &String| CellTypeHits { cell_type: name.clone(), ..CellTypeHits::default() };
         let mut cell_types: Vec<CellTypeHits> = self.cell_types().iter().map(empty).collect();
         for gene in 0..self.genes() {
@@ -90,64 +85,50 @@ impl View<'_> {
                 tally.up += usize::from(verdict == Verdict::Up);
                 tally.down += usize::from(verdict == Verdict::Down);
             }
-            let (inside, in_bulk) = self.found_by(gene, thresholds);
-            genes += usize::from(inside);
-            bulk.hits += usize::from(in_bulk);
-            bulk.hidden += usize::from(inside && !in_bulk);
-            bulk.bulk_only += usize::from(in_bulk && !inside);
+            genes += usize::from(self.found_by(gene, thresholds).0);
         }
         let has_rates = cell_types.iter().any(|tally| tally.tested > 0);
-        let bulk = (has_rates && self.comparison.bulk.is_some()).then_some(bulk);
-        let points = [
+        let points = AnswerPoint::all([
+            ("Thresholds", self.unsized_rows(thresholds)),
             ("Changes", self.changes(&cell_types, genes)),
-            ("Cell mix", self.comparison.composition.as_ref().map(|test| self.mix(test))),
             ("Power", self.power(&cell_types, detectable).filter(|_| has_rates)),
-            ("Joint test", self.joint_test(thresholds)),
-            ("Bulk test", bulk.map(|bulk| self.against_bulk(bulk, genes))),
-        ];
-        let points = points.into_iter().filter_map(|(topic, text)| Some(AnswerPoint { topic, text: text? }));
+        ]);
         let headline = if has_rates {
             self.headline(genes, thresholds)
         } else {
-            format!(
-                "{} gave no false discovery rates here, so nothing is called.",
-                self.fit.method.about().name
-            )
+            format!("{} gave no false discovery rates here, so nothing is called.", self.name())
         };
-        Answer { headline, points: points.collect(), genes, cell_types, bulk }
+        Answer { headline, points, genes, cell_types }
     }
 
     fn noun(&self) -> &'static str {
-        if self.comparison.study.kind == DataKind::Methylation { "site" } else { "gene" }
+        noun(self.comparison.study.kind)
     }
 
     fn headline(&self, genes: usize, thresholds: &Thresholds) -> String {
-        let optimistic = if self.fit.method == Method::Cedar { ", which is optimistic" } else { "" };
-        let size = match thresholds.fold_change {
-            least if least > 0.0 => format!("; at least {}-fold", rounded(least.exp2(), 2)),
-            _ => String::new(),
-        };
+        let optimistic = if self.method == Some(Method::Cedar) { ", which is optimistic" } else { "" };
         let tested = count(self.comparison.study.genes(), self.noun());
         let found = match genes {
             0 => format!("no change within a cell type among {tested}"),
             _ => format!("{} of {tested} changed within a cell type", digits(genes)),
         };
         format!(
-            "{} finds {found} ({}; FDR below {}%{optimistic}{size}).",
-            self.fit.method.about().name,
+            "{} finds {found} ({}; {}).",
+            self.name(),
             self.comparison.label,
-            rounded(100.0 * thresholds.fdr, 10),
+            thresholds.in_words(optimistic),
         )
     }
 
-    /// What "higher" refers to, such as "in case".
-    fn side(&self) -> String {
-        let design = &self.comparison.study.design;
-        match &design.groups {
-            Some(Groups { factor, tested: Some(tested), .. }) => format!("in {}", factor.levels[*tested]),
-            Some(_) => format!("between levels of {}", design.variable),
-            None => format!("as {} rises", design.variable),
-        }
+    /// Says how many rows a threshold on size leaves out for having no size.
+    pub(super) fn unsized_rows(&self, thresholds: &Thresholds) -> Option<String> {
+        let rows = self.effects.estimates.iter().filter(|estimate| thresholds.cannot_size(estimate)).count();
+        (rows > 0).then(|| {
+            format!(
+                "Left out by the threshold on size, having no size to judge: {} below the FDR.",
+                count(rows, "row")
+            )
+        })
     }
 
     fn changes(&self, cell_types: &[CellTypeHits], genes: usize) -> Option<String> {
@@ -163,7 +144,7 @@ impl View<'_> {
         if text.is_empty() {
             return None;
         }
-        text = format!("{}, {text}.", capitalised(&self.side()));
+        text = format!("{}, {text}.", capitalised(&side(&self.comparison.study.design)));
         if changed.iter().map(|tally| tally.hits).sum::<usize>() > genes {
             text += &format!(" A {} can count in several cell types.", self.noun());
         }
@@ -172,37 +153,13 @@ impl View<'_> {
         Some(if quiet.is_empty() { text } else { format!("{text} None was found in {quiet}.") })
     }
 
-    fn mix(&self, test: &CompositionTest) -> String {
-        if test.p_value.is_nan() || test.p_value >= MIX_LEVEL {
-            return "The mix of cells shows no clear shift.".to_owned();
-        }
-        let phrase = |share: &ShareTest| {
-            let way = match share.difference {
-                Some(difference) if difference > 0.0 => "more ",
-                Some(_) => "less ",
-                None => "",
-            };
-            match share.means[..] {
-                [from, to] => {
-                    format!("{way}{} ({:.1}% against {:.1}%)", share.cell_type, 100.0 * to, 100.0 * from)
-                }
-                _ => format!("{way}{}", share.cell_type),
-            }
-        };
-        match list(test.cell_types.iter().filter(|share| share.fdr < MIX_LEVEL).map(phrase)) {
-            shifts if shifts.is_empty() => {
-                "The mix of cells shifts, though no single type stands out.".to_owned()
-            }
-            shifts => format!("The mix of cells shifts {}: {shifts}.", self.side()),
-        }
-    }
-
     fn power(&self, cell_types: &[CellTypeHits], detectable: &[f64]) -> Option<String> {
-        let is_methylation = self.comparison.study.kind == DataKind::Methylation;
+        let is_methylation = self.is_methylation();
         // A doubling, or as much as methylation commonly moves.
         let large = if is_methylation { 0.2 } else { 1.0 };
         let is_weak = |&(tally, &change): &(&CellTypeHits, &f64)| {
-            tally.tested > 0 && tally.hits < FEW_HITS && change > large
+            // A method that tells causes borrows more strength than a plain regression has.
+            self.effects.causes.is_empty() && tally.tested > 0 && tally.hits < FEW_HITS && change > large
         };
         let weak = Vec::from_iter(cell_types.iter().zip(detectable).filter(is_weak));
         let least = weak.iter().map(|(_, change)| **change).fold(f64::INFINITY, f64::min);
@@ -226,52 +183,4 @@ impl View<'_> {
         }
         (!sentences.is_empty()).then(|| sentences.join(" "))
     }
-
-    fn joint_test(&self, thresholds: &Thresholds) -> Option<String> {
-        let (effects, limit) = (&self.fit.effects, thresholds.fdr);
-        let found = match effects.extra("joint_fdr") {
-            Some(rates) => rates.iter().filter(|&&fdr| fdr < limit).count(),
-            None => {
-                let chances = effects.extra("any_change")?.iter().map(|chance| 1.0 - chance);
-                running_mean_fdr(&Vec::from_iter(chances)).into_iter().filter(|&fdr| fdr < limit).count()
-            }
-        };
-        Some(format!(
-            "A test of all cell types at once, which does not say where, finds {}.",
-            self.some(found)
-        ))
-    }
-
-    fn against_bulk(&self, BulkContrast { hits, hidden, bulk_only }: BulkContrast, genes: usize) -> String {
-        let mut text = format!("An ordinary test of the whole tissue finds {}", self.some(hits));
-        if hidden > 0 && hits > 0 {
-            text += &format!(", and misses {} of the {} found here", digits(hidden), digits(genes));
-        }
-        text += ".";
-        if bulk_only > 0 {
-            text += &format!(
-                " Its hits include {} placed in no cell type: the mix of cells may be the cause, or the change \
-                 may be too small to place.",
-                digits(bulk_only)
-            );
-        }
-        text
-    }
-
-    fn some(&self, genes: usize) -> String {
-        if genes == 0 { "nothing".to_owned() } else { count(genes, self.noun()) }
-    }
-}
-
-fn digits(number: usize) -> String {
-    count(number, "").trim_end_matches([' ', 's']).to_owned()
-}
-
-fn rounded(value: f64, places: i32) -> f64 {
-    (value * 10_f64.powi(places)).round() / 10_f64.powi(places)
-}
-
-/// For our own words, which start with an ASCII letter.
-fn capitalised(text: &str) -> String {
-    text[..1].to_ascii_uppercase() + &text[1..]
 }

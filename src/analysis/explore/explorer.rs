@@ -3,19 +3,26 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::{Answer, RowFilter, RowOrder, RowWindow, Ruler, Thresholds, View};
+use super::{Answer, Reach, RowFilter, RowOrder, RowWindow, Ruler, SampleMap, StudyAnswer, Thresholds, View};
+use crate::analysis::run::tissue_expression;
 use crate::methods::Method;
+use crate::study::Expression;
 
 /// Serves one outcome only: make a new one for each.
 #[derive(Default)]
 pub struct Explorer {
     /// The same for every comparison and method.
     levels: OnceCell<Vec<f64>>,
-    detectable: Latest<(usize, Method), Vec<f64>>,
-    by_evidence: Latest<(usize, Method), Vec<u32>>,
-    sorted: Latest<(usize, Method, RowOrder), Vec<u32>>,
-    filtered: Latest<(usize, Method, RowOrder, RowFilter, Thresholds), Vec<u32>>,
+    tissue: OnceCell<Expression>,
+    reach: Latest<usize, Reach>,
+    detectable: Latest<Shown, Vec<f64>>,
+    by_evidence: Latest<Shown, Vec<u32>>,
+    sorted: Latest<(Shown, RowOrder, Option<Thresholds>), Vec<u32>>,
+    filtered: Latest<(Shown, RowOrder, RowFilter, Thresholds), Vec<u32>>,
 }
+
+/// A comparison's position, and a method or the whole tissue.
+type Shown = (usize, Option<Method>);
 
 /// The answer to the last question asked.
 struct Latest<K, V>(Option<(K, V)>);
@@ -42,8 +49,27 @@ impl Explorer {
     pub fn answer(&mut self, view: &View, thresholds: &Thresholds) -> Answer {
         view.answer(
             thresholds,
-            self.detectable.get((view.position, view.fit.method), || view.detectable_changes()),
+            self.detectable.get((view.position, view.method), || view.detectable_changes()),
         )
+    }
+
+    /// `view` is of the whole tissue.
+    pub fn study_answer(&mut self, view: &View, thresholds: &Thresholds) -> StudyAnswer {
+        let reach = self.reach.get(view.position, || Reach::of(&view.comparison.study));
+        view.study_answer(thresholds, reach, &view.programmes(thresholds))
+    }
+
+    /// The `most` surest of the `chosen` genes, or without a choice, of all that changed.
+    pub fn sample_map(
+        &self,
+        view: &View,
+        chosen: Option<&[usize]>,
+        most: usize,
+        thresholds: &Thresholds,
+    ) -> SampleMap {
+        let expression =
+            self.tissue.get_or_init(|| tissue_expression(&view.comparison.study, &view.outcome.recipe));
+        view.sample_map(expression, chosen, most, thresholds)
     }
 
     /// The `wanted` rows of the table. If they lie past its end, the last window of that size.
@@ -55,18 +81,12 @@ impl Explorer {
         filter: &RowFilter,
         wanted: Range<usize>,
     ) -> RowWindow {
-        let (comparison, method) = (view.position, view.fit.method);
-        let by_evidence = self.by_evidence.get((comparison, method), || view.rows_by_evidence());
-        let sorted = self.sorted.get((comparison, method, order.clone()), || view.sorted(by_evidence, order));
-        let rows =
-            self.filtered.get((comparison, method, order.clone(), filter.clone(), *thresholds), || {
-                view.filtered(
-                    sorted,
-                    filter,
-                    thresholds,
-                    &Ruler::new(*view, self.levels.get_or_init(|| view.levels())),
-                )
-            });
+        let shown = (view.position, view.method);
+        let by_evidence = self.by_evidence.get(shown, || view.rows_by_evidence());
+        let key = (shown, order.clone(), (order.column == "verdict").then_some(*thresholds));
+        let sorted = self.sorted.get(key, || view.sorted(by_evidence, order, thresholds));
+        let key = (shown, order.clone(), filter.clone(), *thresholds);
+        let rows = self.filtered.get(key, || view.filtered(sorted, filter, thresholds));
         let (size, types) = (wanted.len().max(1), view.rows_a_gene());
         let start =
             if wanted.start < rows.len() { wanted.start } else { rows.len().saturating_sub(1) / size * size };

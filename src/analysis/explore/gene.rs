@@ -15,7 +15,10 @@ use crate::study::Study;
 pub struct GeneDetail {
     /// Every method's row for each of its cell types.
     pub methods: Vec<(Method, Vec<ResultRow>)>,
+    /// With the gene's verdict.
     pub bulk: Option<ResultRow>,
+    /// Each cell type of the study, the gene's level in it by the reference, and its mean share of a sample.
+    pub reference: Vec<(String, f64, f64)>,
     /// The compared groups, the reference first; for a numeric phenotype, its lower and upper half.
     /// Empty for a gene that was set aside.
     pub groups: Vec<GeneInGroup>,
@@ -52,7 +55,9 @@ impl View<'_> {
         };
         let mut detail = GeneDetail {
             methods: comparison.fits.iter().map(rows).collect(),
-            bulk: outcome.bulk_block(comparison).map(|block| ResultRow::new(&block, gene, 0, thresholds)),
+            bulk: View::new(outcome, self.position, None).ok().map(|tissue| tissue.row(gene, 0, thresholds)),
+            reference: outcome.genes.tested[gene]
+                .map_or_else(|_| Vec::new(), |tested| reference(&comparison.study, tested)),
             groups: Vec::new(),
             profiles: Vec::new(),
         };
@@ -73,7 +78,8 @@ impl View<'_> {
 
     fn in_group(&self, name: &str, samples: &[usize], values: &[f64]) -> GeneInGroup {
         let study = &self.comparison.study;
-        let proportions = self.fit.effects.proportions.as_ref().unwrap_or(&study.proportions);
+        let samples = &Vec::from_iter(samples.iter().copied().filter(|&sample| !values[sample].is_nan()));
+        let proportions = self.effects.proportions.as_ref().unwrap_or(&study.proportions);
         let shares = proportions.select_rows(samples).transposed();
         let values = Vec::from_iter(samples.iter().map(|&sample| values[sample]));
         let line = |shares: &[f64]| {
@@ -89,6 +95,14 @@ impl View<'_> {
             shares,
         }
     }
+}
+
+/// Empty without a reference, or if it lacks the gene.
+fn reference(study: &Study, gene: usize) -> Vec<(String, f64, f64)> {
+    let levels = study.reference.as_ref().map(|levels| levels.row(gene)).unwrap_or_default();
+    let share = |k| mean(&Vec::from_iter(study.proportions.column(k)));
+    let known = levels.iter().enumerate().filter(|(_, level)| !level.is_nan());
+    known.map(|(k, &level)| (study.cell_types[k].clone(), level, share(k))).collect()
 }
 
 fn profile(study: &Study, fit: &Fit, gene: usize, groups: &[(String, Vec<usize>)]) -> Option<GeneProfile> {

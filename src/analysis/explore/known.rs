@@ -6,7 +6,6 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::thresholds::direction;
-use super::view::label;
 use super::{Thresholds, View};
 use crate::analysis::AnalysisError;
 use crate::genes::{GeneIndex, GeneMap, needs_map};
@@ -60,11 +59,7 @@ impl View<'_> {
             match gene {
                 Some(gene) if seen.insert(gene) => {
                     let expected = expected.unwrap_or(0.0);
-                    known.found.push(KnownGene {
-                        gene,
-                        label: label(&self.block, gene).to_owned(),
-                        expected,
-                    });
+                    known.found.push(KnownGene { gene, label: self.label(gene).to_owned(), expected });
                 }
                 Some(_) => {}
                 None => known.missing.push(name.to_owned()),
@@ -102,7 +97,7 @@ impl View<'_> {
     /// least squares in each group, on the given proportions.
     fn initial_effects(&self, genes: &[KnownGene]) -> Option<Vec<Vec<f64>>> {
         let study = &self.comparison.study;
-        let sides = study.design.sides().filter(|_| self.fit.method == Method::Scadie)?;
+        let sides = study.design.sides().filter(|_| self.method == Some(Method::Scadie))?;
         let types = study.cell_types.len();
         let mut effects = vec![vec![0.0; types]; genes.len()];
         let (mut solver, mut levels) = (Nnls::new(types), vec![0.0; types]);
@@ -146,7 +141,10 @@ fn read_list<'a>(
         for field in line.split('\t').map(str::trim).filter(|field| !field.is_empty()) {
             // An id may itself hold a separator.
             let is_id = find(field).is_some();
-            for word in field.split(|c: char| !is_id && " ,;".contains(c)).filter(|word| !word.is_empty()) {
+            let words = field.split(|c: char| !is_id && " ,;".contains(c));
+            for word in
+                words.map(|word| if is_id { word } else { unquoted(word) }).filter(|word| !word.is_empty())
+            {
                 match (expected_sign(word), entries[before..].last_mut()) {
                     // A pasted table may go on with p-values, so only the first counts.
                     (Some(sign), Some((name, _, expected))) if !(is_whole(name) && is_whole(word)) => {
@@ -158,6 +156,11 @@ fn read_list<'a>(
         }
     }
     entries
+}
+
+/// A name as R, Python or a spreadsheet prints it in a list.
+pub(super) fn unquoted(word: &str) -> &str {
+    word.strip_prefix("c(").unwrap_or(word).trim_matches(['"', '\'', '“', '”', '‘', '’', '[', ']', '(', ')'])
 }
 
 fn expected_sign(word: &str) -> Option<f64> {

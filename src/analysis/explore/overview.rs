@@ -29,6 +29,10 @@ pub struct FitOverview {
     /// The given proportions and the method's own, if it refined them.
     pub moved_proportions: Option<[Matrix; 2]>,
     pub has_bulk: bool,
+    pub is_methylation: bool,
+    /// Whether some method split the genes' changes by cause, and how many programmes it found.
+    pub has_causes: bool,
+    pub programmes: usize,
 }
 
 #[derive(Clone, Debug, Serialize, TS)]
@@ -39,7 +43,7 @@ pub struct HeatCell {
 
 impl View<'_> {
     pub fn overview(&self, ruler: &Ruler) -> FitOverview {
-        let (study, effects) = (&self.comparison.study, &self.fit.effects);
+        let (study, effects) = (&self.comparison.study, self.effects);
         let mut histograms = vec![vec![0; BINS]; self.cell_types().len()];
         for estimates in effects.estimates.chunks(histograms.len()) {
             for (counts, estimate) in histograms.iter_mut().zip(estimates).filter(|(_, e)| e.p_value >= 0.0) {
@@ -53,13 +57,21 @@ impl View<'_> {
         FitOverview {
             question: study.design.sentence(),
             cell_types: effects.cell_types.clone(),
-            sides: study.design.groups.as_ref().and_then(sides),
+            sides: study
+                .design
+                .groups
+                .as_ref()
+                .filter(|_| study.design.interaction.is_none())
+                .and_then(sides),
             labels: ruler.labels(),
             histograms,
             extras: numeric_extras(&self.block).map(|e| (e.name.clone(), e.meaning.clone())).collect(),
             notices: effects.notices.clone(),
             tree: effects.tree.clone(),
             moved_proportions: refined.map(|refined| [study.proportions.clone(), refined.clone()]),
+            is_methylation: self.is_methylation(),
+            has_causes: self.comparison.with_causes().is_some(),
+            programmes: self.comparison.with_causes().map_or(0, |effects| effects.programmes.len()),
             has_bulk: self.comparison.bulk.is_some(),
         }
     }
@@ -68,7 +80,7 @@ impl View<'_> {
     /// Without any hit, the genes that come closest.
     pub fn top_genes(&self, ruler: &Ruler, each: usize, thresholds: &Thresholds) -> Vec<Vec<HeatCell>> {
         let types = 0..self.cell_types().len();
-        let any_hit = self.fit.effects.estimates.iter().any(|estimate| thresholds.is_hit(estimate));
+        let any_hit = self.effects.estimates.iter().any(|estimate| thresholds.is_hit(estimate));
         let mut genes = Vec::new();
         for k in types.clone() {
             for gene in

@@ -3,29 +3,29 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::known::unquoted;
 use super::view::{label, number};
-use super::{Measure, ResultRow, Ruler, Thresholds, View};
+use super::{ResultRow, Thresholds, View};
+use crate::analysis::GeneVerdict;
 use crate::order::Order;
 use crate::results::ESTIMATE_COLUMNS;
 use crate::stats::ascending_order;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, TS)]
 pub struct RowOrder {
-    /// A column of results.tsv. Ties go by p-value, and rows with no value come last either way.
+    /// A column of results.tsv, or `mix`, `within`, `within_fdr` or `verdict`. Ties go by p-value, and rows with no value come last either way.
     pub column: String,
     pub descending: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, TS)]
 pub struct RowFilter {
-    /// Words, any of which the id or symbol must contain, in either case.
+    /// Words, any of which the id or symbol must contain, in either case. Whole names are listed first.
     pub search: String,
     pub cell_type: Option<usize>,
     pub kind: RowKind,
     /// Only these genes.
     pub genes: Option<Vec<usize>>,
-    /// The sides of a box drawn on a plot.
-    pub ranges: Vec<MeasureRange>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, TS)]
@@ -38,14 +38,10 @@ pub enum RowKind {
     Hidden,
     /// The rows of genes that only the bulk test finds.
     BulkOnly,
-}
-
-/// Both ends are included, and may be infinite.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, TS)]
-pub struct MeasureRange {
-    pub measure: Measure,
-    pub low: f64,
-    pub high: f64,
+    /// The rows of genes with a verdict.
+    Cells,
+    Mix,
+    Unclear,
 }
 
 #[derive(Clone, Debug, Serialize, TS)]
@@ -66,13 +62,17 @@ impl View<'_> {
     /// Every row, by p-value.
     pub(super) fn rows_by_evidence(&self) -> Vec<u32> {
         let rows = Vec::from_iter(0..(self.genes() * self.rows_a_gene()) as u32);
-        self.sorted(&rows, &RowOrder { column: "p_value".to_owned(), descending: false })
+        self.sorted(
+            &rows,
+            &RowOrder { column: "p_value".to_owned(), descending: false },
+            &Thresholds::default(),
+        )
     }
 
     /// `rows` in another order; ties stay as they are.
-    pub(super) fn sorted(&self, rows: &[u32], order: &RowOrder) -> Vec<u32> {
+    pub(super) fn sorted(&self, rows: &[u32], order: &RowOrder, thresholds: &Thresholds) -> Vec<u32> {
         let (types, sign) = (self.rows_a_gene(), if order.descending { -1.0 } else { 1.0 });
-        let key = self.sort_key(&order.column);
+        let key = self.sort_key(&order.column, thresholds);
         // Keys are read in the order of memory, and only then shuffled.
         let keys = Vec::from_iter((0..rows.len()).map(|row| sign * key(row / types, row % types)));
         let keys = Vec::from_iter(rows.iter().map(|&row| keys[row as usize]));
@@ -80,7 +80,11 @@ impl View<'_> {
         ascending_order(&keys).into_iter().chain(missing).map(|at| rows[at]).collect()
     }
 
-    fn sort_key<'a>(&'a self, column: &'a str) -> Box<dyn Fn(usize, usize) -> f64 + 'a> {
+    fn sort_key<'a>(
+        &'a self,
+        column: &'a str,
+        thresholds: &'a Thresholds,
+    ) -> Box<dyn Fn(usize, usize) -> f64 + 'a> {
         let block = &self.block;
         if let Some((_, field)) = ESTIMATE_COLUMNS.into_iter().find(|(name, _)| *name == column) {
             return Box::new(move |gene, k| field(&block.estimate(gene, k)));
@@ -94,60 +98,91 @@ impl View<'_> {
                 let ranks = alphabetical_ranks(&mut block.cell_types().map(String::as_str));
                 Box::new(move |_, k| ranks[k])
             }
+            "mix" => Box::new(move |gene, _| self.parts(gene).mix.change),
+            "within" => Box::new(move |gene, _| self.parts(gene).within.change),
+            "within_fdr" => Box::new(move |gene, _| self.parts(gene).within_fdr),
+            "verdict" => Box::new(move |gene, _| {
+                let verdict = self.verdict(gene, thresholds);
+                3.0 * f64::from(GeneVerdict::Cells as u8 - verdict as u8) + self.sureness(gene, verdict)[0]
+            }),
             "status" => Box::new(move |gene, k| f64::from(block.estimate(gene, k).status as u8)),
             extra => Box::new(move |gene, k| number(block, extra, gene, k)),
         }
     }
 
-    /// Those of `rows` that pass, in the same order.
-    pub(super) fn filtered(
-        &self,
-        rows: &[u32],
-        filter: &RowFilter,
-        thresholds: &Thresholds,
-        ruler: &Ruler,
-    ) -> Vec<u32> {
-        let words = filter.search.split([' ', ',', '\t']).filter(|word| !word.is_empty());
-        let words: Vec<String> = words.map(str::to_lowercase).collect();
-        let mut lowered = String::new();
-        let mut matches = |name: &str| {
-            lowered.clear();
-            lowered.extend(name.chars().flat_map(char::to_lowercase));
-            words.iter().any(|word| lowered.contains(word))
-        };
-        let mut listed = vec![filter.genes.is_none(); self.genes()];
-        filter
-            .genes
-            .iter()
+    /// Whether each gene is among `genes`; without any list, all are.
+    pub(super) fn marked(&self, genes: Option<&[usize]>) -> Vec<bool> {
+        let mut marked = vec![genes.is_none(); self.genes()];
+        genes
+            .into_iter()
             .flatten()
             .filter(|&&gene| gene < self.genes())
-            .for_each(|&gene| listed[gene] = true);
+            .for_each(|&gene| marked[gene] = true);
+        marked
+    }
 
+    /// Those of `rows` that pass, in the same order, but that genes named in full come first.
+    pub(super) fn filtered(&self, rows: &[u32], filter: &RowFilter, thresholds: &Thresholds) -> Vec<u32> {
+        let (mut search, listed) = (Search::new(&filter.search), self.marked(filter.genes.as_deref()));
         let (types, list) = (self.rows_a_gene(), &self.outcome.genes);
         let only_hits = matches!(filter.kind, RowKind::Hits | RowKind::Hidden);
-        let mut passes = vec![false; rows.len()];
-        for (gene, passes) in passes.chunks_mut(types).enumerate().filter(|(gene, _)| listed[*gene]) {
+        let mut matches = vec![Match::None; rows.len()];
+        for (gene, matches) in matches.chunks_mut(types).enumerate().filter(|(gene, _)| listed[*gene]) {
             let of_kind = match filter.kind {
                 RowKind::All | RowKind::Hits => true,
                 RowKind::Hidden => self.found_by(gene, thresholds) == (true, false),
                 RowKind::BulkOnly => self.found_by(gene, thresholds) == (false, true),
+                RowKind::Cells => self.verdict(gene, thresholds) == GeneVerdict::Cells,
+                RowKind::Mix => self.verdict(gene, thresholds) == GeneVerdict::Mix,
+                RowKind::Unclear => self.verdict(gene, thresholds) == GeneVerdict::Unclear,
             };
-            let symbol = list.symbols.as_ref().map(|symbols| &symbols[gene][..]);
-            if !(of_kind
-                && (words.is_empty() || matches(&list.ids[gene]) || symbol.is_some_and(&mut matches)))
-            {
-                continue;
-            }
-            for (k, passes) in passes.iter_mut().enumerate() {
-                let inside = |range: &MeasureRange| {
-                    (range.low..=range.high).contains(&f64::from(ruler.read(range.measure, gene, k)))
-                };
-                *passes = filter.cell_type.is_none_or(|chosen| chosen == k)
-                    && (!only_hits || self.estimates(gene).get(k).is_some_and(|e| thresholds.is_hit(e)))
-                    && filter.ranges.iter().all(inside);
+            let names =
+                [&list.ids[gene]].into_iter().chain(list.symbols.iter().map(|symbols| &symbols[gene]));
+            let found = names.filter(|_| of_kind).map(|name| search.of(name)).max().unwrap_or(Match::None);
+            for (k, own) in matches.iter_mut().enumerate() {
+                let passes = filter.cell_type.is_none_or(|chosen| chosen == k)
+                    && (!only_hits || self.estimates(gene).get(k).is_some_and(|e| thresholds.is_hit(e)));
+                *own = if passes { found } else { Match::None };
             }
         }
-        rows.iter().copied().filter(|&row| passes[row as usize]).collect()
+        let matches = &matches;
+        let with = |wanted: Match| rows.iter().copied().filter(move |&row| matches[row as usize] == wanted);
+        with(Match::Whole).chain(with(Match::Part)).collect()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Match {
+    None,
+    Part,
+    Whole,
+}
+
+struct Search {
+    words: Vec<String>,
+    lowered: String,
+}
+
+impl Search {
+    fn new(text: &str) -> Self {
+        let words = text.split(|c: char| c.is_whitespace() || ",;".contains(c)).map(unquoted);
+        Self {
+            words: words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect(),
+            lowered: String::new(),
+        }
+    }
+
+    fn of(&mut self, name: &str) -> Match {
+        if self.words.is_empty() {
+            return Match::Part;
+        }
+        self.lowered.clear();
+        self.lowered.extend(name.chars().flat_map(char::to_lowercase));
+        let found = self.words.iter().filter(|word| self.lowered.contains(*word));
+        found
+            .map(|word| if *word == self.lowered { Match::Whole } else { Match::Part })
+            .max()
+            .unwrap_or(Match::None)
     }
 }
 

@@ -1,12 +1,13 @@
-//! One method's results for one comparison, and their rows.
+//! One method's results for one comparison, or the whole tissue's, and their rows.
 
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Thresholds, Verdict};
-use crate::analysis::{AnalysisError, Comparison, Fit, Outcome};
+use super::{GeneCause, Thresholds, Verdict};
+use crate::analysis::{AnalysisError, Comparison, Outcome};
 use crate::methods::Method;
-use crate::results::{AMBIGUOUS_WITH, Block, Cell, Estimate, Extra, Status};
+use crate::results::{AMBIGUOUS_WITH, Block, Cell, Effects, Estimate, Extra, Status};
+use crate::study::DataKind;
 
 #[derive(Clone, Copy)]
 pub struct View<'a> {
@@ -14,7 +15,9 @@ pub struct View<'a> {
     /// The position of `comparison` in the outcome.
     pub(super) position: usize,
     pub comparison: &'a Comparison,
-    pub fit: &'a Fit,
+    /// None for the whole tissue.
+    pub method: Option<Method>,
+    pub effects: &'a Effects,
     pub block: Block<'a>,
 }
 
@@ -39,6 +42,8 @@ pub struct ResultRow {
     pub ambiguous_with: Option<String>,
     /// In the order of the overview's `extras`.
     pub extras: Vec<f64>,
+    /// Only in the rows of the whole tissue.
+    pub cause: Option<GeneCause>,
 }
 
 impl ResultRow {
@@ -64,6 +69,7 @@ impl ResultRow {
                 Cell::Number(_) => None,
             },
             extras: numeric_extras(block).map(|extra| number(block, &extra.name, gene, cell_type)).collect(),
+            cause: None,
         }
     }
 }
@@ -84,15 +90,43 @@ pub(super) fn number(block: &Block, extra: &str, gene: usize, cell_type: usize) 
     }
 }
 
+fn name_of(method: Option<Method>) -> &'static str {
+    method.map_or("The test of the whole tissue", |method| method.about().name)
+}
+
 impl<'a> View<'a> {
-    pub fn new(outcome: &'a Outcome, position: usize, method: Method) -> Result<Self, AnalysisError> {
-        let found = outcome.comparisons.get(position).and_then(|comparison| {
-            Some((comparison, comparison.fits.iter().find(|fit| fit.method == method)?))
+    /// Without a `method`, the view is of the whole tissue.
+    pub fn new(
+        outcome: &'a Outcome,
+        position: usize,
+        method: impl Into<Option<Method>>,
+    ) -> Result<Self, AnalysisError> {
+        let method = method.into();
+        let view = outcome.comparisons.get(position).and_then(|comparison| {
+            let block = match method {
+                Some(method) => {
+                    outcome.block(comparison, comparison.fits.iter().find(|fit| fit.method == method)?)
+                }
+                None => outcome.bulk_block(comparison)?,
+            };
+            Some(Self { outcome, position, comparison, method, effects: block.effects, block })
         });
-        let (comparison, fit) = found.ok_or_else(|| {
-            AnalysisError::Recipe(format!("{} has no results for this comparison", method.about().name))
-        })?;
-        Ok(Self { outcome, position, comparison, fit, block: outcome.block(comparison, fit) })
+        view.ok_or_else(|| {
+            AnalysisError::Recipe(format!("{} has no results for this comparison", name_of(method)))
+        })
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        name_of(self.method)
+    }
+
+    /// A gene's symbol if it has one, else its id.
+    pub fn label(&self, gene: usize) -> &'a str {
+        label(&self.block, gene)
+    }
+
+    pub fn is_methylation(&self) -> bool {
+        self.comparison.study.kind == DataKind::Methylation
     }
 
     /// All genes of the file, tested or not.
@@ -102,17 +136,18 @@ impl<'a> View<'a> {
 
     /// The cell types that the method saw.
     pub fn cell_types(&self) -> &'a [String] {
-        &self.fit.effects.cell_types
+        &self.effects.cell_types
     }
 
     pub fn row(&self, gene: usize, cell_type: usize, thresholds: &Thresholds) -> ResultRow {
-        ResultRow::new(&self.block, gene, cell_type, thresholds)
+        let cause = self.method.is_none().then(|| self.cause(gene, thresholds));
+        ResultRow { cause, ..ResultRow::new(&self.block, gene, cell_type, thresholds) }
     }
 
     /// The gene's estimate in each of the method's cell types; none if it was set aside.
     pub(super) fn estimates(&self, gene: usize) -> &'a [Estimate] {
         let types = self.cell_types().len();
-        self.outcome.genes.tested[gene].map_or(&[], |at| &self.fit.effects.estimates[at * types..][..types])
+        self.outcome.genes.tested[gene].map_or(&[], |at| &self.effects.estimates[at * types..][..types])
     }
 
     /// Whether the gene is a hit in some cell type, and whether it is one in the bulk test.
@@ -131,14 +166,18 @@ impl<'a> View<'a> {
         most: usize,
         keep: &dyn Fn(&Estimate) -> bool,
     ) -> Vec<usize> {
-        let key = |gene: usize, estimate: &Estimate| {
-            let or_last = |value: f64| value.min(f64::INFINITY);
-            (or_last(estimate.fdr), or_last(estimate.p_value), &self.outcome.genes.ids[gene], gene)
-        };
-        let mut best = Vec::with_capacity(most + 1);
+        self.best(most, &|gene| {
+            let estimate = self.estimates(gene).get(cell_type).filter(|estimate| keep(estimate))?;
+            Some([estimate.fdr, estimate.p_value])
+        })
+    }
+
+    /// The `most` genes with the smallest keys, in order. NaN comes last, and ties go by id.
+    pub(super) fn best(&self, most: usize, key: &dyn Fn(usize) -> Option<[f64; 2]>) -> Vec<usize> {
+        let mut best = Vec::new();
         for gene in 0..self.genes() {
-            let Some(estimate) = self.estimates(gene).get(cell_type).filter(|e| keep(e)) else { continue };
-            let entry = key(gene, estimate);
+            let Some(key) = key(gene) else { continue };
+            let entry = (key.map(|value| value.min(f64::INFINITY)), &self.outcome.genes.ids[gene], gene);
             if best.len() < most || best.last().is_some_and(|last| entry < *last) {
                 best.insert(best.partition_point(|other| *other < entry), entry);
                 best.truncate(most);

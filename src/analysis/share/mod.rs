@@ -18,7 +18,7 @@ pub use project::{FORMAT_VERSION, Unpack};
 pub use report::{Figure, Report};
 pub use workbook::Workbook;
 
-use super::explore::{Answer, Thresholds, answer};
+use super::explore::{Explorer, Thresholds, View, answer};
 use super::{AnalysisError, GeneTable, Outcome};
 use crate::VERSION;
 use crate::study::dataset::{Inputs, Role};
@@ -65,17 +65,23 @@ pub fn tables(outcome: &Outcome) -> Vec<Export<'_>> {
     files
 }
 
-/// Each method's answer for the comparison at `position`, of which only the first speaks of the cell mix.
+/// The answers for the comparison at `position`, each a headline and its points: first the study's, and then that
+/// of each method which the study's does not already speak for.
 pub fn answers(
     outcome: &Outcome,
     position: usize,
     thresholds: &Thresholds,
-) -> Result<Vec<Answer>, AnalysisError> {
-    let mut answers: Vec<Answer> = Vec::new();
-    for fit in &outcome.comparisons[position].fits {
-        let mut answer = answer(outcome, position, fit.method, thresholds)?;
-        answer.points.retain(|point| answers.is_empty() || point.topic != "Cell mix");
-        answers.push(answer);
+) -> Result<Vec<Vec<String>>, AnalysisError> {
+    let mut answers = Vec::new();
+    if let Ok(tissue) = View::new(outcome, position, None) {
+        answers.push(
+            Explorer::default().study_answer(&tissue, thresholds).sentences().map(str::to_owned).collect(),
+        );
+    }
+    for fit in outcome.comparisons[position].fits.iter().filter(|fit| fit.effects.causes.is_empty()) {
+        answers.push(
+            answer(outcome, position, fit.method, thresholds)?.sentences().map(str::to_owned).collect(),
+        );
     }
     Ok(answers)
 }

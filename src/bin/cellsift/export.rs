@@ -71,8 +71,13 @@ impl ExportFlags {
             with_progress(|progress| outputs.write(&path, |out| share::write_excel(outcome, progress, out)))?;
         }
         if self.report {
-            let report =
-                Report { outcome, inputs: session.inputs(), thresholds: Thresholds::default(), figures: &[] };
+            let report = Report {
+                outcome,
+                inputs: session.inputs(),
+                thresholds: Thresholds::default(),
+                figures: &[],
+                further: &[],
+            };
             let html = report.html()?;
             outputs.write(&self.out.join(REPORT), |out| out.write_all(html.as_bytes()))?;
         }
@@ -109,8 +114,7 @@ pub fn print_answer(outcome: &Outcome) -> anyhow::Result<()> {
     for (position, comparison) in outcome.comparisons.iter().enumerate() {
         println!("{}", comparison.study.design.sentence());
         for answer in share::answers(outcome, position, &Thresholds::default())? {
-            println!("{}", answer.headline);
-            answer.points.iter().for_each(|point| println!("  {}", point.text));
+            println!("{}", answer.join("\n  "));
         }
     }
     Ok(())

@@ -38,7 +38,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     args.exports.check_methods(&methods)?;
     let outcome = with_progress(|progress| session.run(&recipe, progress));
     let outcome = outcome.inspect_err(|_| print_notices(&session.notices_so_far(&recipe)))?;
-    let scores = truth.map(|truth| session.score(&truth)).transpose()?;
+    let mut scores = Vec::new();
+    if let Some(truth) = &truth {
+        for position in 0..outcome.comparisons.len() {
+            scores.extend(session.score(truth, position)?);
+        }
+    }
 
     print_notices(&outcome.all_notices());
     args.exports.write(&session, &mut outputs)?;
@@ -49,7 +54,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     outputs.finish()?;
     print_answer(&outcome)?;
-    for (method, score) in scores.into_iter().flatten() {
+    if truth.is_some() && scores.is_empty() {
+        println!("Nothing is scored: the truth is of its own cell types, with group case against control.");
+    }
+    for (method, score) in scores {
         println!("{} against the truth: {score}", method.about().name);
     }
     Ok(())

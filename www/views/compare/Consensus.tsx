@@ -46,12 +46,15 @@ export function Consensus({ asked, agreement }: { asked: Scope; agreement: Metho
           label="Consensus calls"
           head={headings(["Gene", "Cell type", "Direction"], ["Median log2 fold change"], ["Called by"])}
         >
-          {calls.map(({ gene, name, cell_type, rises, log2_fold_change, methods, against }) => (
+          {calls.map(({ gene, name, cell_type, rises, log2_fold_change, in_median, methods, against }) => (
             <tr key={`${gene} ${cell_type}`}>
               <GeneCell gene={gene} name={name} />
               <td>{cell_type}</td>
               <td>{rises === null ? "–" : rises ? "Up" : "Down"}</td>
-              <td class="number">{number(log2_fold_change)}</td>
+              <td class="number">
+                {number(log2_fold_change)}{" "}
+                {in_median > 0 && <span class="muted">of {count(in_median, "method")}</span>}
+              </td>
               <td>
                 {list(methods.map(methodName))}
                 {against.length > 0 && `; the other way by ${list(against.map(methodName))}`}

@@ -77,7 +77,7 @@ export const callerName = (method: Method, top = false) =>
 export const fdrText = (fdr: number) => `an FDR of ${number(100 * fdr)}%`;
 
 /** What counts as a call, to end a sentence. */
-export function ruleText({ top, thresholds: { fdr, foldChange } }: Scope): string {
+export function ruleText({ top, thresholds: { fdr, foldChange, difference } }: Scope): string {
   if (top) return `among each method's top 5%`;
-  return `at ${fdrText(fdr)}${foldChange > 0 ? ` and a log2 fold change of at least ${number(foldChange)}` : ""}`;
+  return `at ${fdrText(fdr)}${foldChange > 0 ? ` and a log2 fold change of at least ${number(foldChange)}` : ""}${difference > 0 ? ` and a difference of at least ${number(difference)}` : ""}`;
 }

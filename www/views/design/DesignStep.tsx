@@ -40,6 +40,9 @@ export function DesignStep() {
           {study.sentences.map((sentence) => (
             <p key={sentence}>{sentence}</p>
           ))}
+          <p>
+            <strong>{study.reach.summary}</strong> {study.reach.obstacle} {study.reach.sizes}
+          </p>
           <Notices notices={study.notices} />
         </div>
       )}

@@ -1,15 +1,21 @@
 import { useMemo } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
-import { methodName } from "../../state/recipe";
-import type { ViewProps } from "./api";
+import { type Fits, fitName, type ViewProps } from "./api";
 import { histogramCharts, methodCharts } from "./charts/summary";
 
-export function Diagnostics({ fit, known }: ViewProps) {
-  const histograms = useMemo(() => histogramCharts(fit, known), [fit, known]);
-  const own = useMemo(() => methodCharts(fit), [fit]);
+export function Diagnostics({ fits, known }: { fits: Fits } & Pick<ViewProps, "known">) {
+  const { tissue, inside } = fits;
+  const [ofTissue, ofTypes] = useMemo(
+    () => [
+      tissue ? histogramCharts(tissue, inside ? undefined : known) : [],
+      inside ? histogramCharts(inside, known) : [],
+    ],
+    [fits, known],
+  );
+  const own = useMemo(() => (inside ? methodCharts(inside) : []), [inside]);
   return (
     <>
-      <p>{fit.question}</p>
+      <p>{(inside ?? tissue)?.question}</p>
       {own.map((chart) => (
         <div key={chart.title} class="method-figure stack-s">
           <Figure chart={chart} />
@@ -17,12 +23,15 @@ export function Diagnostics({ fit, known }: ViewProps) {
         </div>
       ))}
       <p class="help prose">
-        {histograms.length > 0
-          ? "A healthy histogram is flat, at or under the dashed line, with a peak on the left if genes changed. Bars that rise to the right mean that the test is overcautious here. A hump or a steady fall suggests a missing covariate or an outlying sample."
-          : `${methodName(fit.method)} gave no p-values, so there are no histograms of them.`}
+        A healthy histogram is flat, at or under the dashed line, with a peak on the left if genes changed.
+        Bars that rise to the right mean that the test is overcautious here. A hump or a steady fall suggests
+        a missing covariate or an outlying sample.
+        {inside &&
+          ofTypes.length === 0 &&
+          ` ${fitName(inside)} gave no p-values, so there are no histograms of them.`}
       </p>
       <div class="plot-grid">
-        {histograms.map((chart) => (
+        {[...ofTissue, ...ofTypes].map((chart) => (
           <Figure key={chart.title} chart={chart} />
         ))}
       </div>

@@ -1,16 +1,27 @@
-import { useEffect, useId, useMemo, useRef } from "preact/hooks";
+import { useEffect, useId, useMemo, useRef, useState } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
 import { Failure } from "../../components/Failure";
+import { CheckField } from "../../components/fields";
 import { Message } from "../../components/Message";
 import { ScrollTable } from "../../components/ScrollTable";
 import { useQuery } from "../../engine/useQuery";
 import { list, number } from "../../format";
+import type { GeneCause } from "../../generated/GeneCause";
 import type { GeneDetail } from "../../generated/GeneDetail";
 import type { ResultRow } from "../../generated/ResultRow";
 import { methodName } from "../../state/recipe";
 import { openedGene } from "../../state/selection";
-import { explore, type Fit, selectionOf } from "./api";
-import { estimatesChart, mixtureCharts, PROFILE_CAUTION, profileChart } from "./charts/gene";
+import { explore, type Fit, fitName, selectionOf } from "./api";
+import {
+  causeChart,
+  estimatesChart,
+  hasUnshrunk,
+  mixtureCharts,
+  PROFILE_CAUTION,
+  profileChart,
+  referenceChart,
+  valuesChart,
+} from "./charts/gene";
 import { Key, Verdict, valueColumns } from "./columns";
 import { fdrName, note, reason, VERDICTS } from "./words";
 
@@ -22,7 +33,7 @@ export function GeneDialog({ fit, gene }: { fit: Fit; gene: number }) {
   const [dialog, heading] = [useRef<HTMLDialogElement>(null), useId()];
   const { value: detail, error } = useQuery(() => explore.exploreGene(selectionOf(fit), gene), [fit]);
   useEffect(() => dialog.current?.showModal(), []);
-  const { id, label } = detail?.methods[0]?.[1][0] ?? {};
+  const { id, label } = detail?.bulk ?? detail?.methods[0]?.[1][0] ?? {};
   return (
     <dialog
       ref={dialog}
@@ -49,34 +60,75 @@ export function GeneDialog({ fit, gene }: { fit: Fit; gene: number }) {
   );
 }
 
-function verdictSentence(fit: Fit, rows: ResultRow[], bulk: ResultRow | null): string {
+function causeSentence({ verdict, place, programme, within_fdr }: GeneCause): string {
+  const where =
+    place === "not placed" ? "but the change is not placed" : `and the change is placed in ${place}`;
+  const restsOn = programme ? ` This rests on programme ${programme}.` : "";
+  return {
+    cells: `It changed inside cells (FDR ${number(within_fdr)}), ${where}.${restsOn}`,
+    mix: "The mix of cells accounts for that.",
+    unclear: "The data cannot say whether that is the mix or the cells.",
+    none: "",
+  }[verdict];
+}
+
+function verdictSentences(fit: Fit, rows: ResultRow[], bulk: ResultRow | null): string {
   const calls = rows.filter(({ verdict }) => verdict !== "none");
   const found = list(calls.map(({ verdict, cell_type }) => `${VERDICTS[verdict].word} in ${cell_type}`));
-  const inside = `${methodName(fit.method)} finds ${found ? `it ${found}` : "no change in any cell type"}.`;
-  if (!bulk || Number.isNaN(bulk.fdr)) return inside;
-  const whole = bulk.verdict === "none" ? "no change" : `it ${VERDICTS[bulk.verdict].word}`;
-  return `${inside} The ordinary test of the whole tissue finds ${whole} (FDR ${number(bulk.fdr)}).`;
+  const whole = bulk?.verdict === "none" ? "shows no change" : `is ${bulk && VERDICTS[bulk.verdict].word}`;
+  return [
+    bulk && !Number.isNaN(bulk.fdr) && `In the whole tissue it ${whole} (FDR ${number(bulk.fdr)}).`,
+    fit.has_causes && bulk?.cause && causeSentence(bulk.cause),
+    fit.method && `Cell type by cell type, ${fitName(fit)} finds ${found ? `it ${found}` : "no change"}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function Gene({ fit, label, detail }: { fit: Fit; label: string; detail: GeneDetail }) {
   const rows = rowsOf(detail, fit.method);
-  const { estimates, mixtures, profiles } = useMemo(() => {
+  const [unshrunk, setUnshrunk] = useState(false);
+  const { overview, mixtures, profiles } = useMemo(() => {
     const groups = detail.groups.map(({ name }) => name);
     const typesOf = (method: Fit["method"]) => rowsOf(detail, method).map(({ cell_type }) => cell_type);
     return {
-      estimates: rows.some(({ effect }) => Number.isFinite(effect)) && estimatesChart(fit, label, rows),
-      mixtures: mixtureCharts(fit, label, detail.groups),
+      overview: [
+        valuesChart(fit, label, detail.groups),
+        ...causeChart(fit, label, detail.bulk),
+        ...referenceChart(fit, label, detail.reference),
+      ],
+      mixtures: fit.method ? mixtureCharts(fit, label, detail.groups) : [],
       profiles: detail.profiles.map((own) => profileChart(fit, label, own, groups, typesOf(own.method))),
     };
   }, [detail]);
-  if (detail.groups.length === 0) return <p>{reason(rows[0]?.status ?? "ok")}</p>;
+  const estimates = useMemo(
+    () => rows.some(({ effect }) => Number.isFinite(effect)) && estimatesChart(fit, label, rows, unshrunk),
+    [detail, unshrunk],
+  );
+  if (detail.groups.length === 0) return <p>{reason((detail.bulk ?? rows[0])?.status ?? "ok")}</p>;
+  const summary = (
+    <>
+      <p>{verdictSentences(fit, rows, detail.bulk)}</p>
+      <div class="columns-wide">
+        {overview.map((chart) => (
+          <Figure key={chart.title} chart={chart} />
+        ))}
+        {estimates && (
+          <div class="stack-s">
+            <Figure chart={estimates} />
+            {hasUnshrunk(fit) && (
+              <CheckField label="Unshrunk fold changes" value={unshrunk} onChange={setUnshrunk} />
+            )}
+          </div>
+        )}
+        {detail.methods.length > 1 && <Verdicts detail={detail} />}
+      </div>
+    </>
+  );
+  if (!fit.method) return summary;
   return (
     <>
-      <p>{verdictSentence(fit, rows, detail.bulk)}</p>
-      <div class="columns-wide">
-        {estimates && <Figure chart={estimates} />}
-        <Verdicts detail={detail} />
-      </div>
+      {summary}
       <div class="stack-s">
         <p class="help prose">
           If the gene changes inside a cell type, the groups' lines part as that cell type's share grows. Each
@@ -139,7 +191,7 @@ function Numbers({ fit, rows }: { fit: Fit; rows: ResultRow[] }) {
   const columns = valueColumns(fit, true);
   return (
     <div class="stack-s">
-      <strong>All of {methodName(fit.method)}'s numbers</strong>
+      <strong>All of {fitName(fit)}'s numbers</strong>
       <ScrollTable
         label="All numbers for this gene"
         head={["Value", ...fit.cell_types].map((name, column) => (

@@ -5,13 +5,13 @@ import { Field } from "../../components/fields";
 import { ScrollTable } from "../../components/ScrollTable";
 import { count, integer, list, percent } from "../../format";
 import type { KnownGenes } from "../../generated/KnownGenes";
-import type { ViewProps } from "./api";
+import { cellTypeName, type Fit, type ViewProps } from "./api";
 import { knownChart } from "./charts/summary";
 import { knownText } from "./state";
 
 const NAMED_MISSING = 8;
 
-export function KnownList({ known, error }: ViewProps & { error: string | undefined }) {
+export function KnownList({ fit, known, error }: ViewProps & { error: string | undefined }) {
   const charts = useMemo(() => (known ? knownChart(known) : []), [known]);
   return (
     <div class="columns-wide">
@@ -37,7 +37,7 @@ export function KnownList({ known, error }: ViewProps & { error: string | undefi
         <Failure error={error} />
       </div>
       <div class="stack">
-        {known && known.found.length > 0 && <Tallies known={known} />}
+        {known && known.found.length > 0 && <Tallies fit={fit} known={known} />}
         {charts.map((chart) => (
           <Figure key={chart.title} chart={chart} />
         ))}
@@ -53,7 +53,7 @@ function coverage({ found, missing }: KnownGenes): string {
   return `${count(found.length, "gene")} found.${absent}`;
 }
 
-function Tallies({ known: { cell_types } }: { known: KnownGenes }) {
+function Tallies({ fit, known: { cell_types } }: { fit: Fit; known: KnownGenes }) {
   const staged = cell_types.some(({ agreeing_at_start }) => agreeing_at_start !== null);
   const ways = staged ? ["Expected way, initial", "Expected way, final"] : ["Move the expected way"];
   return (
@@ -65,9 +65,9 @@ function Tallies({ known: { cell_types } }: { known: KnownGenes }) {
         </th>
       ))}
     >
-      {cell_types.map(({ cell_type, hits, directed, agreeing, agreeing_at_start }) => (
+      {cell_types.map(({ cell_type, hits, directed, agreeing, agreeing_at_start }, k) => (
         <tr key={cell_type}>
-          <th scope="row">{cell_type}</th>
+          <th scope="row">{cellTypeName(fit, k)}</th>
           <td class="number">{integer(hits)}</td>
           {(staged ? [agreeing_at_start ?? 0, agreeing] : [agreeing]).map((genes, column) => (
             <td key={column} class="number">

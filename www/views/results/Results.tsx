@@ -7,48 +7,68 @@ import { viewSignal } from "../../state/view";
 import { Agreement } from "../compare/Agreement";
 import { Checks } from "../compare/Checks";
 import { Pathways } from "../compare/Pathways";
-import { chosenFit, explore, type Fit, selectionOf } from "./api";
+import { chosenFits, explore, type Fits, selectionOf } from "./api";
 import { Controls } from "./Controls";
 import { Diagnostics } from "./Diagnostics";
 import { GeneDialog } from "./GeneDialog";
-import { HeatMap } from "./HeatMap";
+import { HeatMap, SampleHeatMap } from "./HeatMap";
 import { KnownList } from "./KnownList";
+import { MethodAnswer } from "./MethodAnswer";
 import { Plots } from "./Plots";
+import { Programmes } from "./Programmes";
 import { RowTable } from "./RowTable";
-import { Summary } from "./Summary";
+import { SelectionBar } from "./SelectionBar";
+import { StudyAnswer, useStudyAnswer } from "./StudyAnswer";
 import { knownText } from "./state";
 import "./results.css";
 
-const TABS = ["Genes", "Heat map", "Known genes", "Diagnostics", "Agreement", "Pathways", "Checks"] as const;
-const chosenTab = viewSignal<(typeof TABS)[number]>("tab", "Genes");
+const chosenTab = viewSignal("tab", "");
 
 /** Starts afresh for each run, so that nothing of the last is ever shown with it. */
 export const Results = () => <Run key={results.value} />;
 
 function Run() {
-  const { value: fit, error } = useQuery(chosenFit, [comparison.value, method.value]);
+  const { value: fits, error } = useQuery(chosenFits, [comparison.value, method.value]);
   return (
-    <div class="stack-l">
-      <Controls />
+    <div class="stack">
+      <Controls isMethylation={(fits?.tissue ?? fits?.inside)?.is_methylation ?? false} />
       <Failure error={error} />
-      {fit && <Views fit={fit} />}
+      {fits && <Views fits={fits} />}
     </div>
   );
 }
 
-function Views({ fit }: { fit: Fit }) {
+/** The first is open at first: the genes' verdicts, unless the run was of methods that give none. */
+function tabsOf({ tissue, inside }: Fits): string[] {
+  const levels = [tissue && "Genes", inside && "By cell type"];
+  return [
+    ...(inside?.has_causes === false ? levels.toReversed() : levels),
+    !!tissue?.programmes && "Programmes",
+    "Heat map",
+    "Pathways",
+    "Known genes",
+    "Diagnostics",
+    (results.value?.recipe.methods.length ?? 0) > 1 && "Agreement",
+    inside && "Checks",
+  ].filter((name) => typeof name === "string");
+}
+
+function Views({ fits }: { fits: Fits }) {
+  const { tissue, inside } = fits;
+  const finest = inside ?? tissue;
   const hasList = knownText.value.trim() !== "";
   const { value: known, error } = useQuery(
-    async () => (hasList ? explore.exploreKnown(selectionOf(fit), knownText.peek()) : undefined),
-    [fit, knownText.value, hasList && thresholds.value],
+    async () => (hasList && finest ? explore.exploreKnown(selectionOf(finest), knownText.peek()) : undefined),
+    [finest, knownText.value, hasList && thresholds.value],
   );
-  const several = (results.value?.recipe.methods.length ?? 0) > 1;
-  const tabs = TABS.filter((name) => several || name !== "Agreement");
-  const tab = tabs.includes(chosenTab.value) ? chosenTab.value : "Genes";
-  const shared = { fit, known };
+  const answered = useStudyAnswer(tissue);
+  const tabs = tabsOf(fits);
+  const tab = tabs.includes(chosenTab.value) ? chosenTab.value : tabs[0];
+  if (!finest || !tab) return null;
   return (
     <>
-      <Summary fit={fit} />
+      {tissue && <StudyAnswer fit={tissue} known={known} answered={answered} inside={inside} />}
+      <SelectionBar answered={answered.value} known={known} />
       <Tabs
         label="Views of the results"
         tabs={tabs.map((value) => ({ value, label: value }))}
@@ -57,16 +77,23 @@ function Views({ fit }: { fit: Fit }) {
           chosenTab.value = value;
         }}
       >
-        {tab === "Genes" && <Plots {...shared} />}
-        {tab === "Genes" && <RowTable {...shared} />}
-        {tab === "Heat map" && <HeatMap {...shared} />}
-        {tab === "Known genes" && <KnownList {...shared} error={error} />}
-        {tab === "Diagnostics" && <Diagnostics {...shared} />}
+        {tab === "Genes" && tissue && <RowTable fit={tissue} known={known} />}
+        {tab === "Genes" && tissue && <Plots fit={tissue} known={known} />}
+        {tab === "By cell type" && inside && <MethodAnswer fit={inside} />}
+        {tab === "By cell type" && inside && <Plots fit={inside} known={known} />}
+        {tab === "By cell type" && inside && <RowTable fit={inside} known={known} />}
+        {tab === "Programmes" && tissue && <Programmes fit={tissue} />}
+        {tab === "Heat map" && <SampleHeatMap fit={tissue ?? finest} />}
+        {tab === "Heat map" && inside && <HeatMap fit={inside} known={known} />}
+        {tab === "Known genes" && <KnownList fit={finest} known={known} error={error} />}
+        {tab === "Diagnostics" && <Diagnostics fits={fits} known={known} />}
         {tab === "Agreement" && <Agreement />}
         {tab === "Pathways" && <Pathways />}
         {tab === "Checks" && <Checks />}
       </Tabs>
-      {openedGene.value !== null && <GeneDialog key={openedGene.value} fit={fit} gene={openedGene.value} />}
+      {openedGene.value !== null && (
+        <GeneDialog key={openedGene.value} fit={finest} gene={openedGene.value} />
+      )}
     </>
   );
 }

@@ -5,26 +5,33 @@ import { Pager, usePaging } from "../../components/Pager";
 import { useQuery } from "../../engine/useQuery";
 import type { RowKind } from "../../generated/RowKind";
 import type { RowOrder } from "../../generated/RowOrder";
-import { openGene, thresholds } from "../../state/selection";
+import { openGene, selectedGenes, thresholds } from "../../state/selection";
 import { explore, type Fit, selectionOf, type ViewProps } from "./api";
-import { type Column, Key, Verdict, valueColumns } from "./columns";
-import { filter, narrow } from "./state";
+import { type Column, geneColumns, Key, Verdict, valueColumns } from "./columns";
+import { search, shownCellType } from "./state";
 import { isKeyExtra, KNOWN_SIGN } from "./words";
 
 const PAGE = 20;
 const BY_FDR: RowOrder = { column: "fdr", descending: false };
+const BY_VERDICT: RowOrder = { column: "verdict", descending: false };
 
-/** Every row of one method. Only a page of them ever leaves the worker. */
+/** Every row of one method, or of the whole tissue. Only a page of them ever leaves the worker. */
 export function RowTable({ fit, known }: ViewProps) {
-  const [chosenOrder, setOrder] = useState(BY_FDR);
+  const usual = fit.method ? BY_FDR : BY_VERDICT;
+  const [chosenOrder, setOrder] = useState(usual);
+  const [chosenKind, setKind] = useState<RowKind>("all");
   const [everyExtra, setEveryExtra] = useState(false);
-  const [onlyKnown, setOnlyKnown] = useState(false);
   const knownGenes = useMemo(() => new Set(known?.found.map(({ gene }) => gene)), [known]);
-  const columnsOf = (fit: Fit) => [...nameColumns(knownGenes), ...valueColumns(fit, everyExtra)];
-  const order = columnsOf(fit).some(({ id }) => id === chosenOrder.column) ? chosenOrder : BY_FDR;
+  const columnsOf = (fit: Fit) =>
+    fit.method
+      ? [geneColumn(knownGenes), CELL_TYPE, ...valueColumns(fit, everyExtra)]
+      : [geneColumn(knownGenes), ...geneColumns(fit)];
+  const order = columnsOf(fit).some(({ id }) => id === chosenOrder.column) ? chosenOrder : usual;
+  const kind = kindsOf(fit).some(([kind]) => kind === chosenKind) ? chosenKind : "all";
+  const cell_type = fit.method ? shownCellType.value : null;
   const wanted = useMemo(
-    () => ({ ...filter.value, genes: onlyKnown && known ? [...knownGenes] : null }),
-    [fit, order, filter.value, onlyKnown, knownGenes],
+    () => ({ search: search.value, cell_type, kind, genes: selectedGenes.value?.genes ?? null }),
+    [fit, order, search.value, cell_type, kind, selectedGenes.value],
   );
   const { start, moveTo } = usePaging([wanted], PAGE);
   const { value: page, error } = useQuery(
@@ -52,8 +59,7 @@ export function RowTable({ fit, known }: ViewProps) {
   return (
     <div class="stack-s">
       <div class="row bottom">
-        <Filters fit={fit} />
-        {known && <CheckField label="Known genes only" value={onlyKnown} onChange={setOnlyKnown} />}
+        <Filters fit={fit} kind={kind} onKind={setKind} />
         {fit.extras.some(([name]) => !isKeyExtra(name)) && (
           <CheckField label="More columns" value={everyExtra} onChange={setEveryExtra} />
         )}
@@ -76,7 +82,7 @@ export function RowTable({ fit, known }: ViewProps) {
         <Pager
           paging={{ start: first, end: first + PAGE, moveTo }}
           total={total}
-          whenEmpty="No row matches."
+          whenEmpty={selectedGenes.value ? "No row of the selected genes matches." : "No row matches."}
         />
       )}
       <Key fit={page?.fit ?? fit} rows={rows} columns={shown} />
@@ -84,35 +90,34 @@ export function RowTable({ fit, known }: ViewProps) {
   );
 }
 
-const nameColumns = (known: Set<number>): Column[] => [
-  {
-    id: "gene",
-    name: "Gene",
-    numeric: false,
-    cell: ({ gene, id, label }) => (
-      <>
-        <button type="button" class="gene-link" title={id} onClick={() => openGene(gene)}>
-          {label}
-        </button>
-        {known.has(gene) && (
-          <span class="known-sign" role="img" aria-label="known gene">
-            {KNOWN_SIGN}
-          </span>
-        )}
-      </>
-    ),
-  },
-  {
-    id: "cell_type",
-    name: "Cell type",
-    numeric: false,
-    cell: (row) => (
-      <>
-        {row.cell_type} <Verdict row={row} />
-      </>
-    ),
-  },
-];
+const geneColumn = (known: Set<number>): Column => ({
+  id: "gene",
+  name: "Gene",
+  numeric: false,
+  cell: ({ gene, id, label }) => (
+    <>
+      <button type="button" class="gene-link" title={id} onClick={() => openGene(gene)}>
+        {label}
+      </button>
+      {known.has(gene) && (
+        <span class="known-sign" role="img" aria-label="known gene">
+          {KNOWN_SIGN}
+        </span>
+      )}
+    </>
+  ),
+});
+
+const CELL_TYPE: Column = {
+  id: "cell_type",
+  name: "Cell type",
+  numeric: false,
+  cell: (row) => (
+    <>
+      {row.cell_type} <Verdict row={row} />
+    </>
+  ),
+};
 
 type HeadingProps = { column: Column; order: RowOrder; onSort: (order: RowOrder) => void };
 
@@ -128,41 +133,49 @@ function Heading({ column: { id, name, numeric }, order, onSort }: HeadingProps)
   );
 }
 
-const KINDS: [RowKind, string][] = [
-  ["all", "All rows"],
-  ["hits", "Hits"],
-  ["hidden", "Hits that the bulk test misses"],
-  ["bulk_only", "Genes that only the bulk test finds"],
-];
+function kindsOf({ method, has_bulk, has_causes }: Fit): [RowKind, string][] {
+  const [byCause, byTest]: [RowKind, string][][] = [
+    [
+      ["cells", "Changed inside cells"],
+      ["mix", "From the mix"],
+      ["unclear", "Of unclear cause"],
+    ],
+    [
+      ["hidden", "Hits that the tissue's test misses"],
+      ["bulk_only", "Genes that only the tissue's test finds"],
+    ],
+  ];
+  const more = (method ? has_bulk && byTest : has_causes && byCause) || [];
+  return [["all", "All rows"], ["hits", method ? "Hits" : "Hits in the whole tissue"], ...more];
+}
 
-function Filters({ fit }: Pick<ViewProps, "fit">) {
-  const { search, cell_type, kind, ranges } = filter.value;
+function Filters({ fit, kind, onKind }: { fit: Fit; kind: RowKind; onKind: (kind: RowKind) => void }) {
   return (
     <>
       <TextField
         label="Find genes"
         placeholder="Names or ids"
         live
-        value={search}
-        onChange={(search) => narrow({ search })}
+        value={search.value}
+        onChange={(text) => (search.value = text)}
       />
-      <SelectField
-        label="In cell type"
-        choices={[{ value: null, label: "Any" }, ...fit.cell_types.map((label, value) => ({ label, value }))]}
-        value={cell_type}
-        onChange={(cell_type) => narrow({ cell_type, ranges: [] })}
-      />
+      {fit.method && (
+        <SelectField
+          label="In cell type"
+          choices={[
+            { value: null, label: "Any" },
+            ...fit.cell_types.map((label, value) => ({ label, value })),
+          ]}
+          value={shownCellType.value}
+          onChange={(cellType) => (shownCellType.value = cellType)}
+        />
+      )}
       <SelectField
         label="Rows shown"
-        choices={KINDS.slice(0, fit.has_bulk ? undefined : 2).map(([value, label]) => ({ value, label }))}
+        choices={kindsOf(fit).map(([value, label]) => ({ value, label }))}
         value={kind}
-        onChange={(kind) => narrow({ kind })}
+        onChange={onKind}
       />
-      {ranges.length > 0 && (
-        <button type="button" onClick={() => narrow({ cell_type: null, ranges: [] })}>
-          Clear the box
-        </button>
-      )}
     </>
   );
 }

@@ -1,78 +1,68 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
 import { Failure } from "../../components/Failure";
-import { type Query, useQuery } from "../../engine/useQuery";
+import { useQuery } from "../../engine/useQuery";
 import { number } from "../../format";
-import { openGene } from "../../state/selection";
-import { explore, type Fit, selectionOf, type ViewProps } from "./api";
+import { openGene, type SelectedGenes, selectedGenes } from "../../state/selection";
+import { cellTypeName, explore, type Fit, selectionOf, type ViewProps } from "./api";
 import {
   type Box,
   type Cloud,
   EVERYTHING,
+  genesIn,
   nearestGene,
   ordered,
   type Placement,
   type Point,
   place,
 } from "./charts/placement";
-import { type Hits, loadCloud, type ScatterKind, scatterChart } from "./charts/scatter";
-import { filter, narrow } from "./state";
-import { fdrName, note } from "./words";
+import { loadCloud, type Marks, type ScatterKind, scatterChart } from "./charts/scatter";
+import { shownCellType } from "./state";
+import { causeInWords, fdrName, note } from "./words";
 
 /** How far, in pixels, the pointer may be from a gene, and must move to draw a box. */
 const [REACH, DRAG] = [14, 5];
 
-/** The hits of every cell type. */
-export type Called = Query<{ fit: Fit; hits: Hits[] }>;
+type Props = ViewProps & { cellType: number; kind: ScatterKind; marks: Marks | undefined };
 
-type Props = ViewProps & { cellType: number; kind: ScatterKind; called: Called };
-
-export function Scatter({ fit, known, cellType, kind, called }: Props) {
+export function Scatter({ fit, known, cellType, kind, marks }: Props) {
   const loaded = useQuery(
     async () => ({ fit, kind, cloud: await loadCloud(fit, cellType, kind) }),
     [fit, kind],
   );
   const [zoomed, setZoomed] = useState<{ of: unknown; box: Box } | null>(null);
   const zoom = zoomed && zoomed.of === loaded.value ? zoomed.box : EVERYTHING;
+  const [boxed, setBoxed] = useState<{ of: unknown; box: Box; genes: SelectedGenes } | null>(null);
+  const selected = selectedGenes.value;
   // The last chart stays until both halves of the next have come, so that two fits are never mixed.
   const last = useRef<ReturnType<typeof scatterChart>>(null);
   last.current = useMemo(() => {
-    const hits = called.value?.hits[cellType];
-    if (!loaded.value || !hits || loaded.value.fit !== called.value?.fit) return last.current;
-    const name = loaded.value.fit.cell_types[cellType] ?? "";
-    return scatterChart({
-      ...loaded.value,
-      hits,
-      cellType: name,
-      known: known?.found ?? [],
-      zoom,
-    });
-  }, [loaded.value, called.value, known, zoom]);
+    if (!loaded.value || loaded.value.fit !== marks?.fit) return last.current;
+    return scatterChart({ ...loaded.value, marks, cellType, known: known?.found ?? [], selected, zoom });
+  }, [loaded.value, marks, known, selected, zoom]);
   if (!last.current || !loaded.value)
     return (
       <div class="plot-waiting">
-        <Failure error={loaded.error ?? called.error} />
+        <Failure error={loaded.error} />
       </div>
     );
 
   const { cloud } = loaded.value;
-  const [x, y] = filter.value.cell_type === cellType ? filter.value.ranges : [];
+  const box = boxed?.of === loaded.value && boxed.genes === selected ? boxed.box : null;
   const zoomTo = (box: Box) => setZoomed({ of: loaded.value, box });
-  const select = (box: Box | null) => {
-    const side = (axis: "x" | "y") =>
-      box ? { measure: kind[axis], low: box[axis][0], high: box[axis][1] } : [];
-    narrow({ cell_type: box ? cellType : null, ranges: [side("x"), side("y")].flat() });
-  };
+  function select(box: Box | null) {
+    const label = `a box on ${kind.y === "within" ? "the answer's plot" : cellTypeName(fit, cellType)}`;
+    const genes = box && { label, genes: genesIn(cloud, box) };
+    setBoxed(box && genes && { of: loaded.value, box, genes });
+    selectedGenes.value = genes;
+    shownCellType.value = box && fit.method ? cellType : null;
+  }
   return (
     <Figure chart={last.current}>
-      <Pointer fit={fit} cellType={cellType} cloud={cloud} zoom={zoom} selected={!!x} onBox={select} />
+      <Pointer fit={fit} cellType={cellType} cloud={cloud} zoom={zoom} selected={!!box} onBox={select} />
       <div class="plot-buttons">
-        {x && y && (
-          <button
-            type="button"
-            class="small"
-            onClick={() => zoomTo({ x: [x.low, x.high], y: [y.low, y.high] })}
-          >
+        {box && (
+          <button type="button" class="small" onClick={() => zoomTo(box)}>
             Zoom to box
           </button>
         )}
@@ -91,7 +81,7 @@ type PointerProps = {
   cellType: number;
   cloud: Cloud;
   zoom: Box;
-  /** Whether the table shows this plot's box. */
+  /** Whether the selected genes are those of this plot's box. */
   selected: boolean;
   onBox: (box: Box | null) => void;
 };
@@ -177,7 +167,10 @@ function Pointer({ fit, cellType, cloud, zoom, selected, onBox }: PointerProps) 
           {row?.gene === hover.gene && (
             <div class="plot-tip">
               <strong>{row.label}</strong>
-              {!Number.isNaN(row.effect) && <span>effect {number(row.effect)}</span>}
+              {row.cause && fit.has_causes && <span>{causeInWords(row.cause)}</span>}
+              {!Number.isNaN(row.effect) && (!row.cause || fit.is_methylation) && (
+                <span>effect {number(row.effect)}</span>
+              )}
               {!Number.isNaN(row.log2_fold_change) && (
                 <span>log2 fold change {number(row.log2_fold_change)}</span>
               )}

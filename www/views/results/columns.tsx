@@ -1,10 +1,20 @@
 /** The columns that the table and a gene's view share. */
 import type { ComponentChildren } from "preact";
 import { number } from "../../format";
+import type { GeneCause } from "../../generated/GeneCause";
 import type { ResultRow } from "../../generated/ResultRow";
-import { methodName } from "../../state/recipe";
-import type { Fit } from "./api";
-import { extraName, fdrName, interval, isKeyExtra, note, reason, statusName, VERDICTS } from "./words";
+import { type Fit, fitName } from "./api";
+import {
+  CAUSES,
+  extraName,
+  fdrName,
+  interval,
+  isKeyExtra,
+  note,
+  reason,
+  statusName,
+  VERDICTS,
+} from "./words";
 
 export type Column = {
   /** Its name in results.tsv. */
@@ -61,6 +71,58 @@ export function valueColumns({ sides, method, extras }: Fit, everyExtra: boolean
   ];
 }
 
+function Cause({ cause: { verdict, place, programme } }: { cause: GeneCause }) {
+  const { word, colour } = CAUSES[verdict];
+  return verdict === "none" ? null : (
+    <>
+      <span aria-hidden="true" style={{ color: colour }}>
+        ●
+      </span>{" "}
+      {word}
+      {place && <strong>: {place}</strong>}
+      {programme && <span class="muted"> (in {programme})</span>}
+    </>
+  );
+}
+
+/** The columns of the whole tissue's table, which has a row for each gene. */
+export function geneColumns({ has_causes, is_methylation }: Fit): Column[] {
+  const [size, unit] = is_methylation
+    ? (["effect", "change in beta"] as const)
+    : (["log2_fold_change", "log2 fold change"] as const);
+  const numeric = (id: string, name: string, cell: Column["cell"]) => ({ id, name, numeric: true, cell });
+  const part = (id: "mix" | "within", name: string) =>
+    numeric(
+      id,
+      `${name} (95% interval)`,
+      ({ cause }) =>
+        cause && (
+          <>
+            {number(cause[id].change)} <span class="muted">{interval(cause[id])}</span>
+          </>
+        ),
+    );
+  const verdict = (row: ResultRow) =>
+    has_causes && row.cause ? <Cause cause={row.cause} /> : <Verdict row={row} />;
+  const causes = [
+    part("mix", "From the mix"),
+    part("within", "Inside cells"),
+    numeric("within_fdr", "FDR inside cells", ({ cause }) => number(cause?.within_fdr ?? null)),
+  ];
+  return [
+    {
+      id: "verdict",
+      name: "Verdict",
+      numeric: false,
+      cell: (row) => (note(row) && !row.cause?.place && row.verdict === "none" ? note(row) : verdict(row)),
+    },
+    numeric(size, `Tissue ${unit}`, (row) => number(row[size])),
+    ...(has_causes ? [] : [numeric("p_value", "p", (row) => number(row.p_value))]),
+    numeric("fdr", "Tissue FDR", (row) => number(row.fdr)),
+    ...(has_causes ? causes : []),
+  ];
+}
+
 /** Says why values are missing from these rows, and what the method's own columns mean. */
 export function Key({ fit, rows, columns }: { fit: Fit; rows: ResultRow[]; columns: Column[] }) {
   const statuses = [...new Set(rows.map(({ status }) => status))].filter((status) => status !== "ok");
@@ -72,9 +134,7 @@ export function Key({ fit, rows, columns }: { fit: Fit; rows: ResultRow[]; colum
       status === "ambiguous" ? "may be … instead" : statusName(status),
       reason(status),
     ]),
-    ...(rows.some(lacks)
-      ? [["– with no note", `${methodName(fit.method)} does not report this value here.`]]
-      : []),
+    ...(rows.some(lacks) ? [["– with no note", `${fitName(fit)} does not report this value here.`]] : []),
     ...columns.flatMap(({ name, help }) => (help ? [[name, help]] : [])),
   ];
   return entries.length === 0 ? null : (

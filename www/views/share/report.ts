@@ -2,9 +2,8 @@ import { svgText } from "../../charts/image";
 import { proportionsByGroup } from "../../charts/proportions";
 import { engine } from "../../engine/client";
 import type { ReportFigure } from "../../generated/ReportFigure";
-import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
-import { comparison, method, thresholds } from "../../state/selection";
+import { thresholds } from "../../state/selection";
 import { reportCharts as comparisonCharts } from "../compare/reportCharts";
 import { reportCharts as resultCharts } from "../results/reportCharts";
 
@@ -13,14 +12,8 @@ export async function reportFile(): Promise<Blob> {
   const [run, limits] = [results.value, thresholds.value];
   const [proportions, groups] = await engine().testedMix();
   const mix = proportions.columns.length > 1 ? [proportionsByGroup(proportions, new Map(groups))] : [];
-  // The page names the method once, above its figures; in the report each stands alone.
-  const source = `From ${methodName(method.value)}, ${run?.comparisons[comparison.value]}.`;
-  const ofMethod = (await resultCharts()).map((chart) => ({
-    ...chart,
-    description: `${chart.description} ${source}`,
-  }));
   const figures: ReportFigure[] = [];
-  for (const chart of [...mix, ...ofMethod, ...(await comparisonCharts())]) {
+  for (const chart of [...mix, ...(await resultCharts()), ...(await comparisonCharts())]) {
     // Each is drawn in a task of its own, so that the page stays responsive.
     await new Promise((next) => setTimeout(next));
     figures.push({ caption: `${chart.title}. ${chart.description}`, svg: svgText(chart, 520) });

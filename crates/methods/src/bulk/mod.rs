@@ -23,10 +23,11 @@ use crate::study::{DataKind, DesignError, Study};
 
 /// The name of the one cell type in the results, and of the method in files.
 pub const CELL_TYPE: &str = "bulk";
-/// Of the moderated test, and of the weights that counts get.
-pub const CITATIONS: [&str; 2] = [
+/// Of the moderated test, of the weights that counts get, and of the depths.
+pub const CITATIONS: [&str; 3] = [
     "Smyth (2004), doi:10.2202/1544-6115.1027",
     "Law, Chen, Shi and Smyth (2014), doi:10.1186/gb-2014-15-2-r29",
+    "Robinson and Oshlack (2010), doi:10.1186/gb-2010-11-3-r25",
 ];
 
 /// This many genes show how the noise follows the count.

@@ -83,4 +83,13 @@ pub struct Programme {
     pub follows: Option<String>,
     /// Whether it was taken for technical, and adjusted for.
     pub is_technical: bool,
+    /// The gene set that it is richest in. A method leaves this to whoever has gene sets.
+    pub gene_set: Option<String>,
+}
+
+impl Programme {
+    /// The loading of its strongest gene. A factor's sign is arbitrary, so this says which way is up.
+    pub fn lead(&self) -> f64 {
+        self.genes.first().map_or(0.0, |&(_, loading)| loading)
+    }
 }

@@ -36,6 +36,9 @@ pub enum Cell<'a> {
 /// The extra column whose values are positions of cell types; tables show their names.
 pub const AMBIGUOUS_WITH: &str = "ambiguous_with";
 
+/// The extra column of a method that shrinks its fold changes; `_lower` and `_upper` follow for its interval.
+pub const UNSHRUNK: &str = "unshrunk_log2_fold_change";
+
 /// The column that names the programme that a gene's hit rests on.
 pub const PROGRAMME: &str = "programme";
 

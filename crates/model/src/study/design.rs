@@ -427,7 +427,8 @@ impl Design {
         format!("Tests which genes {question}{clauses}. {sign}")
     }
 
-    fn effect_in_words(&self) -> String {
+    /// Such as "the change from control to case".
+    pub fn effect_in_words(&self) -> String {
         match &self.groups {
             Some(Groups { factor, reference, tested: Some(tested) }) => {
                 format!("the change from {} to {}", factor.levels[*reference], factor.levels[*tested])

@@ -166,6 +166,7 @@ pub struct Programme {
     pub p_value: Number,
     pub follows: Option<String>,
     pub is_technical: bool,
+    pub gene_set: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -282,6 +283,7 @@ impl Programme {
             p_value: Number(programme.p_value),
             follows: programme.follows.clone(),
             is_technical: programme.is_technical,
+            gene_set: programme.gene_set.clone(),
         }
     }
 
@@ -300,6 +302,7 @@ impl Programme {
             p_value: self.p_value.0,
             follows: self.follows,
             is_technical: self.is_technical,
+            gene_set: self.gene_set,
         })
     }
 }

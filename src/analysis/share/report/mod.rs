@@ -3,6 +3,7 @@
 mod html;
 mod methods;
 mod tables;
+mod verdicts;
 
 use serde::Deserialize;
 use ts_rs::TS;
@@ -36,6 +37,8 @@ pub struct Report<'a> {
     pub inputs: &'a Inputs,
     pub thresholds: Thresholds,
     pub figures: &'a [Figure],
+    /// Sentences for the methods paragraph about what was done after the run, such as tests of pathways.
+    pub further: &'a [String],
 }
 
 impl Report<'_> {
@@ -47,6 +50,7 @@ impl Report<'_> {
         self.answers(&mut html)?;
         self.notices(&mut html, "Cautions", NoticeLevel::Warning);
         self.figures(&mut html);
+        self.verdicts(&mut html);
         self.top_genes(&mut html);
         self.cell_mix(&mut html);
         self.notices(&mut html, "Repairs to the data", NoticeLevel::Repair);
@@ -63,10 +67,8 @@ impl Report<'_> {
         for (position, comparison) in self.outcome.comparisons.iter().enumerate() {
             html.element("p", &comparison.study.design.sentence());
             for answer in answers(self.outcome, position, &self.thresholds)? {
-                html.markup(r#"<div class="answer"><p>"#)
-                    .element("strong", &answer.headline)
-                    .markup("</p>\n");
-                answer.points.iter().for_each(|point| _ = html.element("p", &point.text));
+                html.markup(r#"<div class="answer"><p>"#).element("strong", &answer[0]).markup("</p>\n");
+                answer[1..].iter().for_each(|point| _ = html.element("p", point));
                 html.markup("</div>\n");
             }
         }

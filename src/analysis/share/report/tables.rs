@@ -15,7 +15,10 @@ const TOP: usize = 10;
 impl Report<'_> {
     pub(super) fn top_genes(&self, html: &mut Html) {
         let outcome = self.outcome;
-        html.element("h2", "Top genes");
+        if outcome.recipe.methods.is_empty() {
+            return;
+        }
+        html.element("h2", "Top genes of each cell type");
         html.element(
             "p",
             &format!("Up to {TOP} in each cell type, the surest first. results.tsv has them all."),

@@ -1,3 +1,4 @@
+import * as Plot from "@observablehq/plot";
 import { labelMargin, shorten } from "../../../charts/chart";
 
 export const CENTRED = { labelAnchor: "center", labelArrow: false } as const;
@@ -10,3 +11,31 @@ export const namedRows = (names: string[], rowHeight: number) => ({
   marginBottom: 42,
   y: { domain: names, label: null, tickFormat: shorten, tickSize: 0 },
 });
+
+/** A row of dots for each group, spread so as not to hide each other, with a bar at its mean. */
+export function byGroup(groups: { name: string; samples: string[]; values: number[] }[]) {
+  const names = groups.map(({ name }) => name);
+  const points = groups.flatMap(({ name, samples, values }) =>
+    values.map((x, at) => ({ name, x, sample: samples[at], y: ((at * 0.618034 + 0.5) % 1) - 0.5 })),
+  );
+  const means = groups.map(({ name, values }) => ({
+    name,
+    x: values.reduce((a, b) => a + b, 0) / values.length,
+  }));
+  const { y: rows, ...frame } = namedRows(names, 48);
+  return {
+    options: { ...frame, fy: { ...rows, padding: 0.25 }, y: { axis: null, domain: [-0.6, 0.6] } },
+    marks: [
+      Plot.dot(points, {
+        x: "x",
+        y: "y",
+        fy: "name",
+        fill: "name",
+        r: 3.5,
+        fillOpacity: 0.75,
+        title: "sample",
+      }),
+      Plot.ruleX(means, { x: "x", fy: "name", strokeWidth: 2 }),
+    ],
+  };
+}

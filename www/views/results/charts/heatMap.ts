@@ -21,7 +21,7 @@ export function heatMap(fit: Fit, rows: HeatCell[][], known: KnownGene[]): Chart
     return {
       ...row,
       way,
-      depth: Math.min(1, Math.max(row.verdict === "none" ? 0 : 0.45, (evidence || 0) / CERTAIN)),
+      depth: Math.min(1, (evidence || 0) / CERTAIN),
     } as const;
   });
   const labels = new Map(
@@ -30,13 +30,21 @@ export function heatMap(fit: Fit, rows: HeatCell[][], known: KnownGene[]): Chart
   const hits = cells.filter(({ verdict }) => verdict !== "none");
   const byFold = showsFolds(fit);
   const place = { x: "cell_type", y: "gene" };
+  const label = fit.labels.evidence ?? "Evidence";
+  // As opaque as the deepest cell.
+  const deepest = (way: keyof typeof VERDICTS) => `${VERDICTS[way].colour}b3`;
   const left = labelMargin([...labels.values()]);
   return {
     title: hits.length > 0 ? "Top hits of each cell type" : "No hits: the genes that come closest",
     description: `Deeper colour is stronger evidence. Hits are outlined, and show their ${byFold ? "log2 fold change" : "effect"}, or else an arrow.`,
-    legend: (["up", "down", "changed"] as const)
-      .filter((way) => cells.some((cell) => cell.way === way && cell.depth > 0))
-      .map((way) => ({ label: VERDICTS[way].word, colour: VERDICTS[way].colour })),
+    ramp: cells.some(({ way, depth }) => way !== "changed" && depth > 0)
+      ? {
+          label,
+          low: `down, ${CERTAIN}`,
+          high: `up, ${CERTAIN}`,
+          colours: [deepest("down"), "#f7f7f7", deepest("up")],
+        }
+      : { label, low: "0", high: `${CERTAIN}`, colours: ["#f7f7f7", deepest("changed")] },
     plot: (available) => {
       const width = Math.min(available, left + 110 * fit.cell_types.length);
       const room = (width - left) / fit.cell_types.length;

@@ -5,9 +5,8 @@ export type Span = [low: number, high: number];
 export type Box = { x: Span; y: Span };
 /** `least` is what the axis shows however little the values spread; a `centred` one is even about zero. */
 export type Column = { label: string; values: Float32Array; centred: boolean; least: Span | null };
-export type Cloud = { x: Column; y: Column };
+export type Cloud = { x: Column; y: Column; height: number };
 
-export const HEIGHT = 280;
 export const MARGIN = { marginTop: 8, marginRight: 8, marginBottom: 40, marginLeft: 52 };
 export const EVERYTHING: Box = { x: [-Infinity, Infinity], y: [-Infinity, Infinity] };
 /** The width of the strip at each end that holds infinite values, and the gap beside it. */
@@ -69,9 +68,9 @@ function axis(column: Column, [from, to]: Span, [start, end]: Span): Axis {
 }
 
 /** Every gene as a grey dot, in one image. Genes that share a pixel are stamped once, so any number is quick. */
-function backdrop(x: Float32Array, y: Float32Array, plotWidth: number): string {
+function backdrop(x: Float32Array, y: Float32Array, plotWidth: number, plotHeight: number): string {
   const [SCALE, RADIUS] = [2, 3];
-  const [width, height] = [SCALE * plotWidth, SCALE * HEIGHT];
+  const [width, height] = [SCALE * plotWidth, SCALE * plotHeight];
   const image = new ImageData(width, height);
   const colour = [1, 3, 5].map((at) => Number.parseInt(NEUTRAL.slice(at, at + 2), 16));
   new Uint32Array(image.data.buffer).fill(new Uint32Array(Uint8Array.of(...colour, 0).buffer)[0] ?? 0);
@@ -91,7 +90,7 @@ function backdrop(x: Float32Array, y: Float32Array, plotWidth: number): string {
   return canvas.toDataURL();
 }
 
-export type Placement = { zoom: Box; width: number; x: Axis; y: Axis; backdrop: string };
+export type Placement = { zoom: Box; width: number; height: number; x: Axis; y: Axis; backdrop: string };
 
 /** Moving a threshold redraws only the hits. */
 const latest = new WeakMap<Cloud, Placement>();
@@ -100,8 +99,15 @@ export function place(cloud: Cloud, zoom: Box, width: number): Placement {
   const kept = latest.get(cloud);
   if (kept?.zoom === zoom && kept.width === width) return kept;
   const x = axis(cloud.x, zoom.x, [MARGIN.marginLeft, width - MARGIN.marginRight]);
-  const y = axis(cloud.y, zoom.y, [HEIGHT - MARGIN.marginBottom, MARGIN.marginTop]);
-  const placement = { zoom, width, x, y, backdrop: backdrop(x.pixels, y.pixels, width) };
+  const y = axis(cloud.y, zoom.y, [cloud.height - MARGIN.marginBottom, MARGIN.marginTop]);
+  const placement = {
+    zoom,
+    width,
+    height: cloud.height,
+    x,
+    y,
+    backdrop: backdrop(x.pixels, y.pixels, width, cloud.height),
+  };
   latest.set(cloud, placement);
   return placement;
 }
@@ -119,3 +125,13 @@ export function nearestGene({ x, y }: Placement, point: Point, reach: number): n
 }
 
 export const ordered = (a: number, b: number): Span => [Math.min(a, b), Math.max(a, b)];
+
+/** The genes inside a box, whose ends are included and may be infinite. */
+export function genesIn({ x, y }: Cloud, { x: [left, right], y: [low, high] }: Box): number[] {
+  const genes = [];
+  for (let gene = 0; gene < x.values.length; gene++) {
+    const [across, up] = [x.values[gene] as number, y.values[gene] as number];
+    if (across >= left && across <= right && up >= low && up <= high) genes.push(gene);
+  }
+  return genes;
+}

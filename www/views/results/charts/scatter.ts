@@ -1,53 +1,84 @@
-/** Volcano and MA plots. The mass of genes is an image; hits and names are shapes, and stay so in an SVG file. */
+/** Plots of all genes. The mass of genes is an image; hits and names are shapes, and stay so in an SVG file. */
 import * as Plot from "@observablehq/plot";
-import { type Chart, shorten } from "../../../charts/chart";
+import type { Chart } from "../../../charts/chart";
 import { MARKED, NEUTRAL } from "../../../charts/palette";
 import { integer } from "../../../format";
 import type { GeneMeasure } from "../../../generated/GeneMeasure";
 import type { KnownGene } from "../../../generated/KnownGene";
-import { explore, type Fit, selectionOf, showsFolds } from "../api";
+import type { SelectedGenes } from "../../../state/selection";
+import { cellTypeName, explore, type Fit, selectionOf, showsFolds } from "../api";
 import { VERDICTS } from "../words";
 import { CENTRED } from "./axes";
-import { type Box, type Cloud, HEIGHT, MARGIN, ordered, type Placement, place, type Span } from "./placement";
+import { placeLabels } from "./labels";
+import { type Box, type Cloud, MARGIN, ordered, type Placement, place, type Span } from "./placement";
 
-export type ScatterKind = { name: string; x: GeneMeasure; y: GeneMeasure; help: string };
-export type Hits = { verdicts: Uint8Array; named: [gene: number, label: string][] };
+export type ScatterKind = { name: string; x: GeneMeasure; y: GeneMeasure; help: string; height?: number };
 
+/** The genes that stand out. Each has its number among the `kinds`, from 1; the first kind is drawn on top. */
+export type Marks = {
+  fit: Fit;
+  numbers: Uint8Array;
+  kinds: { word: string; colour: string }[];
+  named: [gene: number, label: string][];
+};
+
+const STRONGER = "The higher a gene, the stronger the evidence.";
 const KINDS: ScatterKind[] = [
-  { name: "Volcano plot", x: "change", y: "evidence", help: "The higher a gene, the stronger the evidence." },
+  { name: "Volcano plot", x: "unshrunk", y: "evidence", help: STRONGER },
+  { name: "Volcano plot", x: "change", y: "evidence", help: STRONGER },
   { name: "MA plot", x: "level", y: "change", help: "Each gene's change against its mean in the tissue." },
-  { name: "Evidence plot", x: "level", y: "evidence", help: "The higher a gene, the stronger the evidence." },
 ];
+const SHRUNKEN: ScatterKind = {
+  name: "Volcano plot, shrunken",
+  x: "change",
+  y: "evidence",
+  help: `Doubtful changes are pulled towards zero. ${STRONGER}`,
+};
+const EVIDENCE: ScatterKind = { name: "Evidence plot", x: "level", y: "evidence", help: STRONGER };
 const NAMED = 8;
+const HEIGHT = 280;
 
 /** The plots that a method's results allow, the most telling first. */
-export const scatterKinds = ({ labels }: Fit) =>
-  KINDS.filter(({ x, y }) => labels[x] && labels[y]).slice(0, 2);
+export function scatterKinds({ labels }: Fit) {
+  const allowed = ({ x, y }: ScatterKind) => labels[x] && labels[y];
+  const kinds = KINDS.map((kind, at) => (at === 1 && labels.unshrunk ? SHRUNKEN : kind)).filter(allowed);
+  return kinds.length > 0 ? kinds : [EVIDENCE].filter(allowed);
+}
 
 export async function loadCloud(fit: Fit, cellType: number, kind: ScatterKind): Promise<Cloud> {
-  // Shrunken fold changes can all be tiny, and must then look so.
-  const twofold: Span | null = fit.sides && showsFolds(fit) ? [-1, 1] : null;
-  const least: Record<GeneMeasure, Span | null> = { change: twofold, evidence: [0, 3], level: null };
   async function column(measure: GeneMeasure) {
     const values = await explore.exploreMeasure(selectionOf(fit), cellType, measure);
     const strips = values.includes(Infinity) || values.includes(-Infinity) ? " (strips: mean ≤ 0)" : "";
-    return {
-      label: fit.labels[measure] + strips,
-      values,
-      centred: measure === "change",
-      least: least[measure],
-    };
+    const centred = measure !== "evidence" && measure !== "level";
+    // Changes can all be tiny, and must then look so.
+    const twofold: Span | null = centred && fit.sides && showsFolds(fit) ? [-1, 1] : null;
+    const least: Span | null = measure === "evidence" ? [0, 3] : twofold;
+    return { label: fit.labels[measure] + strips, values, centred, least };
   }
   const [x, y] = await Promise.all([column(kind.x), column(kind.y)]);
-  return { x, y };
+  return { x, y, height: kind.height ?? HEIGHT };
 }
 
-export async function loadHits(fit: Fit, cellType: number): Promise<Hits> {
-  const [verdicts, named] = await Promise.all([
+export async function loadHits(fit: Fit, cellType: number, most = NAMED): Promise<Marks> {
+  const [numbers, named] = await Promise.all([
     explore.exploreVerdicts(selectionOf(fit), cellType),
-    explore.exploreNamedHits(selectionOf(fit), cellType, NAMED),
+    explore.exploreNamedHits(selectionOf(fit), cellType, most),
   ]);
-  return { verdicts, named };
+  return { fit, numbers, named, kinds: Object.values(VERDICTS).slice(1) };
+}
+
+/** The kinds that have genes. */
+export function genesByKind({ numbers, kinds }: Marks) {
+  const all = kinds.map((kind) => ({ ...kind, genes: [] as number[] }));
+  for (let gene = 0; gene < numbers.length; gene++)
+    if (numbers[gene]) all[(numbers[gene] as number) - 1]?.genes.push(gene);
+  return all.filter(({ genes }) => genes.length > 0);
+}
+
+/** The positions of the cell types, those that have hits first. */
+export function byHits(marks: Marks[]): number[] {
+  const hits = marks.map(({ numbers }) => numbers.reduce((sum, number) => sum + Math.sign(number), 0));
+  return [...hits.keys()].sort((a, b) => Math.sign(hits[b] ?? 0) - Math.sign(hits[a] ?? 0));
 }
 
 function shape(name: string, attributes: Record<string, string | number>): Plot.RenderFunction {
@@ -59,9 +90,9 @@ function shape(name: string, attributes: Record<string, string | number>): Plot.
 }
 
 /** One path of round dots, without those that another would cover. */
-function dots({ x, y, width }: Placement, genes: number[], stroke: string) {
+function dots({ x, y, width, height }: Placement, genes: number[], stroke: string, opacity = 1) {
   const grain = genes.length > 3000 ? 2 : 1;
-  const taken = new Uint8Array(width * HEIGHT);
+  const taken = new Uint8Array(width * height);
   let d = "";
   for (const gene of genes) {
     const [left, top] = [x.pixels[gene] as number, y.pixels[gene] as number];
@@ -70,12 +101,15 @@ function dots({ x, y, width }: Placement, genes: number[], stroke: string) {
     taken[at] = 1;
     d += `M${left.toFixed(1)} ${top.toFixed(1)}h.01`;
   }
-  return d ? shape("path", { d, stroke, "stroke-width": 5, "stroke-linecap": "round", fill: "none" }) : null;
+  const size = genes.length > 500 ? 3.5 : 5;
+  return d
+    ? shape("path", { d, stroke, opacity, "stroke-width": size, "stroke-linecap": "round", fill: "none" })
+    : null;
 }
 
-function strips({ x, y, width }: Placement) {
+function strips({ x, y, width, height }: Placement) {
   const across = [MARGIN.marginLeft, width - MARGIN.marginRight] as const;
-  const along = [MARGIN.marginTop, HEIGHT - MARGIN.marginBottom] as const;
+  const along = [MARGIN.marginTop, height - MARGIN.marginBottom] as const;
   const boxes = [
     ...x.strips.map((strip) => [ordered(...strip), along] as const),
     ...y.strips.map((strip) => [across, ordered(...strip)] as const),
@@ -85,74 +119,81 @@ function strips({ x, y, width }: Placement) {
   );
 }
 
-/** Puts each name on whichever side of its dot is free, and leaves it out if none is. */
-function names({ x, y, width }: Placement, wanted: Hits["named"]) {
-  const placed: { gene: number; text: string; x: number; y: number; half: number }[] = [];
-  for (const [gene, label] of wanted) {
-    const text = shorten(label);
-    const [left, top, half] = [x.pixels[gene] as number, y.pixels[gene] as number, 3.3 * text.length];
-    const sides = [
-      { x: left + half + 6, y: top },
-      { x: left - half - 6, y: top },
-      { x: left, y: top - 11 },
-    ];
-    const free = (left > width / 2 ? sides : [sides[1], sides[0], sides[2]]).find(
-      (spot) =>
-        spot &&
-        spot.x - half > MARGIN.marginLeft &&
-        spot.x + half < width &&
-        spot.y > 5 &&
-        placed.every(
-          (other) => Math.abs(other.x - spot.x) > other.half + half + 8 || Math.abs(other.y - spot.y) > 12,
-        ),
-    );
-    if (free && !placed.some((other) => other.gene === gene)) placed.push({ gene, text, half, ...free });
-  }
+function names(placement: Placement, wanted: Marks["named"], numbers: Uint8Array) {
+  const labels = placeLabels(placement, wanted, numbers);
+  const d = labels.map(({ leader }) => leader).join("");
   const halo = { fill: "currentColor", stroke: "var(--plot-background)", strokeWidth: 3 };
-  return Plot.text(placed, { ...IN_PIXELS, ...halo, text: "text", fontSize: 11 });
+  return [
+    d ? shape("path", { d, stroke: "currentColor", "stroke-width": 0.6, opacity: 0.6, fill: "none" }) : null,
+    Plot.text(labels, { ...IN_PIXELS, ...halo, text: "text", fontSize: 11 }),
+  ];
 }
 
 const IN_PIXELS = { x: { value: "x", scale: null }, y: { value: "y", scale: null } } as const;
 
 type Scatter = {
-  cellType: string;
+  cellType: number;
   kind: ScatterKind;
   cloud: Cloud;
-  hits: Hits;
+  marks: Marks;
   known: KnownGene[];
+  selected: SelectedGenes | null;
   zoom: Box;
 };
 
-export function scatterChart({ cellType, kind, cloud, hits, known, zoom }: Scatter): Chart {
-  const byVerdict = Object.values(VERDICTS).map((verdict) => ({ ...verdict, genes: [] as number[] }));
-  for (let gene = 0; gene < hits.verdicts.length; gene++)
-    if (hits.verdicts[gene]) byVerdict[hits.verdicts[gene] as number]?.genes.push(gene);
-  const called = byVerdict.filter(({ genes }) => genes.length > 0);
+export function scatterChart({ cellType, kind, cloud, marks, known, selected, zoom }: Scatter): Chart {
+  const called = genesByKind(marks);
   const counts = called.map(({ genes, word, colour }) => ({
     label: `${integer(genes.length)} ${word}`,
     colour,
   }));
   const legend = counts.length > 0 ? counts : [{ label: "no hits", colour: NEUTRAL }];
+  const isSelected = new Set(selected?.genes);
+  const uncalled = selected?.genes.filter((gene) => !marks.numbers[gene]) ?? [];
+  const [isCause, layers] = [kind.y === "within", called.toReversed()];
+  const title = `${cellTypeName(marks.fit, cellType)}: ${kind.name.replace(/^[A-Z][a-z]/, (start) => start.toLowerCase())}`;
   return {
-    title: `${cellType}: ${kind.name.replace(/^[A-Z][a-z]/, (start) => start.toLowerCase())}`,
-    description: `${kind.help} ${legend.map(({ label }) => label).join(", ")}.`,
-    legend: known.length > 0 ? [...legend, { label: "known (ringed)", colour: MARKED }] : legend,
+    title: isCause ? kind.name : title,
+    description: `${kind.help} ${legend.map(({ label }) => label).join("; ")}.${selected ? ` All but ${selected.label} are faded.` : ""}`,
+    legend: [
+      ...legend,
+      ...(uncalled.length > 0 ? [{ label: "selected, no call", colour: "currentColor" }] : []),
+      ...(known.length > 0 ? [{ label: "known (ringed)", colour: MARKED }] : []),
+    ],
     plot: (width) => {
       const placement = place(cloud, zoom, width);
-      const { x, y } = placement;
+      const { x, y, height } = placement;
       const rings = known.map(({ gene }) => ({ x: x.pixels[gene], y: y.pixels[gene] }));
       const knownNames = known.slice(0, 3 * NAMED).map(({ gene, label }): [number, string] => [gene, label]);
+      const named = marks.named.filter(([gene]) => !selected || isSelected.has(gene));
+      const zero = ({ domain: [low, high] }: typeof x) => (isCause && low < 0 && high > 0 ? [0] : []);
       return {
-        height: HEIGHT,
+        height,
         ...MARGIN,
-        x: { ...CENTRED, label: cloud.x.label, domain: x.domain, range: x.range, ticks: 4 },
-        y: { ...CENTRED, label: cloud.y.label, domain: y.domain, range: y.range, ticks: 5, grid: true },
+        x: { ...CENTRED, label: cloud.x.label, domain: x.domain, range: x.range, ticks: isCause ? 6 : 4 },
+        y: { ...CENTRED, label: cloud.y.label, domain: y.domain, range: y.range, ticks: 5, grid: !isCause },
         marks: [
           strips(placement),
-          shape("image", { href: placement.backdrop, width, height: HEIGHT }),
-          called.map(({ genes, colour }) => dots(placement, genes, colour)),
+          Plot.ruleX(zero(x), { strokeOpacity: 0.25 }),
+          Plot.ruleY(zero(y), { strokeOpacity: 0.25 }),
+          shape("image", {
+            href: placement.backdrop,
+            width,
+            height,
+            opacity: selected ? 0.3 : isCause ? 0.5 : 1,
+          }),
+          layers.map(({ genes, colour }) => dots(placement, genes, colour, selected ? 0.15 : 1)),
+          selected && dots(placement, uncalled, "currentColor"),
+          selected &&
+            layers.map(({ genes, colour }) =>
+              dots(
+                placement,
+                genes.filter((gene) => isSelected.has(gene)),
+                colour,
+              ),
+            ),
           Plot.dot(rings, { ...IN_PIXELS, stroke: MARKED, r: 4.5 }),
-          names(placement, [...knownNames, ...hits.named]),
+          names(placement, [...knownNames, ...named], marks.numbers),
         ],
       };
     },

@@ -7,8 +7,7 @@ import { integer, percent } from "../../../format";
 import type { Answer } from "../../../generated/Answer";
 import type { KnownGenes } from "../../../generated/KnownGenes";
 import type { Tree } from "../../../generated/Tree";
-import { methodName } from "../../../state/recipe";
-import type { Fit } from "../api";
+import { cellTypeName, type Fit, fitName } from "../api";
 import { VERDICTS } from "../words";
 import { CENTRED, namedRows } from "./axes";
 
@@ -56,13 +55,13 @@ export function countsChart({ cell_types }: Answer): Chart {
   };
 }
 
-export function histogramCharts({ cell_types, histograms }: Fit, known: KnownGenes | undefined): Chart[] {
-  return histograms.flatMap((counts, k) => {
+export function histogramCharts(fit: Fit, known: KnownGenes | undefined): Chart[] {
+  return fit.histograms.flatMap((counts, k) => {
     const [total, bins] = [counts.reduce((a, b) => a + b, 0), counts.length];
     if (total === 0) return [];
     const marked = known?.cell_types[k]?.p_values ?? [];
     return {
-      title: `${cell_types[k]}: p-values`,
+      title: `${cellTypeName(fit, k)}: p-values`,
       description: `${percent((counts[0] ?? 0) / total)} are below 0.05. The dashed line is what chance alone would give.`,
       legend: marked.length > 0 ? [{ label: "known", colour: MARKED }] : undefined,
       plot: () => ({
@@ -152,8 +151,8 @@ function treeChart(root: Tree): Chart {
 }
 
 /** The figures that only some methods have. */
-export function methodCharts({ tree, moved_proportions: moved, cell_types, method }: Fit): Chart[] {
-  const name = methodName(method);
+export function methodCharts(fit: Fit): Chart[] {
+  const [{ tree, moved_proportions: moved, cell_types }, name] = [fit, fitName(fit)];
   const charts = tree ? [treeChart(tree)] : [];
   if (!moved) return charts;
   const given = { label: "As given", shares: moved[0].values };

@@ -8,8 +8,8 @@ use crate::study::{DataKind, Expression};
 
 /// A large study is measured on about this many values, and on at least so many genes.
 const SAMPLED: (usize, usize) = (800_000, 4000);
-/// With fewer genes, as in a small panel, most of them may well differ.
-const FEWEST_GENES: usize = 20;
+/// With fewer genes, as in a small panel, more of them than are trimmed may well differ.
+const FEWEST_GENES: usize = 100;
 /// The share of a sample's ratios that is left out at each end.
 const TRIMMED: f64 = 0.3;
 /// The share of the genes, those with most reads, that is left out: their weight would decide alone.

@@ -1,11 +1,11 @@
 //! The views of an outcome, against plain counts over its rows.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
 use cellsift::analysis::explore::{
-    Explorer, Measure, MeasureRange, ResultRow, RowFilter, RowKind, RowOrder, Thresholds, Verdict, View,
-    answer,
+    Explorer, Measure, ResultRow, RowFilter, RowKind, RowOrder, Thresholds, Verdict, View, answer,
 };
 use cellsift::analysis::{Host, Outcome, Recipe, Session};
 use cellsift::methods::Method;
@@ -15,7 +15,9 @@ use cellsift::simulate::Scenario;
 use cellsift::stats::mean;
 use cellsift::study::dataset::{FileChoices, Role};
 
-const USUAL: Thresholds = Thresholds { fdr: 0.05, fold_change: 0.0 };
+mod verdicts;
+
+const USUAL: Thresholds = Thresholds { fdr: 0.05, fold_change: 0.0, difference: 0.0 };
 
 fn run(scenario: Scenario, group: &str, methods: &[Method]) -> Arc<Outcome> {
     let (mut session, progress) = (Session::new(Host::NATIVE), Progress::silent());
@@ -52,22 +54,36 @@ fn table(filter: &RowFilter) -> Vec<ResultRow> {
 }
 
 #[test]
-fn a_hit_passes_both_thresholds_and_a_missing_fold_change_does_not_hide_it() {
-    let strict = Thresholds { fdr: 0.05, fold_change: 1.0 };
+fn a_hit_passes_every_threshold() {
+    let strict = Thresholds { fdr: 0.05, fold_change: 1.0, difference: 0.0 };
     let call = |from, to, fdr| strict.call(&Estimate { fdr, ..Estimate::from_means(from, to) });
     assert_eq!(call(1.0, 2.0, 0.01), Verdict::Up);
     assert_eq!(call(4.0, 1.0, 0.01), Verdict::Down);
     assert_eq!(call(1.0, 1.9, 0.01), Verdict::None);
     assert_eq!(call(1.0, 4.0, 0.05), Verdict::None);
     assert_eq!(call(1.0, 4.0, f64::NAN), Verdict::None);
-    assert_eq!(call(1.0, -0.1, 0.01), Verdict::Down);
-    assert_eq!(strict.call(&Estimate { fdr: 0.01, ..Estimate::EMPTY }), Verdict::Changed);
+    assert_eq!(call(1.0, -0.1, 0.01), Verdict::None);
+    let overall = Estimate { fdr: 0.01, ..Estimate::EMPTY };
+    assert_eq!((strict.call(&overall), USUAL.call(&overall)), (Verdict::None, Verdict::Changed));
+    let of_betas = |to| {
+        Thresholds { difference: 0.1, ..USUAL }
+            .is_hit(&Estimate { fdr: 0.01, ..Estimate::from_means(0.01, to) })
+    };
+    assert!(of_betas(0.2) && !of_betas(0.05));
+
+    let unsized_hits =
+        view(Method::Toast).effects.estimates.iter().filter(|e| e.fdr < 0.9 && e.log2_fold_change.is_nan());
+    let strict = Thresholds { fdr: 0.9, ..strict };
+    let words = format!("no size to judge: {} rows", unsized_hits.count());
+    assert!(
+        answer(&OUTCOME, 0, Method::Toast, &strict).unwrap().sentences().any(|text| text.contains(&words))
+    );
 }
 
 #[test]
 fn the_answer_counts_what_the_rows_say() {
     let found = answer(&OUTCOME, 0, Method::Toast, &USUAL).unwrap();
-    let (effects, bulk) = (&view(Method::Toast).fit.effects, OUTCOME.comparisons[0].bulk.as_ref().unwrap());
+    let (effects, bulk) = (view(Method::Toast).effects, OUTCOME.comparisons[0].bulk.as_ref().unwrap());
     for (k, tally) in found.cell_types.iter().enumerate() {
         let moved =
             |sign: f64| effects.of_cell_type(k).filter(|e| e.fdr < 0.05 && sign * e.effect > 0.0).count();
@@ -77,12 +93,20 @@ fn the_answer_counts_what_the_rows_say() {
         effects.estimates.chunks(effects.cell_types.len()).map(|row| row.iter().any(|e| e.fdr < 0.05));
     let pairs = Vec::from_iter(inside.zip(bulk.estimates.iter().map(|e| e.fdr < 0.05)));
     let count = |wanted| pairs.iter().filter(|&&pair| pair == wanted).count();
-    let contrast = found.bulk.unwrap();
-    assert!(found.genes > 10 && contrast.bulk_only > 0);
+    let genes_of = |kind| {
+        table(&RowFilter { kind, ..RowFilter::default() })
+            .into_iter()
+            .map(|row| row.gene)
+            .collect::<HashSet<_>>()
+            .len()
+    };
+    assert!(found.genes > 10 && count((false, true)) > 0);
     assert_eq!(found.genes, count((true, true)) + count((true, false)));
-    assert_eq!((contrast.hidden, contrast.bulk_only), (count((true, false)), count((false, true))));
+    assert_eq!(
+        (genes_of(RowKind::Hidden), genes_of(RowKind::BulkOnly)),
+        (count((true, false)), count((false, true)))
+    );
     assert!(found.headline.starts_with(&format!("TOAST finds {} of ", found.genes)), "{}", found.headline);
-    assert!(found.sentences().any(|text| text.starts_with("The mix of cells shifts in case: ")));
     assert_eq!(found, Explorer::default().answer(&view(Method::Toast), &USUAL));
 }
 
@@ -129,21 +153,19 @@ fn filters_agree_with_the_answer_and_the_plots() {
         let named = toast.named_hits(k, 3, &USUAL);
         assert!(named.iter().map(|hit| hit.0).eq(hits.iter().take(3).map(|row| row.gene)));
     }
-    let bulk_only = table(&RowFilter { kind: RowKind::BulkOnly, cell_type: Some(0), ..RowFilter::default() });
-    assert_eq!(bulk_only.len(), found.bulk.unwrap().bulk_only);
-
-    let range = MeasureRange { measure: Measure::Change, low: 0.5, high: f64::INFINITY };
-    let boxed = table(&RowFilter { cell_type: Some(1), ranges: vec![range], ..RowFilter::default() });
     let drawn = explorer.ruler(&toast).column(Measure::Change, 1);
-    assert_eq!(boxed.len(), drawn.iter().filter(|&&change| change >= 0.5).count());
-    assert!(
-        boxed.iter().any(|row| row.log2_fold_change.is_nan()) && boxed.iter().all(|row| row.effect > 0.0)
-    );
+    let boxed = Vec::from_iter((0..drawn.len()).filter(|&gene| drawn[gene] >= 0.5));
+    let rows = table(&RowFilter { cell_type: Some(1), genes: Some(boxed.clone()), ..RowFilter::default() });
+    assert_eq!(rows.len(), boxed.len());
+    assert!(rows.iter().any(|row| row.log2_fold_change.is_nan()) && rows.iter().all(|row| row.effect > 0.0));
 
     let id = &OUTCOME.genes.ids[399];
     let searched =
         table(&RowFilter { search: format!("nothing, {}", id.to_uppercase()), ..RowFilter::default() });
     assert!(searched.len() == toast.cell_types().len() && searched.iter().all(|row| row.id == *id));
+    // Every id holds a 0, so the one that is named in full has to come first.
+    let searched = table(&RowFilter { search: format!("0;\"{id}\""), ..RowFilter::default() });
+    assert_eq!((searched.len(), &searched[0].id), (400 * toast.cell_types().len(), id));
 }
 
 #[test]
@@ -155,10 +177,7 @@ fn axes_follow_what_a_method_reports() {
     assert_eq!(evidence(Method::Scadie), None);
     let toast = view(Method::Toast);
     let overview = toast.overview(&explorer.ruler(&toast));
-    assert_eq!(
-        overview.histograms[0][0],
-        toast.fit.effects.of_cell_type(0).filter(|e| e.p_value < 0.05).count()
-    );
+    assert_eq!(overview.histograms[0][0], toast.effects.of_cell_type(0).filter(|e| e.p_value < 0.05).count());
 }
 
 #[test]
@@ -192,7 +211,7 @@ fn known_genes_are_read_in_any_layout_and_tallied() {
     let way = if (a.effect > 0.0) == (b.effect > 0.0) { "UP" } else { "down" };
     // The first is expected down, whatever its p-value; the second is chosen so that just one of them agrees.
     let text = format!(
-        "{}\t{}\t0.001\n{} {way}, {}; NOSUCH\n{}\n",
+        "{}\t{}\t0.001\n{} {way}, '{}'; NOSUCH\n{}\n",
         a.id,
         -a.effect.abs(),
         b.id,
