@@ -3,4 +3,4 @@
 /**
  * Why values are missing from a row, or what to bear in mind about it.
  */
-export type Status = "ok" | "ambiguous" | "mean_not_positive" | "mean_above_one" | "overall_test" | "not_converged" | "no_variance" | "singular" | "cell_type_absent" | "constant" | "low_expression" | "missing_values";
+export type Status = "ok" | "ambiguous" | "borrowed" | "mean_not_positive" | "mean_above_one" | "overall_test" | "not_converged" | "no_variance" | "singular" | "cell_type_absent" | "constant" | "low_expression" | "missing_values";

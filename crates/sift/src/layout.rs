@@ -1,11 +1,15 @@
 //! One comparison of two sides, as the columns that every gene's fit shares.
 
 use super::link::Link;
-use crate::about::MethodError;
+use super::reference::Reference;
 use crate::linalg::Matrix;
 use crate::linalg::simd::{add_scaled, dot};
-use crate::stats::{mean, variance};
-use crate::study::{CovariateRole, DataKind, Expression, Factor, Study};
+use crate::results::CellTypeSet;
+use crate::stats::{mean, quantile, variance};
+use crate::study::{CovariateRole, DataKind, Expression, Factor, Study, Values, Variable};
+
+/// A numeric phenotype counts as no further out than this many times the spread of its middle half (Tukey's fences).
+const FENCE: f64 = 1.5;
 
 pub struct Layout {
     /// The samples that are compared, by their place in the study. Everything else here is of these alone.
@@ -13,8 +17,15 @@ pub struct Layout {
     pub expression: Expression,
     pub link: Link,
     pub counts: bool,
-    /// A row for each cell type.
+    /// A row for each cell type, and a last one for the unlisted type if there is one.
     pub proportions: Matrix,
+    /// The markers of the unlisted cell type, the strongest first.
+    pub unlisted: Option<Vec<usize>>,
+    pub reference: Option<Reference>,
+    /// What a hidden factor may follow: the sheet's other columns and the depth, each as standardised columns.
+    pub records: Vec<(String, Vec<Vec<f64>>)>,
+    /// How many samples' phenotypes were drawn in to the fences.
+    pub fenced: usize,
     /// Whether the genes have been used to mend the proportions.
     pub refined: bool,
     /// Each sample's place between the reference side (0) and the tested side (1).
@@ -34,28 +45,21 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(study: &Study) -> Result<Self, MethodError> {
+    /// The samples that are compared.
+    pub fn members(study: &Study) -> Vec<usize> {
+        let inside = || (0..study.samples.len()).filter(|&sample| study.design.in_stratum(sample)).collect();
+        study.design.sides().map_or_else(inside, |sides| sides.concat())
+    }
+
+    pub fn new(study: &Study) -> Self {
         let design = &study.design;
-        let inside = |&sample: &usize| design.in_stratum(sample);
-        let samples: Vec<usize> = match design.sides() {
-            Some(sides) if sides.iter().any(|side| side.len() < 2) => {
-                return Err(MethodError::Unsuitable(format!(
-                    "Sift needs at least two samples on each side of {}; leave out the level that has one",
-                    design.label()
-                )));
-            }
-            Some(sides) => sides.concat(),
-            None => (0..study.samples.len()).filter(inside).collect(),
-        };
+        let samples = Self::members(study);
         let select = |values: &[f64]| -> Vec<f64> { samples.iter().map(|&i| values[i]).collect() };
 
-        let tested = select(&design.tested[0].values);
+        let mut tested = select(&design.tested[0].values);
+        let fenced = if design.groups.is_none() { draw_in(&mut tested) } else { 0 };
         let lowest = tested.iter().copied().fold(f64::INFINITY, f64::min);
         let span = tested.iter().map(|value| value - lowest).fold(0.0, f64::max);
-        if span == 0.0 {
-            let message = format!("{} is the same in all the samples that are compared", design.variable);
-            return Err(MethodError::Unsuitable(format!("{message}; choose another column or level")));
-        }
 
         let types = study.cell_types.len();
         let mut covariates = Vec::new();
@@ -78,11 +82,23 @@ impl Layout {
         };
         let position: Vec<f64> = tested.iter().map(|value| (value - lowest) / span).collect();
         let link = if study.kind == DataKind::Methylation { Link::Logit } else { Link::Log };
-        Ok(Self {
-            expression: study.expression.select_samples(&samples),
+        let proportions = study.proportions.select_rows(&samples).transposed();
+        let expression = study.expression.select_samples(&samples);
+        let log_depth = expression.depth().iter().map(|depth| depth.ln()).collect();
+        let recorded =
+            design.unused.iter().map(|variable| (variable.name.clone(), columns_of(variable, &samples)));
+        let mut records: Vec<_> =
+            recorded.chain([("depth".to_owned(), standardised([log_depth].into_iter()))]).collect();
+        records.retain(|(_, columns)| !columns.is_empty());
+        Self {
+            reference: study.reference.clone().map(|levels| Reference::new(levels, &proportions, link)),
+            expression,
+            records,
+            fenced,
+            unlisted: None,
             link,
             counts: study.kind == DataKind::Counts,
-            proportions: study.proportions.select_rows(&samples).transposed(),
+            proportions,
             noise_position: match link {
                 Link::Logit => vec![mean(&position); position.len()],
                 Link::Log => position.clone(),
@@ -94,7 +110,7 @@ impl Layout {
             testable: (0..types).filter(|&k| study.is_comparable(k)).collect(),
             members: samples,
             refined: false,
-        })
+        }
     }
 
     pub fn samples(&self) -> usize {
@@ -105,16 +121,70 @@ impl Layout {
         self.proportions.rows()
     }
 
+    /// The study's cell types, without the unlisted one.
+    pub fn listed(&self) -> usize {
+        self.types() - usize::from(self.unlisted.is_some())
+    }
+
+    /// None if the set says nothing: it holds every cell type, or the unlisted one.
+    pub fn as_place(&self, set: CellTypeSet) -> Option<CellTypeSet> {
+        (set.members().count() < self.listed() && !set.has(self.listed())).then_some(set)
+    }
+
+    /// Whether most genes can be taken for unchanged, to set the scale of expression. A small panel was chosen for its changes.
+    pub fn has_typical_gene(&self) -> bool {
+        const PANEL: usize = 200;
+        self.link == Link::Log && self.expression.genes() >= PANEL
+    }
+
+    /// The proportions, scaled to sum to 1 in each sample again.
+    pub fn shares(&self) -> Matrix {
+        let totals: Vec<f64> = (0..self.samples()).map(|i| self.proportions.column(i).sum()).collect();
+        Matrix::from_fn(self.types(), self.samples(), |k, i| self.proportions[(k, i)] / totals[i])
+    }
+
+    /// The mix that is typical of each side, with the covariates held.
+    pub fn mixes(&self) -> [Vec<f64>; 2] {
+        let columns = self.covariates.iter().map(|(column, _)| column.clone()).chain([self.position.clone()]);
+        let (own, centre) = (standardised(columns).pop().unwrap_or_default(), mean(&self.position));
+        let at_side =
+            |p: &[f64], side: f64| mean(p) + (side - centre) * dot(p, &own) / dot(&self.position, &own);
+        [0.0, 1.0].map(|side| self.proportions.iter_rows().map(|p| at_side(p, side).max(0.0)).collect())
+    }
+
     /// Variance components: each cell type, the whole tissue, shot noise and a constant.
     pub fn components(&self) -> usize {
         self.types() + 3
     }
 }
 
+/// Draws the values in to the fences, so that no one sample decides the slope, and counts those that moved.
+fn draw_in(values: &mut [f64]) -> usize {
+    let [low, high] = [0.25, 0.75].map(|share| quantile(&mut values.to_vec(), share));
+    // A number that is mostly one value is in effect a group.
+    let reach = if high > low { FENCE * (high - low) } else { f64::INFINITY };
+    let outside = values.iter().filter(|value| !(low - reach..=high + reach).contains(*value)).count();
+    values.iter_mut().for_each(|value| *value = value.clamp(low - reach, high + reach));
+    outside
+}
+
+/// None for a column with so many levels that it would explain anything.
+fn columns_of(variable: &Variable, samples: &[usize]) -> Vec<Vec<f64>> {
+    const MOST_LEVELS: usize = 30;
+    let select = |values: Vec<f64>| samples.iter().map(|&i| values[i]).collect();
+    match &variable.values {
+        Values::Numbers(values) => standardised([select(values.clone())].into_iter()),
+        Values::Groups(factor) if factor.levels.len() > MOST_LEVELS.min(samples.len() / 2) => Vec::new(),
+        Values::Groups(factor) => {
+            standardised((0..factor.levels.len()).map(|level| select(factor.indicator(level).collect())))
+        }
+    }
+}
+
 /// Uncorrelated columns of mean 0 and variance 1 with the span of one covariate's `terms`.
 ///
 /// A prior that treats them alike then does not depend on which level was left out.
-fn standardised(terms: impl Iterator<Item = Vec<f64>>) -> Vec<Vec<f64>> {
+pub fn standardised(terms: impl Iterator<Item = Vec<f64>>) -> Vec<Vec<f64>> {
     let mut columns: Vec<Vec<f64>> = Vec::new();
     for mut column in terms {
         let (centre, whole) = (mean(&column), variance(&column));

@@ -6,24 +6,38 @@ use std::array::from_fn;
 
 use super::link::Link;
 use super::patterns::Pattern;
-use super::priors::{Priors, Slab};
 use super::quadratic::Quadratic;
+use super::slab::Slab;
 use crate::linalg::simd::{LANES, Lanes, ln_positive};
 use crate::linalg::{Matrix, cholesky};
 
 /// The log evidence has slopes in the slab's centre, log scale and tail, and in the anchor.
 pub const SCORES: usize = 4;
+/// Degrees of freedom of the Student prior on a gene's baseline: marker genes lie far outside the rest.
+const BASELINE_DF: f64 = 3.0;
+/// The longest step, as a share of a level: it may fall to a quarter, and expression may grow four-fold.
+const LONGEST_STEP: f64 = 0.75;
+const RISE_DISCOUNT: f64 = 0.25;
+/// The last step is short unless the search for the mode gave up, and then it means nothing beyond this.
+const LONGEST_LAST_STEP: f64 = 0.2;
+/// Most modes take three steps, and a marker's about ten.
 const MOST_STEPS: usize = 25;
 /// Newton's method stops once it expects to gain less log posterior than half of this.
 const TOLERANCE: f64 = 0.05;
+
+/// Data that leave a change uncertain by more than 10 on the link's scale say nothing of it.
+pub const LEAST_INFORMATION: f64 = 0.01;
 
 /// What a gene's patterns are fitted to.
 #[derive(Clone, Copy)]
 pub struct Problem<'a> {
     pub quadratic: &'a Quadratic,
-    pub priors: &'a Priors,
-    /// The gene's own multiplier of the baseline's precision.
-    pub tightness: f64,
+    /// The baseline's prior.
+    pub centre: &'a [f64],
+    pub precision: &'a Matrix,
+    /// How many of the baseline's levels the data determine.
+    pub known_levels: f64,
+    pub anchor: f64,
     pub slab: Slab,
     pub link: Link,
 }
@@ -53,6 +67,8 @@ pub struct Modes {
     /// The Cholesky factor of the posterior precision on the link's scale.
     factor: Vec<Lanes>,
     pub likelihood: Lanes,
+    /// The multiplier of the baseline's precision, which each pattern fits for itself to give Student tails.
+    pub tightness: Lanes,
     /// Twice the log posterior that the last step was expected to gain.
     gain: Lanes,
 }
@@ -81,6 +97,7 @@ impl Modes {
             factor: square,
             likelihood: Lanes::ZERO,
             gain: Lanes::ZERO,
+            tightness: Lanes::ONE,
         }
     }
 
@@ -126,11 +143,10 @@ impl Modes {
                 self.order[place][lane] = k;
             }
         }
-        let baseline = &problem.priors.baseline;
         for (place, &order) in self.order.iter().enumerate() {
             let sides: [[f64; 2]; LANES] = from_fn(|lane| start(lane, order[lane]));
             self.levels[place] = Lanes::from(sides.map(|side| side[0]));
-            self.prior_mean[place] = Lanes::from(order.map(|k| baseline.mean[k]));
+            self.prior_mean[place] = Lanes::from(order.map(|k| problem.centre[k]));
             if place < changed {
                 self.levels[types + place] = Lanes::from(sides.map(|side| side[1]));
                 self.signs[place] = Lanes::from(from_fn(|lane| patterns[lane].sign(order[lane])));
@@ -141,8 +157,8 @@ impl Modes {
             }
         }
         let columns = &self.columns[..types + changed];
-        gather_square(&problem.quadratic.gram, columns, 1.0, &mut self.gram);
-        gather_square(&baseline.precision, &self.order, problem.tightness, &mut self.precision);
+        gather_square(&problem.quadratic.gram, columns, &mut self.gram);
+        gather_square(problem.precision, &self.order, &mut self.precision);
         for (linear, columns) in self.linear.iter_mut().zip(columns) {
             *linear = Lanes::from(columns.map(|column| problem.quadratic.linear[column]));
         }
@@ -151,7 +167,7 @@ impl Modes {
     /// Puts the log posterior's gradient in `step` and its curvature in `factor`.
     fn linearise(&mut self, problem: Problem) {
         let (types, changed, size) = (self.types, self.changed, self.size());
-        let (link, anchor) = (problem.link, problem.priors.anchor);
+        let (link, anchor) = (problem.link, problem.anchor);
         for i in 0..size {
             self.slopes[i] = link.slope(self.levels[i]);
             self.linked[i] = ln_positive(link.odds(self.levels[i]));
@@ -163,6 +179,10 @@ impl Modes {
         for (pull, row) in self.pull.iter_mut().zip(self.precision.chunks_exact(types).take(types)) {
             *pull = inner(row, &self.offsets);
         }
+        let tightness =
+            (BASELINE_DF + problem.known_levels) / (inner(&self.pull[..types], &self.offsets) + BASELINE_DF);
+        self.pull[..types].iter_mut().for_each(|pull| *pull *= tightness);
+        self.tightness = tightness;
 
         let mut likelihood = Lanes::splat(-problem.quadratic.constant);
         for i in 0..size {
@@ -183,6 +203,7 @@ impl Modes {
                 *entry = gram * other * slope;
             }
             let mut add = |from: usize, precision: &[Lanes], share: f64| {
+                let share = tightness * share;
                 row.iter_mut().skip(from).zip(precision).for_each(|(entry, &value)| *entry += value * share);
             };
             add(0, &precision[..changed], share * (1.0 - anchor));
@@ -212,10 +233,10 @@ impl Modes {
     /// Steps in the levels themselves, where the likelihood's narrow ridges are straight.
     fn advance(&mut self, link: Link) {
         let size = self.size();
-        let rise = if link == Link::Log { 0.25 } else { 1.0 };
+        let rise = if link == Link::Log { RISE_DISCOUNT } else { 1.0 };
         let longest =
-            self.step[..size].iter().fold(Lanes::splat(0.75), |most, &s| most.max(-s).max(s * rise));
-        let length = 0.75 / longest;
+            self.step[..size].iter().fold(Lanes::splat(LONGEST_STEP), |most, &s| most.max(-s).max(s * rise));
+        let length = LONGEST_STEP / longest;
         for ((level, &slope), &step) in self.levels.iter_mut().zip(&self.slopes).zip(&self.step[..size]) {
             *level += slope * step * length;
         }
@@ -224,6 +245,8 @@ impl Modes {
     /// Under the normal priors that stand in for the slab at the mode.
     fn laplace(&self, problem: Problem) -> Lanes {
         let mut penalty = inner(&self.pull[..self.types], &self.offsets);
+        penalty +=
+            self.tightness * BASELINE_DF - ln_positive(self.tightness) * (BASELINE_DF + self.types as f64);
         for k in 0..self.changed {
             let distance = self.change(k) - self.centres[k];
             penalty += problem.slab.precision(distance) * distance * distance;
@@ -255,6 +278,18 @@ impl Modes {
         inner(work, work) * 0.5
     }
 
+    /// The posterior variance, in the first lane, of a function with these slopes in the levels on both sides.
+    /// Every cell type must have changed.
+    pub fn variance_of(&mut self, slopes: impl Iterator<Item = f64>) -> f64 {
+        self.work
+            .iter_mut()
+            .zip(slopes)
+            .zip(&self.slopes)
+            .for_each(|((work, slope), &own)| *work = own * slope);
+        cholesky::solve_lower(&self.factor, &mut self.work);
+        inner(&self.work, &self.work).as_array()[0]
+    }
+
     /// Writes the first lane's Cholesky factor.
     pub fn read_factor(&self, out: &mut [f64]) {
         out.iter_mut().zip(&self.factor).for_each(|(out, entry)| *out = entry.as_array()[0]);
@@ -269,9 +304,9 @@ impl Modes {
             if place < self.changed {
                 let values = self.restore_slab(problem.slab, place, &mut weight);
                 for (lane, k) in order.into_iter().enumerate() {
-                    let [size, variance, information, effect_variance] =
+                    let [size, variance, own_size, information, effect_variance] =
                         values.map(|value| value.as_array()[lane]);
-                    visit(lane, k, Change::Fitted { size, variance, information, effect_variance });
+                    visit(lane, k, Change::Fitted { size, variance, own_size, information, effect_variance });
                 }
                 continue;
             }
@@ -296,20 +331,21 @@ impl Modes {
     }
 
     /// Swaps one change's stand-in prior for the slab. Returns the fields of [`Change::Fitted`].
-    fn restore_slab(&mut self, slab: Slab, place: usize, weight: &mut Weight) -> [Lanes; 4] {
+    fn restore_slab(&mut self, slab: Slab, place: usize, weight: &mut Weight) -> [Lanes; 5] {
         let (tested, centre) = (self.types + place, self.centres[place]);
         let (distance, variance) = (self.change(place) - centre, self.variance(place, [Lanes::ONE; 2]));
         let information = (1.0 / variance - slab.precision(distance)).max(Lanes::ZERO);
-        // The last step is short unless the search for the mode gave up, and then it means nothing.
-        let last_step =
-            (self.step[tested] - self.step[place]).fast_max(Lanes::splat(-0.2)).fast_min(Lanes::splat(0.2));
+        let last_step = (self.step[tested] - self.step[place])
+            .fast_max(Lanes::splat(-LONGEST_LAST_STEP))
+            .fast_min(Lanes::splat(LONGEST_LAST_STEP));
         let pull = (distance + last_step) / variance;
         let tilted = slab.tilt(pull * self.signs[place], information);
         weight.occam += tilted.log_evidence - (pull * pull * variance + variance.ln()) * 0.5;
         weight.scores.iter_mut().zip(tilted.scores).for_each(|(sum, score)| *sum += score);
         weight.scores[3] -= self.change(place) * self.pull[place];
         let effect_variance = self.variance(place, [self.slopes[place], self.slopes[tested]]);
-        [centre + tilted.mean * self.signs[place], tilted.variance, information, effect_variance]
+        let own_size = centre + pull / information.max(Lanes::splat(LEAST_INFORMATION));
+        [centre + tilted.mean * self.signs[place], tilted.variance, own_size, information, effect_variance]
     }
 
     /// The posterior variance of a changed type's weighted difference between sides.
@@ -331,8 +367,8 @@ pub struct Weight {
 /// One cell type's change under one pattern, on the link's scale.
 #[derive(Clone, Copy, Debug)]
 pub enum Change {
-    /// `information` is the data's about the size, and `effect_variance` is that of the difference in level.
-    Fitted { size: f64, variance: f64, information: f64, effect_variance: f64 },
+    /// `own_size` and `information` are the data's alone, and `effect_variance` is that of the difference in level.
+    Fitted { size: f64, variance: f64, own_size: f64, information: f64, effect_variance: f64 },
     /// Held at zero: the score test of letting it go.
     Held { score: f64, information: f64 },
 }
@@ -342,13 +378,13 @@ fn inner(a: &[Lanes], b: &[Lanes]) -> Lanes {
     a.iter().zip(b).fold(Lanes::ZERO, |sum, (&a, &b)| sum + a * b)
 }
 
-/// Each lane's own rows and columns of a symmetric matrix, times `scale`.
-fn gather_square(matrix: &Matrix, chosen: &[[usize; LANES]], scale: f64, out: &mut [Lanes]) {
+/// Each lane's own rows and columns of a symmetric matrix.
+fn gather_square(matrix: &Matrix, chosen: &[[usize; LANES]], out: &mut [Lanes]) {
     let size = chosen.len();
     for (i, rows) in chosen.iter().enumerate() {
         let rows = rows.map(|row| matrix.row(row));
         for (j, columns) in chosen[..=i].iter().enumerate() {
-            let entry = Lanes::from(from_fn(|lane| rows[lane][columns[lane]])) * scale;
+            let entry = Lanes::from(from_fn(|lane| rows[lane][columns[lane]]));
             (out[i * size + j], out[j * size + i]) = (entry, entry);
         }
     }

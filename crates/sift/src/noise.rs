@@ -7,12 +7,22 @@ use crate::linalg::{Matrix, cholesky, combine_rows, row_products};
 
 /// A residual beyond this many standard deviations loses weight.
 const OUTLIER: f64 = 3.0;
+/// Skewed noise reaches further before it is an outlier, by this many times its coefficient of variation.
+const SKEW_REACH: f64 = 2.0;
+/// The first rescaling shrinks the noise to no less than this, as the first fit flatters it.
+const LEAST_RESCALE: f64 = 0.3;
+/// The longest step down of a log size. Further, and the component could never come back.
+const LONGEST_FALL: f64 = 2.0;
+/// Degrees of freedom are held where Student's distribution has a variance, and is not yet normal to rounding.
+const DF_RANGE: (f64, f64) = (2.0, 1e4);
 
 pub struct Noise {
     /// Each component's variance in each sample, for a size of 1.
     pub shapes: Matrix,
     /// The variance that needs no estimate: Poisson noise, or a floor.
     pub known: Vec<f64>,
+    /// The samples with no value, whose known variance is vast.
+    pub missing: Vec<usize>,
     /// The components' sizes.
     pub sizes: Vec<f64>,
     pub variance: Vec<f64>,
@@ -38,6 +48,7 @@ impl Noise {
         Self {
             shapes: Matrix::zeros(components, layout.samples()),
             known: by_sample.clone(),
+            missing: Vec::with_capacity(layout.samples()),
             sizes: vec![0.0; components],
             variance: by_sample.clone(),
             leverage: by_sample.clone(),
@@ -72,23 +83,24 @@ impl Noise {
         for i in 0..n {
             let weight = 1.0 / variance[i];
             let ratio = residuals[i] * residuals[i] * weight;
-            // Skewed noise reaches further before it is an outlier.
-            let limit = OUTLIER + 2.0 * skew[i] * variance[i].sqrt();
+            let limit = OUTLIER + SKEW_REACH * skew[i] * variance[i].sqrt();
             let kept = if ratio < limit * limit { ratio } else { limit * limit };
             ratios[i] = kept + leverage[i];
             weights[i] = weight * (kept + 1e-300) / (ratio + 1e-300);
         }
+        self.missing.iter().for_each(|&i| ratios[i] = 1.0);
     }
 
     /// Scales all components alike to the size of the residuals: a start for [`Self::improve`].
     pub fn rescale(&mut self, log_sizes: &mut [f64], residuals: &[f64]) {
-        let (mut excess, mut unknown) = (0.0, 0.0);
+        let (mut excess, mut unknown) = (self.missing.len() as f64, 0.0);
         for (i, residual) in residuals.iter().enumerate() {
             let weight = 1.0 / self.variance[i];
             excess += residual * residual * weight + self.leverage[i] - 1.0;
             unknown += (1.0 - self.known[i] * weight).max(0.0) * (1.0 - self.leverage[i]);
         }
-        let shift = (1.0 + excess / (unknown + 0.5 * (residuals.len() as f64).sqrt())).max(0.3).ln();
+        let shift =
+            (1.0 + excess / (unknown + 0.5 * (residuals.len() as f64).sqrt())).max(LEAST_RESCALE).ln();
         log_sizes.iter_mut().for_each(|log| *log += shift);
     }
 
@@ -135,7 +147,7 @@ impl Noise {
         cholesky::solve_upper(&self.factor, &mut self.step);
         (0..components).for_each(|j| self.target[j] = log_sizes[j] + self.step[j]);
         // A step on a logarithm overshoots upwards.
-        let ease = |step: f64| if step > 0.0 { step.ln_1p() } else { step.max(-2.0) };
+        let ease = |step: f64| if step > 0.0 { step.ln_1p() } else { step.max(-LONGEST_FALL) };
         log_sizes.iter_mut().zip(&self.step).for_each(|(log, &step)| *log += ease(step));
         length
     }
@@ -151,7 +163,7 @@ impl Noise {
         row_products(work, self.shapes.values(), n, &mut self.step);
         self.step.iter_mut().zip(&self.sizes).for_each(|(share, size)| *share *= size / total);
         cholesky::solve_lower(&self.factor, &mut self.step);
-        (2.0 / dot(&self.step, &self.step)).clamp(2.0, 1e4)
+        (2.0 / dot(&self.step, &self.step)).clamp(DF_RANGE.0, DF_RANGE.1)
     }
 }
 

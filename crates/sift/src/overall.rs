@@ -2,6 +2,7 @@
 
 use super::{Options, compare};
 use crate::about::MethodError;
+use crate::notice::Notice;
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate, Status};
 use crate::study::{Groups, Study, Term};
@@ -32,6 +33,10 @@ pub fn test(
         study.design.tested = vec![term];
         study.design.groups = Some(Groups { reference, tested: Some(tested), ..groups.clone() });
         let found = compare(&study, options, &progress.part(1.0 / pairs.len() as f64))?;
+        for Notice { level, text } in &found.notices {
+            let text = format!("{}: {text}", study.design.label());
+            effects.notices.push(Notice { level: *level, text });
+        }
         for (i, estimate) in found.estimates.iter().enumerate() {
             p_values[i * pairs.len() + pair] = estimate.p_value;
             effects.estimates[i].status = estimate.status;

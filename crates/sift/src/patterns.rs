@@ -1,5 +1,12 @@
 //! Which cell types a gene changes in, which way, and how common each such pattern is.
 
+/// At the start, the share of unchanged genes, and that of genes with one change. More changes are rarer by their square.
+const START: (f64, f64) = (0.8, 0.12);
+/// This fraction of a gene keeps every size and every cell type possible.
+const IMAGINED: f64 = 0.5;
+/// One step may tilt the log odds of a size by this much.
+const LARGEST_TILT: f64 = 2.0;
+
 /// Sets of cell types, as bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pattern {
@@ -55,13 +62,15 @@ pub struct PatternPrior {
 
 /// Imagined unchanged genes, which settle doubt in favour of no change.
 pub fn extra_unchanged(genes: usize) -> f64 {
-    5.0 + 0.01 * genes as f64
+    const FEWEST: f64 = 5.0;
+    const SHARE: f64 = 0.01;
+    FEWEST + SHARE * genes as f64
 }
 
 impl PatternPrior {
     pub fn new(types: usize, testable: &[usize]) -> Self {
         let sizes =
-            (0..=testable.len()).map(|size| if size == 0 { 0.8 } else { 0.12 / (size * size) as f64 });
+            (0..=testable.len()).map(|size| if size == 0 { START.0 } else { START.1 / (size * size) as f64 });
         let rates = (0..types).map(|k| f64::from(testable.contains(&k))).collect();
         let mut prior = Self { sizes: sizes.collect(), rates, one_way: 0.5, factors: Vec::new() };
         prior.tabulate();
@@ -86,7 +95,9 @@ impl PatternPrior {
     /// Adds to the log odds of a pattern `any` if it has a change, and `each` for every change in it.
     pub fn tilt(&mut self, any: f64, each: f64) {
         let changed = self.sizes.iter_mut().zip(0..).skip(1);
-        changed.for_each(|(share, size)| *share *= (any + (each * f64::from(size)).clamp(-2.0, 2.0)).exp());
+        changed.for_each(|(share, size)| {
+            *share *= (any + (each * f64::from(size)).clamp(-LARGEST_TILT, LARGEST_TILT)).exp()
+        });
         self.tabulate();
     }
 
@@ -94,8 +105,8 @@ impl PatternPrior {
     pub fn learn<'a>(&mut self, genes: impl Iterator<Item = &'a [(Pattern, f64)]> + Clone, steps: usize) {
         let (mut weights, extra) = (Vec::new(), extra_unchanged(genes.clone().count()));
         for _ in 0..steps {
-            // A fraction of a gene keeps every pattern possible.
-            let mut sizes: Vec<f64> = (0..self.sizes.len()).map(|size| 0.5 / (size * size) as f64).collect();
+            let mut sizes: Vec<f64> =
+                (0..self.sizes.len()).map(|size| IMAGINED / (size * size) as f64).collect();
             sizes[0] = extra;
             let (mut changes, mut one_way) = (vec![0.0; self.rates.len()], vec![0.0; sizes.len()]);
             let mut genes_of_size = vec![0.0; sizes.len()];
@@ -129,7 +140,7 @@ impl PatternPrior {
             let others = symmetric_sums((0..changes.len()).filter(|&j| j != k).map(|j| self.rates[j]));
             let expected = |size: usize| genes_of_size[size] * others[size - 1] / all[size];
             let exposure: f64 = (1..genes_of_size.len()).map(expected).sum();
-            if rate > 0.0 { (changes[k] + 0.5) / (exposure + 0.5) } else { 0.0 }
+            if rate > 0.0 { (changes[k] + IMAGINED) / (exposure + IMAGINED) } else { 0.0 }
         };
         let rates: Vec<f64> = self.rates.iter().enumerate().map(rate).collect();
         let typical = rates.iter().sum::<f64>() / (self.sizes.len() - 1) as f64;

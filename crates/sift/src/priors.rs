@@ -2,13 +2,27 @@
 
 use super::layout::Layout;
 use super::patterns::PatternPrior;
-use crate::linalg::simd::{Lanes, Real, exp_bounded, ln_positive};
+use super::slab::Slab;
 use crate::linalg::{Matrix, cholesky};
+
+/// At the start, the variance of a gene's log level between cell types: about a two-fold difference.
+const CONTRAST_VARIANCE: f64 = 0.7;
+/// The same about a reference's levels, and the share of its contrasts that is believed.
+const REFERENCE_VARIANCE: f64 = 0.3;
+const REFERENCE_TRUST: f64 = 0.9;
+/// Keeps the start proper when all genes have one level.
+const LEAST_LEVEL_VARIANCE: f64 = 0.1;
+/// At the start, the log variances of each cell type (a spread of 20%), and of the tissue, shot noise and the
+/// constant, which must earn their place.
+const TYPE_NOISE: f64 = -3.0;
+const OTHER_NOISE: [f64; 3] = [-5.5, -5.5, -7.0];
+/// At the start, subjects hold anything from none to all of the variance.
+const SUBJECT_SHARE: (f64, f64) = (0.5, 0.05);
 
 #[derive(Clone, Debug)]
 pub struct Priors {
-    /// Of a gene's level in each cell type, on the link's scale.
-    pub baseline: Normal,
+    /// For genes that the reference lacks, and for those that it has.
+    pub baselines: [Baseline; 2],
     /// Where the baseline lies between the reference side (0) and the tested side (1).
     pub anchor: f64,
     pub slab: Slab,
@@ -20,14 +34,40 @@ pub struct Priors {
     pub typical_level: f64,
     /// Each sample's variance relative to that of a typical sample.
     pub sample_noise: Vec<f64>,
-    /// Hidden factors in rows.
-    pub factors: Matrix,
-    /// The variance of each factor's loadings, relative to a gene's noise.
-    pub factor_variance: Vec<f64>,
+    pub factors: Factors,
     /// For each cell type, how much more its test varies in unchanged genes than the model says.
     pub inflation: Vec<f64>,
+    /// The most inflation that chance explains.
+    pub chance_inflation: f64,
     /// The mean and variance over genes of the share of biological variance that lies between subjects.
     pub subject_share: (f64, f64),
+}
+
+/// A gene's level in each cell type, on the link's scale: `spread`, plus `trust` times the reference's contrasts.
+#[derive(Clone, Debug)]
+pub struct Baseline {
+    pub spread: Normal,
+    pub trust: f64,
+}
+
+/// Whatever moves many genes together, and is neither the given mix nor a covariate.
+#[derive(Clone, Debug, Default)]
+pub struct Factors {
+    /// What is adjusted for, a row for each factor. Its part within the groups has length 1.
+    pub scores: Matrix,
+    /// The variance of each factor's loadings, relative to a gene's noise.
+    pub variances: Vec<f64>,
+    /// The share of each factor's difference between the sides that is kept as a finding. That share of its chance
+    /// imbalance stays in the data too.
+    pub kept: Vec<f64>,
+    /// The residual degrees of freedom over which a factor's length is spread.
+    pub df: f64,
+}
+
+impl Factors {
+    pub fn count(&self) -> usize {
+        self.variances.len()
+    }
 }
 
 impl Priors {
@@ -37,20 +77,13 @@ impl Priors {
         let exchangeable = |size, shared: f64, own: f64| {
             Matrix::from_fn(size, size, |i, j| shared + if i == j { own } else { 0.0 })
         };
-        // Biological noise starts mostly in the cell types.
-        let noise = (0..components)
-            .map(|j| {
-                if j < types {
-                    -3.0
-                } else if j < types + 2 {
-                    -5.5
-                } else {
-                    -7.0
-                }
-            })
-            .collect();
+        let baseline = |(own, trust)| {
+            let covariance = exchangeable(types, level_variance + LEAST_LEVEL_VARIANCE, own);
+            Baseline { spread: Normal::new(vec![level; types], covariance), trust }
+        };
+        let noise = std::iter::repeat_n(TYPE_NOISE, types).chain(OTHER_NOISE).collect();
         Self {
-            baseline: Normal::new(vec![level; types], exchangeable(types, level_variance + 0.1, 0.7)),
+            baselines: [(CONTRAST_VARIANCE, 0.0), (REFERENCE_VARIANCE, REFERENCE_TRUST)].map(baseline),
             anchor: 0.5,
             slab: Slab::START,
             patterns: PatternPrior::new(types, &layout.testable),
@@ -58,87 +91,15 @@ impl Priors {
             noise_trend: vec![0.0; components],
             typical_level: level,
             sample_noise: vec![1.0; layout.samples()],
-            factors: Matrix::zeros(0, layout.samples()),
-            factor_variance: Vec::new(),
+            factors: Factors::default(),
             inflation: vec![1.0; types],
-            subject_share: (0.5, 0.05),
+            chance_inflation: 1.0,
+            subject_share: SUBJECT_SHARE,
         }
     }
 
     pub fn noise_mean(&self, component: usize, level: f64) -> f64 {
         self.noise.mean[component] + self.noise_trend[component] * (level - self.typical_level)
-    }
-}
-
-/// The size of a change on the link's scale is `centre` plus a mixture of three normal variables: one of `scale`,
-/// and two wider ones that lie further from zero.
-#[derive(Clone, Copy, Debug)]
-pub struct Slab {
-    pub centre: f64,
-    pub scale: f64,
-    /// The share of changes in the two wider parts.
-    pub tail: f64,
-}
-
-/// The posterior of one change's distance from the slab's centre.
-pub struct Tilted {
-    /// The log of the marginal likelihood, relative to that of a distance of zero.
-    pub log_evidence: Lanes,
-    pub mean: Lanes,
-    pub variance: Lanes,
-    /// The slopes of `log_evidence` in the slab's centre, its log scale and the log odds of its tail.
-    pub scores: [Lanes; 3],
-}
-
-impl Slab {
-    pub const START: Self = Self { centre: 0.6, scale: 0.35, tail: 0.12 };
-
-    /// Modes are found under a Student prior, which is near the mixture and has no bumps. This is the
-    /// precision of the normal prior that pulls as hard as it does at `distance` from the centre.
-    #[inline(always)]
-    pub fn precision<T: Real>(self, distance: T) -> T {
-        const DF: f64 = 4.0;
-        T::from(DF + 1.0) / (distance * distance + T::from((DF + 1.0) * self.scale * self.scale))
-    }
-
-    /// Combines the mixture with the log likelihood `pull × distance - information × distance² / 2`, where the
-    /// distance is counted away from zero.
-    pub fn tilt(self, pull: Lanes, information: Lanes) -> Tilted {
-        let own = self.scale * self.scale;
-        // Each part's weight, its mean, its variance that grows with the scale, and its fixed variance.
-        let parts = [
-            (1.0 - self.tail, 0.0, own, 0.0),
-            (5.0 / 6.0 * self.tail, 1.5 * self.scale, 4.0 * own, 0.0),
-            (self.tail / 6.0, 3.0 * self.scale, 5.0 * own, 1.5),
-        ];
-        let posteriors = parts.map(|(_, shift, scaled, fixed)| {
-            let precision = 1.0 / (scaled + fixed);
-            let (variance, pull) = (1.0 / (information + precision), pull + shift * precision);
-            (pull * variance, variance, (pull * pull * variance - shift * shift * precision) * 0.5)
-        });
-        let highest = posteriors[0].2.fast_max(posteriors[1].2).fast_max(posteriors[2].2);
-        let [mut total, mut mean, mut square, mut by_centre, mut by_scale, mut by_tail] = [Lanes::ZERO; 6];
-        for (j, (weight, shift, scaled, fixed)) in parts.into_iter().enumerate() {
-            let (precision, (centre, variance, exponent)) = (1.0 / (scaled + fixed), posteriors[j]);
-            let weight = exp_bounded(exponent - highest) * weight * (variance * precision).sqrt();
-            let offset = centre - shift;
-            total += weight;
-            mean += weight * centre;
-            square += weight * (centre * centre + variance);
-            by_centre += weight * offset * precision;
-            by_scale += weight
-                * (((offset * offset + variance) * precision - 1.0) * scaled + offset * shift)
-                * precision;
-            by_tail += weight * (f64::from(j > 0) - self.tail);
-        }
-        let [mean, square, by_centre, by_scale, by_tail] =
-            [mean, square, by_centre, by_scale, by_tail].map(|sum| sum / total);
-        Tilted {
-            log_evidence: ln_positive(total) + highest,
-            mean,
-            variance: square - mean * mean,
-            scores: [by_centre, by_scale, by_tail],
-        }
     }
 }
 

@@ -5,13 +5,37 @@ use std::f64::consts::LN_2;
 use super::layout::Layout;
 use super::link::Link;
 use super::lobes::Lobes;
-use super::mode::Change;
+use super::mode::{Change, LEAST_INFORMATION};
 use super::patterns::extra_unchanged;
 use super::priors::Priors;
 use super::search::Search;
+use crate::linalg::simd::add_scaled;
 use crate::results::{Estimate, Status};
 use crate::stats::mean;
 use crate::stats::tails::normal_upper;
+
+/// A pattern with this share of the likeliest one's weight is not worth a tail probability.
+const NEGLIGIBLE: f64 = 1e-6;
+/// The likelihood is normal in the lower level, so it falls off slowly towards larger folds: a log-normal variable's
+/// skewness is this many times its spread.
+const SKEWNESS: f64 = 3.0;
+/// An interval holds zero unless the false sign rate is under this.
+const INTERVAL_TAIL: f64 = 0.05;
+pub const NORMAL_95: f64 = 1.96;
+/// Two cell types are ambiguous if each has at least the first chance of a change, and together the second.
+const AMBIGUOUS: (f64, f64) = (0.2, 0.9);
+/// The share of changed genes is found by this many halvings of its logarithm's range, under a prior that keeps it
+/// off zero by a tenth of a gene.
+const HALVINGS: usize = 40;
+const LEAST_LOG_SHARE: f64 = -25.0;
+const IMAGINED_CHANGES: f64 = 0.1;
+/// Bayes factors are held where they cannot overflow.
+const LARGEST_LOG: f64 = 600.0;
+
+/// How much a variance must grow for the normal 95% interval to be Student's.
+pub fn student_widening(df: f64) -> f64 {
+    1.0 + 2.5 / df
+}
 
 /// One cell type's posterior, given that the gene changes somewhere.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,6 +54,8 @@ pub struct Posterior {
     /// 95% intervals of the change and of the difference in level, given that this type changes.
     change_interval: [f64; 2],
     effect_interval: [f64; 2],
+    /// The change by this type's own data, with no prior on it, and its standard error.
+    unshrunk: [f32; 2],
     statistic: f64,
     p_value: f64,
     /// The type that changes most often when this one does not, and the chance of that.
@@ -62,15 +88,16 @@ pub fn summarise(
 /// Turns all genes' log Bayes factors into their chances of no change, with the share of changed genes
 /// that fits them best.
 pub fn chances_of_no_change(log_factors: &[f64]) -> (Vec<f64>, f64) {
-    let factors: Vec<f64> = log_factors.iter().map(|log| log.clamp(-600.0, 600.0).exp()).collect();
+    let factors: Vec<f64> =
+        log_factors.iter().map(|log| log.clamp(-LARGEST_LOG, LARGEST_LOG).exp()).collect();
     let tested = || factors.iter().filter(|factor| !factor.is_nan());
     let extra = extra_unchanged(tested().count());
     let slope = |share: f64| {
         let genes: f64 = tested().map(|factor| (factor - 1.0) / (1.0 + share * (factor - 1.0))).sum();
-        genes - extra / (1.0 - share) + 0.1 / share
+        genes - extra / (1.0 - share) + IMAGINED_CHANGES / share
     };
-    let (mut low, mut high) = (-25.0, 0.0);
-    for _ in 0..40 {
+    let (mut low, mut high) = (LEAST_LOG_SHARE, 0.0);
+    for _ in 0..HALVINGS {
         let middle: f64 = 0.5 * (low + high);
         if slope(middle.exp()) > 0.0 { low = middle } else { high = middle }
     }
@@ -78,12 +105,23 @@ pub fn chances_of_no_change(log_factors: &[f64]) -> (Vec<f64>, f64) {
     (factors.iter().map(|factor| (1.0 - share) / (1.0 + share * (factor - 1.0))).collect(), share)
 }
 
+/// The names and meanings of the columns that Sift adds to each row.
+pub const COLUMNS: [(&str, &str); 7] = [
+    ("log2_fold_change_lower", "The lower end of the 95% interval of the log2 fold change."),
+    ("log2_fold_change_upper", "The upper end of the 95% interval of the log2 fold change."),
+    ("false_sign_rate", "The chance that the gene does not change this way in this cell type."),
+    ("ambiguous_with", "The cell type that may have changed instead."),
+    ("unshrunk_log2_fold_change", "The log2 fold change with no prior on it, for plots and meta-analysis."),
+    ("unshrunk_log2_fold_change_lower", "The lower end of the unshrunk estimate's 95% interval."),
+    ("unshrunk_log2_fold_change_upper", "The upper end of the unshrunk estimate's 95% interval."),
+];
+pub const FALSE_SIGN_RATE: usize = 2;
+
 /// One cell type's reported values.
 pub struct Row {
     pub estimate: Estimate,
-    pub fold_interval: [f64; 2],
-    pub false_sign_rate: f64,
-    pub ambiguous_with: f64,
+    /// The values of [`COLUMNS`].
+    pub extras: [f64; COLUMNS.len()],
 }
 
 impl Posterior {
@@ -92,25 +130,32 @@ impl Posterior {
         let (candidates, types, link) = (&search.candidates, layout.types(), layout.link);
         let (mut change, mut effect) = (Lobes::default(), Lobes::default());
         let (mut rises, mut falls, mut still, mut rivals) = (0.0, 0.0, 0.0, [0.0; 32]);
-        let mut middle = 0.0;
-        // Far unlikelier patterns are not worth a tail probability.
+        let (mut middle, mut own) = (0.0, [0.0; 3]);
         let changed = candidates.iter().zip(weights).filter(|(candidate, _)| candidate.pattern.has(k));
-        let least = 1e-6 * changed.fold(0.0, |most, (_, weight)| weight.max(most));
+        let least = NEGLIGIBLE * changed.fold(0.0, |most, (_, weight)| weight.max(most));
         for (index, &weight) in weights.iter().enumerate().skip(1).filter(|&(_, &weight)| weight > 0.0) {
             let (low, high) = (search.levels(index)[k], search.levels(index)[types + k]);
             middle += weight * link.halfway(low, high);
             match search.changes(index)[k] {
-                Change::Fitted { size, variance, information, effect_variance } if weight > least => {
+                Change::Fitted { size, variance, own_size, information, effect_variance }
+                    if weight > least =>
+                {
                     let wrong = normal_upper(size.abs() / variance.sqrt());
                     rises += weight * if size > 0.0 { 1.0 - wrong } else { wrong };
                     falls += weight * if size > 0.0 { wrong } else { 1.0 - wrong };
                     // The data's share of the precision is as doubtful as the noise that it rests on.
                     let share = (information * variance).min(1.0);
-                    let widen = 1.0 + share * (priors.inflation[k] * (1.0 + 2.5 / search.df[k]) - 1.0);
-                    // The likelihood is normal in the lower level, so it falls off slowly towards larger folds.
-                    let lean =
-                        if link == Link::Log { (3.0 * share * variance).min(variance.sqrt()) } else { 0.0 };
+                    let widen =
+                        1.0 + share * (priors.inflation[k] * student_widening(search.evidence.df[k]) - 1.0);
+                    let lean = if link == Link::Log {
+                        (SKEWNESS * share * variance).min(variance.sqrt())
+                    } else {
+                        0.0
+                    };
                     change.add(weight, size, variance * widen, lean.copysign(size));
+                    let error = priors.inflation[k] * student_widening(search.evidence.df[k])
+                        / information.max(LEAST_INFORMATION);
+                    add_scaled(&mut own, weight, &[1.0, own_size, own_size * own_size + error]);
                     effect.add(weight, high - low, effect_variance * widen, 0.0);
                 }
                 Change::Fitted { .. } => {}
@@ -120,7 +165,7 @@ impl Posterior {
                 }
             }
         }
-        let rival = (0..types).max_by(|&a, &b| rivals[a].total_cmp(&rivals[b])).unwrap_or(0);
+        let rival = (0..layout.listed()).max_by(|&a, &b| rivals[a].total_cmp(&rivals[b])).unwrap_or(0);
         let (statistic, p_value) = search.test(k, priors.inflation[k]);
         Self {
             rises: rises as f32,
@@ -132,10 +177,17 @@ impl Posterior {
             squared_effect: effect.mean_square(),
             change_interval: change.interval(),
             effect_interval: effect.interval(),
+            unshrunk: [own[1] / own[0], (own[2] / own[0] - (own[1] / own[0]).powi(2)).sqrt()]
+                .map(|value| value as f32),
             statistic,
             p_value,
             rival: (rival as u8, rivals[rival] as f32),
         }
+    }
+
+    /// The chance of a rise, or of a fall.
+    pub fn chance_of(&self, rise: bool) -> f64 {
+        f64::from(if rise { self.rises } else { self.falls })
     }
 
     /// `none` is the chance that the gene changes nowhere.
@@ -155,13 +207,13 @@ impl Posterior {
 
         // The interval holds the change if there is one, and zero too unless a change is all but sure.
         let cover = |[lower, upper]: [f64; 2], point: f64| {
-            let zero = if false_sign_rate > 0.05 { 0.0 } else { point };
+            let zero = if false_sign_rate > INTERVAL_TAIL { 0.0 } else { point };
             [lower.min(point).min(zero), upper.max(point).max(zero)]
         };
         let [lower, upper] = cover(self.effect_interval.map(|end| end / span), effect);
         let (here, (rival, there)) = (some * f64::from(self.rises.max(self.falls)), self.rival);
         let there = some * f64::from(there);
-        let ambiguous = here.min(there) >= 0.2 && here + there >= 0.9;
+        let ambiguous = here.min(there) >= AMBIGUOUS.0 && here + there >= AMBIGUOUS.1;
         let estimate = Estimate {
             effect,
             standard_error: (some * self.squared_effect - (high - low).powi(2)).max(0.0).sqrt() / span,
@@ -175,11 +227,10 @@ impl Posterior {
             fdr: f64::NAN,
             status: if ambiguous { Status::Ambiguous } else { Status::Ok },
         };
-        Row {
-            estimate,
-            fold_interval: cover(self.change_interval, change).map(fold),
-            false_sign_rate,
-            ambiguous_with: if ambiguous { f64::from(rival) } else { f64::NAN },
-        }
+        let [lower, upper] = cover(self.change_interval, change).map(fold);
+        let [own, error] = self.unshrunk.map(f64::from);
+        let [own, own_lower, own_upper] = [0.0, -NORMAL_95, NORMAL_95].map(|reach| fold(own + reach * error));
+        let rival = if ambiguous { f64::from(rival) } else { f64::NAN };
+        Row { estimate, extras: [lower, upper, false_sign_rate, rival, own, own_lower, own_upper] }
     }
 }

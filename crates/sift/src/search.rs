@@ -1,14 +1,14 @@
-//! Finds a gene's likely patterns, size by size, and weighs the evidence for each.
+//! Finds a gene's likely patterns, size by size, four at a time.
 
 use std::array::from_fn;
 
+use super::evidence::Evidence;
 use super::gene::Gene;
 use super::layout::Layout;
-use super::link::Link;
 use super::mode::{Change, Modes, SCORES};
 use super::patterns::Pattern;
-use crate::linalg::simd::{LANES, sum};
-use crate::linalg::{Matrix, combine_rows, row_products};
+use crate::linalg::Matrix;
+use crate::linalg::simd::{LANES, add_scaled};
 use crate::stats::tails::normal_two_sided;
 
 /// Larger patterns are not searched for, but for those in which every cell type changes the same way.
@@ -17,6 +17,16 @@ const LARGEST: usize = 8;
 const WIDTH: usize = 32;
 /// A pattern that promises this much less log posterior than the best is left out.
 const MARGIN: f64 = 6.0;
+/// Added to the promise of the best pattern's children, which are all fitted so that each cell type has an interval.
+const FIRST_IN_LINE: f64 = 1e3;
+/// The log evidence for some change one way that is worth a fit of all cell types changing that way.
+const HINT: f64 = 2.0;
+/// The skew correction seldom wins back more than the rest of this share of a pattern's lost likelihood.
+const SURE_LOSS: f64 = 0.6;
+/// A fit starts from a change of at most twenty-fold.
+const LARGEST_START: f64 = 3.0;
+/// A score test is only a linear guess, so proposals widen the slab by these multiples of its squared scale and centre.
+const GUESS_WIDENING: [f64; 2] = [2.0, 0.1];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate {
@@ -42,7 +52,7 @@ impl Proposal {
 
 pub struct Search {
     types: usize,
-    modes: Modes,
+    pub modes: Modes,
     proposals: Vec<Proposal>,
     /// The first is the pattern of no change.
     pub candidates: Vec<Candidate>,
@@ -50,22 +60,13 @@ pub struct Search {
     changes: Vec<Change>,
     /// The highest log posterior so far.
     pub best: f64,
-    /// For each cell type, the degrees of freedom of the variance that its test rests on.
-    pub df: Vec<f64>,
-    /// The cell type whose change alone would explain most.
-    leading: usize,
-    moves: Vec<f64>,
-    work: Vec<f64>,
-    slopes: Vec<f64>,
+    pub evidence: Evidence,
     gradients: Matrix,
-    /// The shares of each sample's variance that are constant and that grow as the level, not its square.
-    constant_share: Vec<f64>,
-    shot_share: Vec<f64>,
 }
 
 impl Search {
     pub fn new(layout: &Layout) -> Self {
-        let (types, samples) = (layout.types(), layout.samples());
+        let types = layout.types();
         Self {
             types,
             modes: Modes::new(types),
@@ -74,14 +75,8 @@ impl Search {
             levels: Vec::new(),
             changes: Vec::new(),
             best: 0.0,
-            df: vec![0.0; types],
-            leading: 0,
-            moves: vec![0.0; 2 * types],
-            work: vec![0.0; samples],
-            slopes: vec![0.0; samples],
+            evidence: Evidence::new(layout),
             gradients: Matrix::zeros(LANES, 2 * types),
-            constant_share: vec![0.0; samples],
-            shot_share: vec![0.0; samples],
         }
     }
 
@@ -116,7 +111,7 @@ impl Search {
         let (pattern, null) = (Pattern::all(gene.layout.testable.iter().copied(), sign), self.candidates[0]);
         let hints = |candidate: &Candidate| {
             let agrees = candidate.pattern.types().all(|k| candidate.pattern.sign(k) == sign);
-            agrees && candidate.log_evidence > null.log_evidence + 2.0
+            agrees && candidate.log_evidence > null.log_evidence + HINT
         };
         if self.candidates.iter().any(hints) && self.candidates.iter().all(|known| known.pattern != pattern) {
             self.fit(
@@ -130,15 +125,17 @@ impl Search {
     pub fn fit_unchanged(&mut self, gene: &mut Gene) -> (&[f64], f64) {
         self.prepare(gene);
         self.fit(gene, &[Proposal::NONE]);
-        self.move_to(gene, 0);
-        (&self.work, -self.modes.likelihood.as_array()[0])
+        (self.evidence.move_to(gene, &self.levels), -self.modes.likelihood.as_array()[0])
     }
 
-    /// Puts in `work` how far the fitted values move from the working fit to a candidate.
-    fn move_to(&mut self, gene: &Gene, candidate: usize) {
-        let (n, levels) = (self.work.len(), &self.levels[candidate * 2 * self.types..]);
-        self.moves.iter_mut().zip(levels).zip(&gene.fit.levels).for_each(|((to, new), old)| *to = new - old);
-        combine_rows(&self.moves, &gene.columns.values()[gene.shifts() * n..], &mut self.work);
+    /// What the mix alone leaves of each value, the hidden factors' part of that, and the log likelihood lost.
+    pub fn beyond_mix(&mut self, gene: &mut Gene) -> ([Vec<f64>; 2], f64) {
+        let (moved, misfit) = self.fit_unchanged(gene);
+        let mut left: Vec<f64> =
+            gene.residuals.iter().zip(moved).map(|(residual, moved)| residual - moved).collect();
+        let hidden = gene.hidden_part(self.levels(0));
+        add_scaled(&mut left, 1.0, &hidden);
+        ([left, hidden], misfit)
     }
 
     fn prepare(&mut self, gene: &mut Gene) {
@@ -146,23 +143,13 @@ impl Search {
         self.levels.clear();
         self.changes.clear();
         self.best = f64::NEG_INFINITY;
-        for (df, proportions) in self.df.iter_mut().zip(gene.layout.proportions.iter_rows()) {
-            *df = gene.noise.degrees_of_freedom(proportions, gene.priors);
-        }
-        let (noise, shot) = (&gene.noise, self.types + 1);
-        for (i, relative) in gene.priors.sample_noise.iter().enumerate() {
-            let share = |j: usize| noise.sizes[j] * noise.shapes[(j, i)];
-            let (constant, shot) = (share(shot + 1), share(shot) + noise.known[i]);
-            let scale = relative / noise.variance[i];
-            (self.constant_share[i], self.shot_share[i]) = (constant * scale, shot * scale);
-        }
+        self.evidence.prepare(gene);
     }
 
     /// The promising patterns with one change more than a parent, best first.
     fn propose(&self, gene: &Gene, parents: std::ops::Range<usize>, proposals: &mut Vec<Proposal>) {
         let (slab, prior) = (gene.priors.slab, &gene.priors.patterns);
-        // Wider than the slab, as the score test is only a linear guess.
-        let variance = 2.0 * slab.scale.powi(2) + 0.1 * slab.centre.powi(2);
+        let variance = GUESS_WIDENING[0] * slab.scale.powi(2) + GUESS_WIDENING[1] * slab.centre.powi(2);
 
         proposals.clear();
         for parent in parents {
@@ -175,14 +162,19 @@ impl Search {
                     let (centre, pattern) = (sign * slab.centre, pattern.with(k, sign));
                     let size = (centre + score * variance) / widening;
                     let gain = 0.5 * (size * size * widening - centre * centre) / variance;
-                    // Every child of the best pattern is fitted, so that each cell type has an interval.
                     let leads = log_posterior == self.best;
                     if !leads && base + gain < self.best - MARGIN {
                         continue;
                     }
-                    let promise = base + gain + prior.chance(pattern).ln() + if leads { 1e3 } else { 0.0 };
+                    let promise =
+                        base + gain + prior.chance(pattern).ln() + if leads { FIRST_IN_LINE } else { 0.0 };
                     if leads || promise > self.best - MARGIN {
-                        proposals.push(Proposal { pattern, parent, size: size.clamp(-3.0, 3.0), promise });
+                        proposals.push(Proposal {
+                            pattern,
+                            parent,
+                            size: size.clamp(-LARGEST_START, LARGEST_START),
+                            promise,
+                        });
                     }
                 }
             }
@@ -218,7 +210,7 @@ impl Search {
             }
         });
         if first == 0 {
-            self.leading = self.leading_type();
+            self.evidence.lead(&self.changes[..types]);
         }
 
         let (likelihoods, occam) = (self.modes.likelihood.to_array(), weight.occam.to_array());
@@ -226,44 +218,24 @@ impl Search {
         let mut corrections = [0.0; LANES];
         self.gradients.values_mut().fill(0.0);
         for lane in 0..batch.len() {
-            self.modes.read_levels(lane, &mut self.levels[(first + lane) * 2 * types..][..2 * types]);
-            let hope = self.temper(gene, 0.6 * likelihoods[lane]) + occam[lane] + log_priors[lane];
-            if hope > self.best - MARGIN && link == Link::Log && gene.layout.subjects.is_empty() {
-                corrections[lane] = self.skew_correction(gene, first + lane, lane);
+            let levels = &mut self.levels[(first + lane) * 2 * types..][..2 * types];
+            self.modes.read_levels(lane, levels);
+            let hope =
+                self.evidence.temper(gene, SURE_LOSS * likelihoods[lane]) + occam[lane] + log_priors[lane];
+            if hope > self.best - MARGIN && Evidence::is_skewed(gene) {
+                corrections[lane] = self.evidence.skew_correction(gene, levels, self.gradients.row_mut(lane));
             }
         }
         let regained = self.modes.gain_from(&self.gradients).to_array();
         for (lane, &Proposal { pattern, .. }) in batch.iter().enumerate() {
-            // The correction moves the mode, and one Newton step cannot be trusted far.
-            let correction = corrections[lane] + regained[lane].min(corrections[lane].abs() + 1.0);
-            // Nor can the midpoint rule, in a gene whose noise exceeds its mean.
-            let correction = correction.max(-1.0 - 0.5 * likelihoods[lane].abs());
-            let log_evidence = self.temper(gene, likelihoods[lane] + correction) + occam[lane];
+            let likelihood = Evidence::corrected(likelihoods[lane], corrections[lane], regained[lane]);
+            let log_evidence = self.evidence.temper(gene, likelihood) + occam[lane];
             let log_evidence = if log_evidence.is_nan() { f64::NEG_INFINITY } else { log_evidence };
             let log_posterior = log_evidence + log_priors[lane];
             self.best = self.best.max(log_posterior);
             let scores = weight.scores.map(|score| score.as_array()[lane]);
             self.candidates.push(Candidate { pattern, log_evidence, log_posterior, scores });
         }
-    }
-
-    fn leading_type(&self) -> usize {
-        let gain = |&k: &usize| match self.changes(0)[k] {
-            Change::Held { score, information } => score * score / (information + 1.0),
-            Change::Fitted { .. } => 0.0,
-        };
-        (0..self.types).max_by(|a, b| gain(a).total_cmp(&gain(b))).unwrap_or(0)
-    }
-
-    /// Integrates over the uncertain variance, which gives a log likelihood Student tails.
-    fn temper(&self, gene: &Gene, likelihood: f64) -> f64 {
-        // In a gene whose noise exceeds its mean the fit may never settle, and its weights are that much in doubt.
-        let scale = gene.priors.inflation[self.leading] * gene.peak.abs().max(1.0);
-        let (df, deviance) = (self.df[self.leading], 2.0 * (gene.peak - likelihood) / scale);
-        // The other cell types' noise accounts for this much of the deviance.
-        let others = (gene.fit.fitted_changes - 1.0).max(0.0);
-        let excess = (deviance - others) / df;
-        if excess > 0.0 { -0.5 * (df + 1.0) * excess.ln_1p() } else { -0.5 * (deviance.max(-2.0) - others) }
     }
 
     /// The score test of a change in one cell type, averaged over what the others may do if it has none:
@@ -275,34 +247,12 @@ impl Search {
         for (index, candidate) in held().filter(|(_, c)| c.log_posterior > best - MARGIN) {
             let Change::Held { score, information } = self.changes(index)[k] else { continue };
             let weight = (candidate.log_posterior - best).exp();
-            let z = normal_score(score / (information * inflation).sqrt(), self.df[k]);
+            let z = normal_score(score / (information * inflation).sqrt(), self.evidence.df[k]);
             total += weight;
             statistic += weight * z;
             p_value += weight * normal_two_sided(z);
         }
         (statistic / total, p_value / total)
-    }
-
-    /// What the quasi-likelihood adds to the quadratic, because the variance moves with the mean: the
-    /// midpoint rule on the way from the working fit to the candidate's. Its gradient goes in a row of `gradients`.
-    fn skew_correction(&mut self, gene: &Gene, candidate: usize, row: usize) -> f64 {
-        self.move_to(gene, candidate);
-        let n = self.work.len();
-        let (work, slopes) = (&mut self.work[..n], &mut self.slopes[..n]);
-        let (residuals, weights, skew) = (&gene.residuals[..n], &gene.noise.weights[..n], &gene.skew[..n]);
-        let (constant, shot) = (&self.constant_share[..n], &self.shot_share[..n]);
-        for i in 0..n {
-            let (moved, square) = (work[i], 1.0 - constant[i] - shot[i]);
-            let ratio = 1.0 + 0.5 * moved * skew[i];
-            let ratio = if ratio > 0.5 { ratio } else { 0.5 };
-            let inverse = 1.0 / (constant[i] + ratio * (shot[i] + ratio * square));
-            let quadratic = moved * (residuals[i] - 0.5 * moved);
-            let growth = (0.5 * shot[i] + ratio * square) * skew[i] * inverse * inverse;
-            work[i] = weights[i] * quadratic * (inverse - 1.0);
-            slopes[i] = weights[i] * ((residuals[i] - moved) * (inverse - 1.0) - quadratic * growth);
-        }
-        row_products(slopes, &gene.columns.values()[gene.shifts() * n..], n, self.gradients.row_mut(row));
-        sum(work)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reference studies and the authors' results on them, read without the product's own readers.
 
+pub mod remix;
 pub mod studies;
 
 use std::collections::HashMap;

@@ -1,5 +1,4 @@
 //! Studies with known truth that break Sift's assumptions.
-#![allow(dead_code, reason = "the tests use part of this")]
 
 use cellsift_math::linalg::simd::dot;
 use cellsift_math::linalg::{Matrix, Nnls};
@@ -9,9 +8,10 @@ use cellsift_math::stats::random::{Stream, stream};
 use cellsift_model::study::{
     DataKind, Design, DesignRecipe, Expression, Factor, Study, Values, Variable, depth,
 };
+use cellsift_model::tables::Labelled;
 use cellsift_simulate::Scenario;
 use rand::RngExt;
-use rand_distr::{Exp1, Poisson, StandardNormal, StudentT};
+use rand_distr::{Exp1, Gamma, Poisson, StandardNormal, StudentT};
 
 /// A study, normalised if it holds counts, and the change of each of its genes in each cell type: the log2
 /// fold change, or for methylation the difference.
@@ -48,6 +48,30 @@ pub fn with_values(study: &Study, values: Matrix) -> Study {
     Study { expression: Expression::new(values.into(), names), ..study.clone() }
 }
 
+/// Scales `amounts` to sum to 1.
+pub fn make_shares(amounts: &mut [f64]) {
+    let total: f64 = amounts.iter().sum();
+    amounts.iter_mut().for_each(|amount| *amount /= total);
+}
+
+fn design_of(values: Values) -> Design {
+    let reference = matches!(values, Values::Groups(_)).then(|| "control".into());
+    let recipe = DesignRecipe { group: "group".into(), reference, ..Default::default() };
+    Design::comparisons(&[Variable { name: "group".into(), values }], &recipe).unwrap().remove(0)
+}
+
+pub fn two_groups(is_case: &[bool]) -> Design {
+    let labels = is_case.iter().map(|&is_case| if is_case { "case" } else { "control" });
+    design_of(Values::Groups(Factor::from_labels(labels)))
+}
+
+/// The same study with a random log-normal number as its phenotype.
+pub fn skewed_phenotype(study: &Study, seed: u32) -> Study {
+    let stream = &mut stream(seed, "skewed phenotype", 0);
+    let values = study.samples.iter().map(|_| (1.5 * normal(stream)).exp()).collect();
+    normalised(Study { design: design_of(Values::Numbers(values)), ..study.clone() })
+}
+
 fn normal(stream: &mut Stream) -> f64 {
     stream.sample(StandardNormal)
 }
@@ -73,10 +97,7 @@ pub fn harsh(genes: usize, per_group: usize, changed: f64, paired: bool, seed: u
     let mut proportions = Matrix::from_fn(samples, TYPES, |i, k| {
         (0.5 * (normal(stream) - k as f64) + case(i) * shifts[k]).exp()
     });
-    for row in proportions.values_mut().chunks_exact_mut(TYPES) {
-        let total: f64 = row.iter().sum();
-        row.iter_mut().for_each(|proportion| *proportion /= total);
-    }
+    proportions.values_mut().chunks_exact_mut(TYPES).for_each(make_shares);
     let factors =
         Matrix::from_fn(samples, 4, |i, j| normal(stream) + if j == 0 { 0.5 * case(i) } else { 0.0 });
     let depths: Vec<f64> = (0..samples).map(|_| 0.3 * normal(stream)).collect();
@@ -135,6 +156,44 @@ pub fn harsh(genes: usize, per_group: usize, changed: f64, paired: bool, seed: u
         lineages: Default::default(),
     };
     Known::new(study, &truth)
+}
+
+/// Counts of 40 + 40 samples in which only the mix changes, by a lot. Each of six cell types has 50 markers.
+///
+/// The proportions get log-normal errors of this size, and only the first `listed` types are given.
+pub fn markers(error: f64, listed: usize, seed: u32) -> Study {
+    const TYPES: usize = 6;
+    const MARKERS: usize = 50;
+    const MIXES: [[f64; TYPES]; 2] = [[8.0, 6.0, 5.0, 4.0, 3.5, 3.5], [1.8, 1.8, 2.7, 5.4, 6.3, 12.0]];
+    let (stream, genes, samples) = (&mut stream(seed, "markers", 0), 1500, 80);
+    let is_case: Vec<bool> = (0..samples).map(|i| 2 * i >= samples).collect();
+    let mut mixes = Matrix::from_fn(samples, TYPES, |i, k| {
+        stream.sample(Gamma::new(0.6 * MIXES[usize::from(is_case[i])][k], 1.0).unwrap())
+    });
+    mixes.values_mut().chunks_exact_mut(TYPES).for_each(make_shares);
+    let depths: Vec<f64> = (0..samples).map(|_| 0.2 * normal(stream)).collect();
+    let mut counts = Matrix::zeros(genes, samples);
+    for gene in 0..genes {
+        let (level, noise) = (4.7 + 1.4 * normal(stream), (-1.6 + 0.5 * normal(stream)).exp());
+        let contrast = |k: usize| match gene / MARKERS {
+            own if own == k => 1.8,
+            own if own < TYPES => -2.8,
+            _ => 0.0,
+        };
+        let levels: Vec<f64> = (0..TYPES).map(|k| level + contrast(k) + 0.6 * normal(stream)).collect();
+        for (i, mix) in mixes.iter_rows().enumerate() {
+            let part = |k: usize| mix[k] * (depths[i] + levels[k] + noise * normal(stream)).exp();
+            let mixed: f64 = (0..TYPES).map(part).sum();
+            counts[(gene, i)] = stream.sample(Poisson::new(mixed).unwrap());
+        }
+    }
+    let mut values = Matrix::from_fn(samples, listed, |i, k| mixes[(i, k)] * (error * normal(stream)).exp());
+    values.values_mut().chunks_exact_mut(listed).for_each(make_shares);
+    let names = |prefix: &str, count: usize| (0..count).map(|i| format!("{prefix}{i}")).collect::<Vec<_>>();
+    let proportions = Labelled { rows: names("S", samples), columns: names("Type", listed), values };
+    let expression = Expression::new(counts.into(), names("G", genes).into());
+    let study = Study::new(expression, DataKind::Counts, proportions, two_groups(&is_case)).unwrap();
+    study.prepared(&Progress::silent()).unwrap()
 }
 
 /// Adds to a tenth of the genes of a study without changes a 2- to 4-fold change in one cell type (of the odds,

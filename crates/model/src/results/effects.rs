@@ -37,6 +37,7 @@ macro_rules! statuses {
 statuses! {
     Ok "ok" "Tested.",
     Ambiguous "ambiguous" "The gene changed, but the data cannot tell whether in this cell type or another.",
+    Borrowed "borrowed" "The call rests on how the other genes and cell types changed, more than on this cell type's own data.",
     MeanNotPositive "mean_not_positive" "Tested, but a group mean is estimated at or below zero, so there is no fold change.",
     MeanAboveOne "mean_above_one" "Tested, but a group's methylation is estimated above 1, which no cell can have.",
     OverallTest "overall_test" "Tested across all groups at once, so there is no single effect.",

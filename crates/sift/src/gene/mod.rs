@@ -1,22 +1,35 @@
 //! One gene's working fit, in which every cell type may change. It settles the weights, and leaves the
 //! likelihood as a quadratic in the levels, with covariates, hidden factors and subjects integrated out.
 
+mod guide;
 mod posterior;
 
 use std::mem::swap;
 
+use self::guide::Guide;
 use super::layout::Layout;
 use super::link::Link;
 use super::mode::{Modes, Problem};
 use super::noise::Noise;
-use super::priors::{Priors, Slab};
+use super::priors::Priors;
 use super::quadratic::Quadratic;
+use super::slab::Slab;
 use super::subjects::{Share, Subjects};
-use crate::linalg::simd::{Lanes, exp_bounded, map_in_place};
+use crate::linalg::simd::{Lanes, exp_bounded, map_in_place, sum};
 use crate::linalg::{Matrix, combine_rows};
-use crate::stats::mean;
 
+/// Most fits settle in three rounds. One that has not after these is doubted by what it still had to gain.
 const MOST_ROUNDS: usize = 12;
+/// A fit has settled when a round moves the noise by little more than its own uncertainty (squared), would gain
+/// under one unit of log likelihood, and moves no shift by a tenth.
+const SETTLED_NOISE: f64 = 1.5;
+const SETTLED_GAIN: f64 = 1.0;
+const SETTLED_SHIFT: f64 = 0.1;
+/// The shifts together may move a value by this much on the log scale, which only a runaway fit reaches.
+const LARGEST_SHIFT: f64 = 8.0;
+/// Variances relative to the gene's squared level: the least for values with no counting noise, and a missing value's.
+const LEAST_VARIANCE: f64 = 1e-8;
+const MISSING_VARIANCE: f64 = 1e20;
 
 /// A gene's parameters.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +44,8 @@ pub struct Fit {
     /// The gene's own multipliers of the prior precision of its baseline and of its loadings.
     pub tightness: f64,
     pub loading_tightness: f64,
+    /// How many of the baseline's levels the data rather than the prior determine.
+    pub known_levels: f64,
     pub leverage: Vec<f64>,
     /// How many of the changes the data rather than the prior determine.
     pub fitted_changes: f64,
@@ -49,7 +64,11 @@ pub struct Spread {
 pub struct Gene<'a> {
     pub layout: &'a Layout,
     pub priors: &'a Priors,
+    pub index: usize,
     pub fit: Fit,
+    pub guide: Guide,
+    /// The mix that is typical of each side.
+    pub mixes: [Vec<f64>; 2],
     values: Vec<f64>,
     /// The mixture's level in each sample, the link's slope there, and for skewed noise one over the level.
     mixed: Vec<f64>,
@@ -66,17 +85,21 @@ pub struct Gene<'a> {
     shift_factor: Vec<f64>,
     overlaps: Matrix,
     pub quadratic: Quadratic,
-    modes: Modes,
+    pub modes: Modes,
     level_factor: Vec<f64>,
     /// The posterior covariance of the levels on the link's scale.
     level_covariance: Vec<f64>,
     pub spread: Spread,
     /// The quadratic's log likelihood at its mode: near zero once the fit has settled.
     pub peak: f64,
+    /// The log likelihood that the working fit still had to gain, and at least 1.
+    pub unsettled: f64,
+    /// The share of the data's evidence for a change that the programmes' chance imbalance leaves.
+    pub trust: f64,
     /// The last solve's largest change in a shift.
     stride: f64,
     /// The gene's typical variance on the link's scale.
-    relative_noise: f64,
+    pub relative_noise: f64,
     work: Vec<f64>,
     moves: Vec<f64>,
     shift_step: Vec<f64>,
@@ -85,12 +108,15 @@ pub struct Gene<'a> {
 impl<'a> Gene<'a> {
     pub fn new(layout: &'a Layout, priors: &'a Priors) -> Self {
         let (samples, types) = (layout.samples(), layout.types());
-        let shifts = layout.covariates.len() + priors.factors.rows();
+        let shifts = layout.covariates.len() + priors.factors.count();
         let (rows, by_sample) = (shifts + 2 * types + 1, vec![0.0; samples]);
         Self {
             layout,
             priors,
+            index: 0,
             fit: Fit::default(),
+            guide: Guide::new(types),
+            mixes: layout.mixes(),
             values: by_sample.clone(),
             mixed: by_sample.clone(),
             slopes: by_sample.clone(),
@@ -110,9 +136,11 @@ impl<'a> Gene<'a> {
             spread: Spread {
                 baseline: vec![0.0; types],
                 baseline_covariance: Matrix::zeros(types, types),
-                squared_loadings: vec![0.0; priors.factors.rows()],
+                squared_loadings: vec![0.0; priors.factors.count()],
             },
             peak: 0.0,
+            unsettled: 1.0,
+            trust: 1.0,
             stride: 0.0,
             relative_noise: 0.0,
             work: by_sample,
@@ -130,26 +158,45 @@ impl<'a> Gene<'a> {
         self.layout.link.apply(self.fit.mean)
     }
 
-    pub fn problem(&self, slab: Slab) -> Problem<'_> {
-        let (quadratic, tightness) = (&self.quadratic, self.fit.tightness);
-        Problem { quadratic, priors: self.priors, tightness, slab, link: self.layout.link }
+    pub fn loadings(&self) -> &[f64] {
+        &self.fit.shifts[self.layout.covariates.len()..]
     }
 
-    /// Makes a rough first fit of a gene. False if it is the same in all the compared samples.
+    pub fn problem(&self, slab: Slab) -> Problem<'_> {
+        self.guide.problem(&self.quadratic, self.priors, self.fit.known_levels, slab, self.layout.link)
+    }
+
+    /// Reads a gene and returns its mean, which also stands in for its missing values.
+    fn load(&mut self, gene: usize) -> f64 {
+        self.index = gene;
+        let (values, missing) = (&mut self.values, &mut self.noise.missing);
+        self.guide.load(gene, self.layout, self.priors);
+        self.layout.expression.read(gene, values);
+        missing.clear();
+        if sum(values).is_nan() {
+            missing.extend((0..values.len()).filter(|&i| values[i].is_nan()));
+        }
+        missing.iter().for_each(|&i| values[i] = 0.0);
+        let mean = sum(values) / (values.len() - missing.len()) as f64;
+        missing.iter().for_each(|&i| values[i] = mean);
+        mean
+    }
+
+    /// Makes a rough first fit of a gene. False if it is the same in all the compared samples that have it.
     pub fn start(&mut self, gene: usize) -> bool {
-        let (layout, priors, shifts) = (self.layout, self.priors, self.shifts());
-        layout.expression.read(gene, &mut self.values);
-        if self.values.iter().all(|&value| value == self.values[0]) {
+        let (layout, priors, shifts, mean) = (self.layout, self.priors, self.shifts(), self.load(gene));
+        let mut present = self.values.iter().enumerate().filter(|(i, _)| !self.noise.missing.contains(i));
+        if present.next().is_none_or(|(_, first)| present.all(|(_, value)| value == first)) {
             return false;
         }
         let fit = &mut self.fit;
-        fit.mean = layout.link.confine(mean(&self.values));
+        fit.mean = layout.link.confine(mean);
         refill(&mut fit.levels, 2 * layout.types(), fit.mean);
         refill(&mut fit.shifts, shifts, 0.0);
         fit.log_noise.clear();
         fit.log_noise
             .extend((0..layout.components()).map(|j| priors.noise_mean(j, layout.link.apply(fit.mean))));
-        (fit.tightness, fit.loading_tightness) = (1.0, 1.0);
+        (fit.tightness, fit.loading_tightness, fit.known_levels) = (1.0, 1.0, 1.0);
         fit.share = Share { value: 0.0, variance: f64::INFINITY, worth: 1.0 };
 
         self.evaluate();
@@ -171,7 +218,7 @@ impl<'a> Gene<'a> {
             fit.leverage.resize(self.values.len(), 0.0);
             return;
         }
-        self.layout.expression.read(gene, &mut self.values);
+        self.load(gene);
         swap(&mut self.noise.leverage, &mut fit.leverage);
         swap(&mut self.fit, fit);
         swap(&mut self.fit.leverage, &mut fit.leverage);
@@ -200,7 +247,10 @@ impl<'a> Gene<'a> {
         for round in 0..MOST_ROUNDS {
             let moved = self.reweigh();
             self.linearise();
-            if (round > 0 && moved < 1.5 && self.peak.abs() < 1.0 && self.stride < 0.1)
+            if (round > 0
+                && moved < SETTLED_NOISE
+                && self.peak.abs() < SETTLED_GAIN
+                && self.stride < SETTLED_SHIFT)
                 || round + 1 == MOST_ROUNDS
             {
                 break;
@@ -209,6 +259,7 @@ impl<'a> Gene<'a> {
             self.evaluate();
         }
         self.project();
+        self.allow_for_chance();
     }
 
     /// Sets the fitted values, the residuals and the variances from the parameters.
@@ -231,7 +282,7 @@ impl<'a> Gene<'a> {
         }
         slopes.iter_mut().for_each(|level| *level = link.slope(*level));
 
-        let factors = self.priors.factors.iter_rows().map(|factor| (factor, None));
+        let factors = self.priors.factors.scores.iter_rows().map(|factor| (factor, None));
         let covariates = layout.covariates.iter().map(|(values, cell_type)| (&values[..], *cell_type));
         for (j, (values, cell_type)) in covariates.chain(factors).enumerate() {
             let column = self.columns.row_mut(j).iter_mut().zip(values);
@@ -256,7 +307,9 @@ impl<'a> Gene<'a> {
             } else {
                 (0..n).for_each(|i| shift[i] *= -skew[i]);
                 map_in_place(shift, |log| {
-                    exp_bounded(log.fast_max(Lanes::splat(-8.0)).fast_min(Lanes::splat(8.0)))
+                    exp_bounded(
+                        log.fast_max(Lanes::splat(-LARGEST_SHIFT)).fast_min(Lanes::splat(LARGEST_SHIFT)),
+                    )
                 });
             }
             (0..n).for_each(|i| residuals[i] = values[i] * shift[i] - mixed[i]);
@@ -276,9 +329,12 @@ impl<'a> Gene<'a> {
             known.copy_from_slice(shot);
         } else {
             (0..n).for_each(|i| shot[i] = slopes[i] * typical);
-            known.fill(1e-8 * typical * typical);
+            known.fill(LEAST_VARIANCE * typical * typical);
         }
         noise.shapes.row_mut(types + 2).fill(typical * typical);
+        for &i in &noise.missing {
+            (residuals[i], noise.known[i]) = (0.0, MISSING_VARIANCE * typical * typical);
+        }
         noise.total(&fit.log_noise, self.priors);
     }
 
@@ -297,6 +353,7 @@ impl<'a> Gene<'a> {
         self.reweigh();
         self.linearise();
         self.project();
+        self.allow_for_chance();
     }
 }
 

@@ -1,21 +1,23 @@
 //! The linear algebra of a working fit: the quadratic, its mode, and the spread about that.
 
 use super::Gene;
-use crate::linalg::simd::{LANES, add_scaled, dot};
+use crate::linalg::simd::{LANES, add_scaled, dot, sum};
 use crate::linalg::{cholesky, combine_rows};
-use crate::mode::Problem;
 use crate::noise::lower_gram;
 use crate::patterns::Pattern;
-use crate::priors::Slab;
 use crate::quadratic::Quadratic;
+use crate::slab::Slab;
 use crate::subjects::MOST_SHARED;
 
 /// The working fit's prior on every cell type's change.
 const WORKING_SLAB: Slab = Slab { centre: 0.0, scale: 0.4, tail: 0.0 };
 /// The prior variance of a covariate's effect per standard deviation: wide enough to be no constraint.
 const COVARIATE_VARIANCE: f64 = 4.0;
-/// Degrees of freedom of the Student priors on a gene's baseline and on its loadings on the hidden factors.
-const BASELINE_DF: f64 = 10.0;
+/// What the mix does to a gene is known to this share of itself, as proportions are never exact.
+const MIX_DOUBT: f64 = 0.15;
+/// No sample is fitted wholly, so each keeps a residual to learn its variance from.
+const MOST_LEVERAGE: f64 = 0.98;
+/// Degrees of freedom of the Student prior on a gene's loadings: a few genes follow a factor far more than most.
 const LOADING_DF: f64 = 4.0;
 
 impl Gene<'_> {
@@ -42,7 +44,7 @@ impl Gene<'_> {
             self.whitened.row_mut(j).iter_mut().zip(scaled).for_each(|(to, value)| *to = value);
         }
         self.work.iter_mut().zip(&self.slopes).for_each(|(root, slope)| *root *= slope);
-        self.relative_noise = n as f64 / dot(&self.work, &self.work);
+        self.relative_noise = (n - self.noise.missing.len()) as f64 / dot(&self.work, &self.work);
         self.subjects.whiten(
             &layout.subjects,
             share,
@@ -55,7 +57,7 @@ impl Gene<'_> {
         for j in 0..shifts {
             let variance = match j.checked_sub(layout.covariates.len()) {
                 Some(factor) => {
-                    self.priors.factor_variance[factor] * self.relative_noise / self.fit.loading_tightness
+                    self.priors.factors.variances[factor] * self.relative_noise / self.fit.loading_tightness
                 }
                 None => COVARIATE_VARIANCE,
             };
@@ -64,7 +66,7 @@ impl Gene<'_> {
             self.shift_factor[j * shifts..][..=j].copy_from_slice(&self.gram[j * rows..][..=j]);
         }
         cholesky::factor(&mut self.shift_factor, shifts);
-        let Quadratic { gram, linear, constant } = &mut self.quadratic;
+        let Quadratic { gram, linear, .. } = &mut self.quadratic;
         for i in 0..=2 * types {
             let row = &self.gram[(shifts + i) * rows..][..rows];
             self.overlaps.row_mut(i).copy_from_slice(&row[..shifts]);
@@ -75,24 +77,47 @@ impl Gene<'_> {
             }
         }
         // So far `linear` is the score at the fit, where the log likelihood is to be zero.
-        *constant = 0.0;
-        for (j, level) in self.fit.levels.iter().enumerate() {
-            let moved = dot(&gram.row(j)[..2 * types], &self.fit.levels);
-            *constant += level * (linear[j] + 0.5 * moved);
-            linear[j] += moved;
+        for (j, linear) in linear[..2 * types].iter_mut().enumerate() {
+            *linear += dot(&gram.row(j)[..2 * types], &self.fit.levels);
         }
-        self.quadratic.extend(self.priors.anchor);
+        self.find_mode();
+    }
+
+    /// A hidden factor is seen only in the residuals. How it runs along the mix is unknown, and so is the chance part
+    /// of a shift that is kept; to a gene that follows the factor, both are more noise.
+    pub(super) fn allow_for_chance(&mut self) {
+        (self.unsettled, self.trust) = (self.peak.abs().max(1.0), 1.0);
+        let (factors, loadings) = (&self.priors.factors, self.loadings());
+        if !loadings.is_empty() {
+            let scale = self.relative_noise * factors.df;
+            let kept: f64 =
+                loadings.iter().zip(&factors.kept).map(|(loading, kept)| loading * loading * kept).sum();
+            let [together, apart] = [dot(loadings, loadings), kept].map(|squares| scale / (scale + squares));
+            self.quadratic.discount(together, apart);
+            self.trust = apart;
+        }
+        // Carrying the levels from one side's mix to the other's errs in proportion to the distance.
+        let (link, levels) = (self.layout.link, &self.fit.levels);
+        let [low, high] =
+            self.mixes.each_ref().map(|mix| {
+                link.apply(link.confine(
+                    0.5 * (dot(mix, &levels[..mix.len()]) + dot(mix, &levels[mix.len()..])) / sum(mix),
+                ))
+            });
+        let slack = MIX_DOUBT * (high - low);
+        self.quadratic.slacken(levels.iter().map(|&level| link.slope(level)), slack * slack);
         self.find_mode();
     }
 
     /// Finds the quadratic's posterior mode with every cell type changing.
     fn find_mode(&mut self) {
         let (types, link) = (self.layout.types(), self.layout.link);
-        let Self { fit, quadratic, priors, .. } = self;
-        let problem = Problem { quadratic, priors, tightness: fit.tightness, slab: WORKING_SLAB, link };
+        let Self { fit, quadratic, priors, guide, .. } = self;
+        quadratic.centre(&fit.levels);
+        quadratic.extend(priors.anchor);
+        let problem = guide.problem(quadratic, priors, fit.known_levels, WORKING_SLAB, link);
         let start = |_, k: usize| [fit.levels[k], fit.levels[types + k]];
         self.modes.find(problem, [Pattern::all(0..types, 1.0); LANES], start);
-
         self.peak = self.modes.likelihood.as_array()[0];
     }
 
@@ -155,7 +180,7 @@ impl Gene<'_> {
         leverage
             .iter_mut()
             .zip(&self.noise.weights)
-            .for_each(|(sum, weight)| *sum = (*sum * weight).min(0.98));
+            .for_each(|(sum, weight)| *sum = (*sum * weight).min(MOST_LEVERAGE));
         if !layout.subjects.is_empty() {
             let errors = self.columns.iter_rows().chain([&self.residuals[..]]);
             self.fit.share = self.subjects.estimate_share(
@@ -180,7 +205,7 @@ impl Gene<'_> {
             };
             low * side(k) + high * side(types + k)
         };
-        let (mut distance, anchor) = (0.0, priors.anchor);
+        let anchor = priors.anchor;
         fit.fitted_changes = 0.0;
         for k in 0..types {
             let (low, high) = (link.apply(fit.levels[k]), link.apply(fit.levels[types + k]));
@@ -188,25 +213,24 @@ impl Gene<'_> {
             fit.fitted_changes +=
                 (1.0 - covariance(k, k, [-1.0, 1.0]) * WORKING_SLAB.precision(high - low)).max(0.0);
         }
-        let offset = |k: usize| self.spread.baseline[k] - priors.baseline.mean[k];
         for k in 0..types {
-            for j in 0..types {
-                let covariance = covariance(k, j, [1.0 - anchor, anchor]);
-                self.spread.baseline_covariance[(k, j)] = covariance;
-                distance += priors.baseline.precision[(k, j)] * (offset(k) * offset(j) + covariance);
-            }
+            (0..types).for_each(|j| {
+                self.spread.baseline_covariance[(k, j)] = covariance(k, j, [1.0 - anchor, anchor])
+            });
         }
-        fit.tightness = (BASELINE_DF + types as f64) / (BASELINE_DF + distance);
+        let precision = &self.guide.baseline(priors).spread.precision;
+        let unknown = dot(precision.values(), self.spread.baseline_covariance.values());
+        fit.tightness = self.modes.tightness.as_array()[0];
+        fit.known_levels = (types as f64 - fit.tightness * unknown).clamp(1.0, types as f64);
 
         let mut distance = 0.0;
         for (factor, square) in self.spread.squared_loadings.iter_mut().enumerate() {
             let j = self.layout.covariates.len() + factor;
             let variance = self.shift_factor[j * shifts + j].powi(2);
             *square = (fit.shifts[j].powi(2) + variance) / self.relative_noise;
-            distance += *square / priors.factor_variance[factor];
+            distance += *square / priors.factors.variances[factor];
         }
-        fit.loading_tightness =
-            (LOADING_DF + self.spread.squared_loadings.len() as f64) / (LOADING_DF + distance);
+        fit.loading_tightness = (LOADING_DF + priors.factors.count() as f64) / (LOADING_DF + distance);
     }
 
     /// What the hidden factors would add to each fitted value if the levels were `levels`.
@@ -217,7 +241,7 @@ impl Gene<'_> {
         combine_rows(&moves, self.overlaps.values(), &mut shifts);
         cholesky::solve_upper(&self.shift_factor, &mut shifts);
         add_scaled(&mut shifts, 1.0, &self.fit.shifts);
-        combine_rows(&shifts[self.layout.covariates.len()..], self.priors.factors.values(), &mut part);
+        combine_rows(&shifts[self.layout.covariates.len()..], self.priors.factors.scores.values(), &mut part);
         part.iter_mut().zip(&self.slopes).for_each(|(part, slope)| *part *= slope);
         part
     }

@@ -9,14 +9,23 @@ use crate::linalg::{Matrix, cholesky};
 use crate::link::Link::Logit;
 use crate::mode::SCORES;
 use crate::patterns::{Pattern, extra_unchanged};
-use crate::priors::Slab;
 use crate::progress::{Cancelled, Progress};
 use crate::search::Search;
+use crate::slab::Slab;
 use crate::stats::quantile;
 
+/// EM on the pattern weights needs no new fits, so each round takes many steps.
 const EM_STEPS: usize = 12;
 /// Real changes are never all of one size.
 const LEAST_RELATIVE_SCALE: f64 = 0.15;
+/// Nor are they told from inflation below about 5%.
+const LEAST_SCALE: f64 = 0.05;
+/// A pattern this much less likely than the best, on the log scale, stays so under any weights that EM reaches.
+const MARGIN: f64 = 10.0;
+/// For each parameter: the precision that holds it near the start while few genes have changed,
+const HOLDS: [f64; PARAMETERS] = [10.0, 3.0, 1.0, 10.0, 10.0, 10.0];
+/// and its longest step, the centre's being in scales.
+const LONGEST_STEPS: [f64; PARAMETERS] = [1.0, 0.5, 1.0, 0.5, 1.0, 1.0];
 /// The slab's centre, its log scale, its tail, the anchor, and two tilts of the patterns: to any change and to many.
 const PARAMETERS: usize = SCORES + 2;
 
@@ -35,7 +44,7 @@ impl Evidence {
     fn add(&mut self, search: &Search) {
         let first = self.scores.len();
         for candidate in &search.candidates {
-            if candidate.log_posterior > search.best - 10.0 && sum(&candidate.scores).is_finite() {
+            if candidate.log_posterior > search.best - MARGIN && sum(&candidate.scores).is_finite() {
                 self.likelihoods.push((candidate.pattern, (candidate.log_evidence - search.best).exp()));
                 self.scores.push(candidate.scores);
             }
@@ -69,7 +78,7 @@ impl Learner<'_> {
                     gene.settle();
                     search.run(gene);
                     evidence.add(search);
-                    if gene.priors.factors.rows() > 0 {
+                    if gene.priors.chance_inflation > 1.0 {
                         evidence.statistics.extend((0..gene.layout.types()).map(|k| search.test(k, 1.0).0));
                     }
                 },
@@ -81,8 +90,8 @@ impl Learner<'_> {
         Ok(())
     }
 
-    /// Genomic control. Where there are hidden factors there are also weaker ones, which widen the bulk of a
-    /// cell type's statistics and would pass for many small changes.
+    /// Factors too weak to find widen the bulk of a cell type's statistics, and would pass for many small changes.
+    /// That is taken out as far as chance explains it.
     fn learn_inflation(&mut self, blocks: &[Evidence]) {
         /// A probability, and that quantile of a squared standard normal variable.
         const QUANTILE: (f64, f64) = (0.85, 2.072);
@@ -93,6 +102,7 @@ impl Learner<'_> {
             let mut squares: Vec<f64> =
                 statistics.filter(|z| z.abs() < CLEARLY_CHANGED).map(|z| z * z).collect();
             *inflation = (quantile(&mut squares, QUANTILE.0) / QUANTILE.1).max(1.0);
+            *inflation = inflation.min(self.priors.chance_inflation);
         }
     }
 
@@ -117,7 +127,6 @@ impl Learner<'_> {
 
         let extra = extra_unchanged(blocks.iter().map(|block| block.genes.len()).sum());
         add_scaled(&mut step[SCORES..], -extra, &expected);
-        // Weak priors hold all near the start while few genes have changed.
         let (Slab { centre, scale, tail }, start) = (priors.slab, Slab::START);
         let offsets = [
             start.centre - centre,
@@ -127,13 +136,14 @@ impl Learner<'_> {
             0.0,
             0.0,
         ];
-        for (j, precision) in [10.0, 3.0, 1.0, 10.0, 10.0, 10.0].into_iter().enumerate() {
+        for (j, precision) in HOLDS.into_iter().enumerate() {
             step[j] += precision * offsets[j];
             information[(j, j)] += precision;
         }
         cholesky::factor(information.values_mut(), PARAMETERS);
         cholesky::solve(information.values(), &mut step);
-        let limits = [scale, 0.5, 1.0, 0.5, 1.0, 1.0];
+        let mut limits = LONGEST_STEPS;
+        limits[0] *= scale;
         let excess =
             step.iter().zip(limits).fold(1.0_f64, |most, (step, limit)| most.max(step.abs() / limit));
         let step = step.map(|step| step / excess);
@@ -141,7 +151,7 @@ impl Learner<'_> {
         let centre = (centre + step[0]).max(0.0);
         priors.slab = Slab {
             centre,
-            scale: (scale * step[1].exp()).max(LEAST_RELATIVE_SCALE * centre).max(0.05),
+            scale: (scale * step[1].exp()).max(LEAST_RELATIVE_SCALE * centre).max(LEAST_SCALE),
             tail: Logit.invert(Logit.apply(tail) + step[2]),
         };
         priors.anchor = (priors.anchor + step[3]).clamp(0.0, 1.0);

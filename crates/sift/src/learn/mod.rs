@@ -1,9 +1,12 @@
 //! Learns the priors from a spread of the genes (empirical Bayes).
 
+mod balance;
+mod chance;
 mod changes;
 mod factors;
 mod levels;
 mod proportions;
+mod unlisted;
 
 use super::Options;
 use super::gene::{Fit, Gene};
@@ -15,6 +18,7 @@ use crate::parallel::{self, fill_blocks};
 use crate::progress::{Cancelled, Progress};
 use crate::stats::{mean, variance};
 
+/// Enough to know every prior far better than any one gene is known.
 pub const GENES: usize = 3000;
 /// The early rounds, which only have to come near, use this many.
 const FIRST_GENES: usize = 600;
@@ -32,10 +36,18 @@ pub fn learn(layout: &mut Layout, options: &Options, progress: &Progress) -> Res
     let (few, all) = (genes.len().min(FIRST_GENES), genes.len());
     let mut learner = Learner { layout, priors: start.clone(), start, fits };
 
-    learner.learn_levels(few, 5, &progress.part(0.1))?;
-    learner.learn_levels(all, 1, &progress.part(0.2))?;
-    if options.hidden_factors {
-        learner.learn_hidden_factors(options.refine_proportions, progress)?;
+    // A second pass for an unlisted cell type is not known beforehand, so it does not move the progress bar.
+    let early = progress.part(if learner.layout.unlisted.is_some() { 0.0 } else { 0.3 });
+    for rounds in [3, 2] {
+        learner.learn_levels(few, rounds, &early.part(0.15))?;
+        learner.balance(few, progress)?;
+    }
+    learner.learn_levels(all, 1, &early.part(0.7))?;
+    if options.hidden_factors
+        && let Some(markers) = learner.learn_hidden_factors(options.refine_proportions, progress)?
+    {
+        unlisted::add(layout, markers);
+        return learn(layout, options, progress);
     }
     progress.advance(0.1)?;
     learner.learn_changes(few, 3, &progress.part(0.2))?;
@@ -51,7 +63,9 @@ fn spread_of_genes(layout: &Layout, progress: &Progress) -> Result<(Vec<usize>, 
     let scratch = || vec![0.0; layout.samples()];
     fill_blocks(&mut keys, 1, 1024, &progress.part(0.0), scratch, |values, genes, keys| {
         for (gene, key) in genes.zip(keys) {
+            values.resize(layout.samples(), 0.0);
             expression.read(gene, values);
+            values.retain(|value| !value.is_nan());
             let varies = values.iter().any(|&value| value != values[0]);
             // Rounded, so that equal means stay equal in any order of summing.
             *key = (f64::from(mean(values) as f32), if varies { dot(values, values) } else { 0.0 }, gene);
@@ -97,22 +111,29 @@ impl Learner<'_> {
         })
     }
 
+    /// Returns the markers of an unlisted cell type, if there is one.
+    ///
     /// Whether these rounds are needed is not known beforehand, so they do not move the progress bar.
     fn learn_hidden_factors(
         &mut self,
-        refine_proportions: bool,
+        mend: bool,
         progress: &Progress,
-    ) -> Result<(), Cancelled> {
+    ) -> Result<Option<Vec<usize>>, Cancelled> {
         let (all, progress) = (self.fits.len(), &progress.part(0.0));
         let adjust = |learner: &mut Self| {
-            learner.find_factors(progress)?;
-            let rounds = if learner.priors.factors.rows() > 0 { 2 } else { 0 };
-            learner.learn_levels(all, rounds, progress)
+            let (residuals, found) = learner.find_factors(progress)?;
+            if learner.priors.factors.count() > 0 {
+                learner.learn_levels(all, 1, progress)?;
+                learner.balance(all.min(2 * FIRST_GENES), progress)?;
+                learner.learn_levels(all, 1, progress)?;
+            }
+            Ok(unlisted::markers(learner.layout, &found, &residuals).filter(|_| mend))
         };
-        adjust(self)?;
-        if refine_proportions && self.priors.factors.rows() > 0 && self.refine_proportions(progress)? {
-            adjust(self)?;
+        let markers = adjust(self)?;
+        if mend && self.priors.factors.count() > 0 && self.refine_proportions(progress)? {
+            adjust(self)
+        } else {
+            Ok(markers)
         }
-        Ok(())
     }
 }

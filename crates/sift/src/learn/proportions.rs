@@ -7,15 +7,22 @@ use super::Learner;
 use crate::layout::Layout;
 use crate::linalg::simd::{add_scaled, dot, sum};
 use crate::linalg::{LeastSquares, Matrix, cholesky, combine_rows};
+use crate::priors::Factors;
 use crate::progress::{Cancelled, Progress};
 use crate::search::Search;
 use crate::stats::{mean, quantile, variance};
 
+/// The share of genes, those that look least changed, from which the mix is read.
 const QUIET_SHARE: f64 = 0.75;
 /// The proportions are left alone unless their errors explain this share of the hidden factors' variance,
 const LEAST_EXPLAINED: f64 = 0.5;
 /// and the genes explain this share of the variance of the proportions.
 const LEAST_AGREEMENT: f64 = 0.7;
+
+/// The map has a coefficient for each cell type, which needs this many samples.
+const SAMPLES_EACH: usize = 4;
+/// At most this share of a proportion's error grows with it, so that a proportion of zero still has some.
+const MOST_PROPORTIONAL: f64 = 0.95;
 
 /// One gene's fit without any change.
 struct Unchanged {
@@ -48,7 +55,7 @@ impl Learner<'_> {
             return Ok(false);
         }
         (self.layout.proportions, self.layout.refined) = (refined.transposed(), true);
-        (self.priors.factors, self.priors.factor_variance) = (Matrix::zeros(0, given.rows()), Vec::new());
+        self.priors.factors = Factors::default();
         self.learn_levels(all, 2, progress)?;
         // Levels fitted to the given proportions were flattened by their errors, so the step is taken again.
         if let Some((refined, _)) = reconcile(&given, &self.regress_samples(progress)?) {
@@ -67,12 +74,8 @@ impl Learner<'_> {
             |_| Vec::new(),
             |gene, search, fits| {
                 gene.settle();
-                let (moved, misfit) = search.fit_unchanged(gene);
-                let mut left: Vec<f64> =
-                    gene.residuals.iter().zip(moved).map(|(r, moved)| r - moved).collect();
+                let ([left, hidden], misfit) = search.beyond_mix(gene);
                 let levels = search.levels(0)[..gene.layout.types()].to_vec();
-                let hidden = gene.hidden_part(search.levels(0));
-                add_scaled(&mut left, 1.0, &hidden);
                 fits.push(Unchanged { misfit, levels, weights: gene.noise.weights.clone(), hidden, left });
             },
         )?;
@@ -109,7 +112,7 @@ impl Learner<'_> {
 fn reconcile(given: &Matrix, mixes: &[Mix]) -> Option<(Matrix, f64)> {
     let (samples, types) = (given.rows(), given.cols());
     let scales: Vec<f64> = mixes.iter().map(|mix| sum(&mix.proportions)).collect();
-    if samples < 4 * types || !scales.iter().all(|&scale| scale > 0.0) {
+    if samples < SAMPLES_EACH * types || !scales.iter().all(|&scale| scale > 0.0) {
         return None;
     }
     let seen = Matrix::from_fn(types, samples, |k, i| mixes[i].proportions[k] / scales[i]);
@@ -151,6 +154,6 @@ fn error_variances(squares: &[f64], proportions: &[f64]) -> Vec<f64> {
     let sizes: Vec<f64> = proportions.iter().map(|proportion| proportion.max(0.0)).collect();
     let (square, size) = (mean(squares).max(1e-12), mean(&sizes).max(1e-12));
     let covariance = dot(squares, &sizes) / sizes.len() as f64 - square * size;
-    let slope = (covariance / variance(&sizes).max(1e-24)).clamp(0.0, 0.95 * square / size);
+    let slope = (covariance / variance(&sizes).max(1e-24)).clamp(0.0, MOST_PROPORTIONAL * square / size);
     sizes.iter().map(|own| square + slope * (own - size)).collect()
 }

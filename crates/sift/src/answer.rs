@@ -1,0 +1,127 @@
+//! Fits every gene under the learned priors, and gathers what is reported.
+
+use super::cause::{self, Split};
+use super::gene::Gene;
+use super::layout::Layout;
+use super::priors::Priors;
+use super::programmes::Findings;
+use super::report::{self, COLUMNS, FALSE_SIGN_RATE, Posterior};
+use super::search::Search;
+use crate::parallel;
+use crate::progress::{Cancelled, Progress};
+use crate::results::{Effects, Estimate, Extra, Status};
+use crate::stats::running_mean_fdr;
+use crate::study::Study;
+
+/// The FDR at which a row is a hit, for its status and its programme.
+const HIT: f64 = 0.05;
+
+#[derive(Clone, Copy, Default)]
+struct Weighed {
+    /// The log Bayes factor of some change against none.
+    log_factor: f64,
+    split: Split,
+}
+
+pub fn of_all_genes(
+    study: &Study,
+    layout: &Layout,
+    priors: &Priors,
+    progress: &Progress,
+) -> Result<Effects, Cancelled> {
+    let (posteriors, weighed) = weigh_genes(layout, priors, progress)?;
+    let tested =
+        || weighed.iter().map(|gene| gene.unwrap_or(Weighed { log_factor: f64::NAN, ..Weighed::default() }));
+    let log_factors: Vec<f64> = tested().map(|gene| gene.log_factor).collect();
+    let (none, changed_share) = report::chances_of_no_change(&log_factors);
+    let mut effects = tabulate(study, layout, &posteriors, &weighed, &none);
+    let meaning = "The chance that the gene changes in at least one cell type.";
+    effects.gene_extras =
+        vec![Extra::new("any_change", meaning, none.iter().map(|none| 1.0 - none).collect())];
+    effects.scalars.push(("changed_share".to_owned(), changed_share));
+
+    let splits: Vec<Split> = tested().map(|gene| gene.split).collect();
+    effects.causes = cause::causes(&splits, &log_factors, &none, changed_share, layout);
+    let rows = effects.estimates.chunks_exact(layout.listed()).zip(&effects.causes);
+    let is_hit: Vec<bool> =
+        rows.map(|(rows, cause)| cause.within_fdr < HIT || rows.iter().any(|row| row.fdr < HIT)).collect();
+    let findings = Findings { layout, posteriors: &posteriors, none: &none, is_hit: &is_hit };
+    effects.programmes = findings.programmes(study.samples.len(), &mut effects.causes);
+    Ok(effects)
+}
+
+/// A gene as it was weighed, or why it was not.
+type Verdict = Result<Weighed, Status>;
+
+fn weigh_genes(
+    layout: &Layout,
+    priors: &Priors,
+    progress: &Progress,
+) -> Result<(Vec<Posterior>, Vec<Verdict>), Cancelled> {
+    const BLOCK: usize = 32;
+    let (genes, types) = (layout.expression.genes(), layout.types());
+    let (mut posteriors, mut verdicts) =
+        (vec![Posterior::default(); genes * types], vec![Err(Status::Constant); genes]);
+    let scratch = || (Gene::new(layout, priors), Search::new(layout), Vec::new(), vec![0.0; 2 * types]);
+    let blocks = posteriors.chunks_mut(BLOCK * types).zip(verdicts.chunks_mut(BLOCK)).enumerate();
+    parallel::try_for_each(
+        blocks,
+        scratch,
+        |(gene, search, weights, levels), (block, (posteriors, verdicts))| {
+            for (i, (out, verdict)) in posteriors.chunks_exact_mut(types).zip(&mut *verdicts).enumerate() {
+                if gene.start(block * BLOCK + i) {
+                    gene.converge();
+                    search.run(gene);
+                    let log_factor = report::summarise(search, layout, priors, weights, out);
+                    let split = Split::of(gene, search, weights, levels);
+                    let weighed = Weighed { log_factor, split };
+                    *verdict = if log_factor.is_finite() { Ok(weighed) } else { Err(Status::NotConverged) };
+                }
+            }
+            progress.advance(verdicts.len() as f64 / genes as f64)
+        },
+    )?;
+    Ok((posteriors, verdicts))
+}
+
+fn tabulate(
+    study: &Study,
+    layout: &Layout,
+    posteriors: &[Posterior],
+    verdicts: &[Verdict],
+    none: &[f64],
+) -> Effects {
+    const BLOCK: usize = 4096;
+    let mut effects = Effects::empty(study.genes(), &study.cell_types);
+    let mut columns = COLUMNS.map(|_| vec![f64::NAN; effects.estimates.len()]);
+    let mut column_blocks = columns.each_mut().map(|column| column.chunks_mut(BLOCK));
+    let blocks = effects.estimates.chunks_mut(BLOCK).enumerate().map(|(block, estimates)| {
+        (block * BLOCK, estimates, column_blocks.each_mut().map(|blocks| blocks.next().unwrap_or_default()))
+    });
+    parallel::for_each(blocks, |(first, estimates, mut columns)| {
+        for (i, estimate) in estimates.iter_mut().enumerate() {
+            let (gene, k) = ((first + i) / layout.listed(), (first + i) % layout.listed());
+            match verdicts[gene] {
+                _ if !layout.testable.contains(&k) => *estimate = Estimate::untested(Status::CellTypeAbsent),
+                Err(status) => *estimate = Estimate::untested(status),
+                Ok(_) => {
+                    let row = posteriors[gene * layout.types() + k].row(none[gene], layout);
+                    *estimate = row.estimate;
+                    columns.iter_mut().zip(row.extras).for_each(|(column, value)| column[i] = value);
+                }
+            }
+        }
+    });
+    effects.set_fdr(&columns[FALSE_SIGN_RATE], running_mean_fdr);
+    let borrowed = effects
+        .estimates
+        .iter_mut()
+        .filter(|row| row.status == Status::Ok && row.fdr < HIT && row.p_value > HIT);
+    borrowed.for_each(|row| row.status = Status::Borrowed);
+    effects.extras = COLUMNS
+        .iter()
+        .zip(columns)
+        .map(|((name, meaning), values)| Extra::new(name, meaning, values))
+        .collect();
+    effects
+}

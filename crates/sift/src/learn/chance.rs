@@ -1,0 +1,73 @@
+//! How much of what sets the sides apart is chance. It is judged from the residuals, never from the tests themselves.
+
+use super::factors::{Found, Residuals, orthonormal};
+use crate::layout::{Layout, standardised};
+use crate::linalg::Matrix;
+use crate::linalg::simd::{add_scaled, dot};
+use crate::shift::Records;
+use crate::stats::tails::student_two_sided;
+use crate::stats::{mean, variance};
+
+/// The chance that a study with nothing to find has some factor taken for a programme.
+const PROGRAMME_LEVEL: f64 = 0.03;
+/// Once one has been, each factor keeps what its squared statistic has beyond this (James and Stein's rule, with a margin).
+const CHANCE_SQUARE: f64 = 2.0;
+/// Inflation is put down to chance up to this many of its standard deviations; or, where programmes show that many
+/// genes truly change, up to one.
+const INFLATION_REACH: [f64; 2] = [3.0, 1.0];
+/// Each gene is paired with this many others to measure their correlation.
+const PAIRS_EACH: usize = 16;
+/// The correlation needs this many dimensions, and at least half of all.
+const FEWEST_DIMENSIONS: usize = 4;
+
+/// For each factor, the share of its shift between the sides that neither chance, the mix nor a record explains.
+pub fn kept_shares(layout: &Layout, found: &Found, residuals: &Residuals) -> Vec<f64> {
+    let count = found.within.rows();
+    let Some(records) = Records::new(layout).filter(|_| count > 0) else { return vec![0.0; count] };
+    let shares = residuals.shares.transposed();
+    let of_mix =
+        orthonormal(&Matrix::from_rows(shares.cols(), shares.iter_rows().chain([&residuals.breadth[..]])));
+    let square = |j: usize| {
+        let (mut scores, loadings) = (found.within.row(j).to_vec(), found.loadings.row(j));
+        add_scaled(&mut scores, 1.0, found.between.row(j));
+        let plain = records.plain.shift(&scores).statistic.abs();
+        let statistic = records.followed(&scores).map_or(plain, |(_, left)| left.statistic.abs().min(plain));
+        // A factor whose genes are the cell types' markers is error in the proportions.
+        let like_mix =
+            of_mix.iter_rows().map(|row| dot(row, loadings).powi(2)).sum::<f64>() / dot(loadings, loadings);
+        statistic * statistic * (1.0 - like_mix)
+    };
+    let squares: Vec<f64> = (0..count).map(square).collect();
+    let largest = squares.iter().copied().fold(0.0, f64::max);
+    let any = student_two_sided(largest.sqrt(), records.plain.df) * (count as f64) < PROGRAMME_LEVEL;
+    squares.iter().map(|square| if any { (1.0 - CHANCE_SQUARE / square).max(0.0) } else { 0.0 }).collect()
+}
+
+/// The most that chance widens the genes' statistics. Over rotations of the labels, their mean square has twice the
+/// mean squared correlation of two genes as its variance.
+pub fn inflation(layout: &Layout, found: &Found, residuals: &Residuals, kept: &[f64]) -> f64 {
+    let (n, genes) = (layout.samples(), residuals.left.rows());
+    // What the fits absorb is removed exactly, so that the number of dimensions left is known.
+    let changes =
+        layout.proportions.iter_rows().map(|p| p.iter().zip(&layout.position).map(|(p, t)| p * t).collect());
+    let fitted = found.within.iter_rows().chain(layout.proportions.iter_rows()).map(<[f64]>::to_vec);
+    let covariates = layout.covariates.iter().map(|(column, _)| column.clone());
+    let mut basis =
+        standardised([layout.position.clone()].into_iter().chain(covariates).chain(fitted).chain(changes));
+    basis.truncate((n - 1).saturating_sub(FEWEST_DIMENSIONS.max(n / 3)));
+    let dimensions = (n - 1 - basis.len()) as f64;
+    let mut rest = residuals.left.clone();
+    for row in rest.values_mut().chunks_exact_mut(n) {
+        let centre = mean(row);
+        row.iter_mut().for_each(|value| *value -= centre);
+        basis.iter().for_each(|column| add_scaled(row, -dot(row, column) / (n - 1) as f64, column));
+        let length = dot(row, row).sqrt().max(f64::MIN_POSITIVE);
+        row.iter_mut().for_each(|value| *value /= length);
+    }
+    let pairs = (0..genes).flat_map(|a| (a + 1..genes).take(PAIRS_EACH).map(move |b| (a, b)));
+    let squares: Vec<f64> = pairs.map(|(a, b)| dot(rest.row(a), rest.row(b)).powi(2)).collect();
+    let error = (variance(&squares) / squares.len() as f64).sqrt();
+    let shared = (mean(&squares) - 1.0 / dimensions - 2.0 * error).max(0.0);
+    let reach = if kept.iter().any(|&kept| kept > 0.0) { INFLATION_REACH[1] } else { INFLATION_REACH[0] };
+    1.0 + reach * (2.0 * shared).sqrt()
+}

@@ -1,0 +1,58 @@
+//! The studies that Sift can serve.
+
+use super::layout::{Layout, standardised};
+use crate::about::MethodError;
+use crate::linalg::{LeastSquares, Matrix};
+use crate::notice::list;
+use crate::study::{DesignError, Study};
+
+/// With a reference, the mix costs no samples, and this many a group give a gene's noise.
+const FEWEST_WITH_REFERENCE: usize = 3;
+
+/// Priors would give an answer to a design that the data cannot support, so it is refused here.
+pub fn check(study: &Study) -> Result<(), MethodError> {
+    let (design, members) = (&study.design, Layout::members(study));
+    let refuse = |reason: String| Err(MethodError::Unsuitable(reason));
+    let compared = |level: usize| {
+        design
+            .groups
+            .iter()
+            .flat_map(|groups| groups.factor.members(level))
+            .filter(|sample| members.contains(sample))
+            .count()
+    };
+    let levels = design.groups.iter().flat_map(|groups| 0..groups.factor.levels.len());
+    let smallest = levels.map(compared).filter(|&size| size > 0).min().unwrap_or(members.len() / 2);
+    if smallest < 2 {
+        return refuse(format!(
+            "it needs two samples on each side of {}; leave out the level that has one",
+            design.label()
+        ));
+    }
+
+    let terms: Vec<_> = design.covariates.iter().flat_map(|covariate| &covariate.terms).collect();
+    let column = |values: &[f64]| members.iter().map(|&sample| values[sample]).collect::<Vec<f64>>();
+    // Within the compared samples, covariates may repeat one another; only the tested term must stand out.
+    let held = standardised(terms.iter().map(|term| column(&term.values)));
+    let tested = design.tested.iter().map(|term| column(&term.values));
+    let columns = Matrix::from_rows(
+        members.len(),
+        held.iter().cloned().chain([vec![1.0; members.len()]]).chain(tested),
+    );
+    let is_guided = study.reference.is_some() && smallest >= FEWEST_WITH_REFERENCE;
+    let coefficients = columns.rows() + if is_guided { 0 } else { study.cell_types.len() - 1 };
+    if members.len() <= coefficients {
+        return Err(DesignError::TooFewSamples { samples: members.len(), coefficients }.into());
+    }
+    match LeastSquares::factor(&columns) {
+        Ok(_) => Ok(()),
+        Err(_) if held.is_empty() => refuse(format!(
+            "{} is the same in all the samples that are compared; choose another column or level",
+            design.variable
+        )),
+        Err(_) => {
+            let names = design.covariates.iter().map(|covariate| &covariate.name).chain([&design.variable]);
+            Err(DesignError::Confounded { variables: list(names) }.into())
+        }
+    }
+}
