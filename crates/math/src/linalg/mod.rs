@@ -4,15 +4,19 @@
 //! library call in WebAssembly.
 
 pub mod cholesky;
+mod eigen;
 mod gram;
 mod least_squares;
 mod matrix;
 mod nnls;
 mod product;
 pub mod simd;
+mod simplex;
 
+pub use eigen::*;
 pub use gram::*;
 pub use least_squares::*;
 pub use matrix::*;
 pub use nnls::*;
 pub use product::*;
+pub use simplex::*;

@@ -4,6 +4,10 @@ use wide::f64x2;
 
 use super::Matrix;
 use super::simd::{LANES, Lanes, load, store};
+use crate::parallel;
+
+/// The multiplications that repay handing them to another thread.
+const WORTH_A_TASK: usize = 1 << 18;
 
 /// `out = a bᵀ`: the dot product of each row of `a` with each row of `b`, all `length` long.
 ///
@@ -90,12 +94,22 @@ pub fn combine_rows(weights: &[f64], rows: &[f64], out: &mut [f64]) {
 }
 
 impl Matrix {
-    /// `self × otherᵀ`.
+    /// `self × otherᵀ`. A large product is shared among the threads.
     pub fn times_transposed(&self, other: &Matrix) -> Matrix {
         assert_eq!(self.cols(), other.cols());
         let mut out = Matrix::zeros(self.rows(), other.rows());
-        if self.cols() > 0 {
-            row_products(self.values(), other.values(), self.cols(), out.values_mut());
+        let per_row = other.values().len();
+        if per_row == 0 {
+            return out;
+        }
+        let rows = WORTH_A_TASK.div_ceil(per_row).next_multiple_of(4);
+        let multiply =
+            |(out, rows): (&mut [f64], &[f64])| row_products(rows, other.values(), self.cols(), out);
+        if rows >= self.rows() {
+            multiply((out.values_mut(), self.values()));
+        } else {
+            let blocks = out.values_mut().chunks_mut(rows * other.rows());
+            parallel::for_each(blocks.zip(self.values().chunks(rows * self.cols())), multiply);
         }
         out
     }
