@@ -52,6 +52,13 @@ fn notices(study: &Study, layout: &Layout, priors: &Priors, effects: &Effects) -
             "Sift found {factors} that many genes share, and removed their chance differences between the groups."
         ));
     }
+    if !priors.factors.records.is_empty() {
+        tell(format!(
+            "A hidden factor that differs between the groups follows {} more closely than it does them, so Sift \
+             adjusted for all of it.",
+            list(&priors.factors.records)
+        ));
+    }
     let resting = effects.causes.iter().filter(|cause| cause.programme.is_some()).count();
     if resting > 0 {
         tell(format!(

@@ -119,3 +119,28 @@ impl Evidence {
         sum(work)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_slope, for_each_gene};
+
+    #[test]
+    fn the_skew_correction_has_its_gradient() {
+        for_each_gene(Link::Log, 10, |gene| {
+            let mut evidence = Evidence::new(gene.layout);
+            evidence.prepare(gene);
+            let mut levels = gene.fit.levels.clone();
+            levels.iter_mut().zip([1.3, 0.8, 1.0, 0.9, 1.1, 1.4]).for_each(|(level, fold)| *level *= fold);
+            let mut gradient = [0.0; 6];
+            evidence.skew_correction(gene, &levels, &mut gradient);
+            for (j, slope) in gradient.into_iter().enumerate() {
+                assert_slope(slope * levels[j], |step| {
+                    let mut moved = levels.clone();
+                    moved[j] *= 1.0 + step;
+                    evidence.skew_correction(gene, &moved, &mut [0.0; 6])
+                });
+            }
+        });
+    }
+}

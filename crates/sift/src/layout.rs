@@ -131,6 +131,10 @@ impl Layout {
         (set.members().count() < self.listed() && !set.has(self.listed())).then_some(set)
     }
 
+    pub fn is_mix_estimated(&self) -> bool {
+        self.refined || self.unlisted.is_some() || self.reference.is_some()
+    }
+
     /// Whether most genes can be taken for unchanged, to set the scale of expression. A small panel was chosen for its changes.
     pub fn has_typical_gene(&self) -> bool {
         const PANEL: usize = 200;

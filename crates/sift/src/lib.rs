@@ -23,6 +23,8 @@ mod shift;
 mod size;
 mod slab;
 mod subjects;
+#[cfg(test)]
+mod testing;
 
 use cellsift_math::{linalg, order, parallel, progress, stats};
 use cellsift_model::{about, notice, results, study};

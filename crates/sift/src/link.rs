@@ -64,3 +64,19 @@ impl Link {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::assert_slope;
+
+    #[test]
+    fn slope_and_bend_are_derivatives() {
+        for link in [Link::Log, Link::Logit] {
+            for level in [0.05, 0.4, 0.9] {
+                assert_slope(link.slope(level), |step| link.invert(link.apply(level) + step));
+                assert_slope(link.bend(level), |step| link.slope(level + step));
+            }
+        }
+    }
+}

@@ -4,6 +4,12 @@
 const START: (f64, f64) = (0.8, 0.12);
 /// This fraction of a gene keeps every size and every cell type possible.
 const IMAGINED: f64 = 0.5;
+/// Widespread changes are not independent witnesses of where changes lie, and a faint lean would put them all in one
+/// cell type. So this share of the genes, times the cubed share that change, is imagined spread evenly over the types.
+const DOUBT_SHARE: f64 = 0.1;
+/// Nor can the many ways of changing three or more types be told apart, which would starve them all. So up to this
+/// many times as many genes are imagined changed in every type.
+const SHARED_DOUBT: f64 = 3.0;
 /// One step may tilt the log odds of a size by this much.
 const LARGEST_TILT: f64 = 2.0;
 
@@ -104,10 +110,14 @@ impl PatternPrior {
     /// Takes EM steps, given each gene's likely patterns and their likelihoods.
     pub fn learn<'a>(&mut self, genes: impl Iterator<Item = &'a [(Pattern, f64)]> + Clone, steps: usize) {
         let (mut weights, extra) = (Vec::new(), extra_unchanged(genes.clone().count()));
+        let types = self.sizes.len() - 1;
         for _ in 0..steps {
+            let doubt = DOUBT_SHARE * self.changed_share().powi(3) * genes.clone().count() as f64;
             let mut sizes: Vec<f64> =
                 (0..self.sizes.len()).map(|size| IMAGINED / (size * size) as f64).collect();
             sizes[0] = extra;
+            sizes[types] += SHARED_DOUBT * doubt * (1.0 - 2.0 / types as f64).max(0.0);
+
             let (mut changes, mut one_way) = (vec![0.0; self.rates.len()], vec![0.0; sizes.len()]);
             let mut genes_of_size = vec![0.0; sizes.len()];
             for patterns in genes.clone() {
@@ -126,7 +136,7 @@ impl PatternPrior {
             let by_design = |size: usize| 1.0 - self.factors[size][0] / self.factors[size][1];
             let agreeing: f64 = (2..sizes.len()).map(|size| one_way[size] * by_design(size)).sum();
             self.one_way = (agreeing + 1.0) / (genes_of_size.iter().skip(2).sum::<f64>() + 2.0);
-            self.learn_rates(&changes, &genes_of_size);
+            self.learn_rates(&changes, &genes_of_size, doubt);
             sizes.iter_mut().zip(genes_of_size).for_each(|(size, genes)| *size += genes);
             self.sizes = sizes;
             self.tabulate();
@@ -134,13 +144,14 @@ impl PatternPrior {
     }
 
     /// Scales each rate by its observed over its expected number of changes.
-    fn learn_rates(&mut self, changes: &[f64], genes_of_size: &[f64]) {
+    fn learn_rates(&mut self, changes: &[f64], genes_of_size: &[f64], doubt: f64) {
+        let imagined = IMAGINED + doubt / changes.len() as f64;
         let all = symmetric_sums(self.rates.iter().copied());
         let rate = |(k, &rate): (usize, &f64)| {
             let others = symmetric_sums((0..changes.len()).filter(|&j| j != k).map(|j| self.rates[j]));
             let expected = |size: usize| genes_of_size[size] * others[size - 1] / all[size];
             let exposure: f64 = (1..genes_of_size.len()).map(expected).sum();
-            if rate > 0.0 { (changes[k] + IMAGINED) / (exposure + IMAGINED) } else { 0.0 }
+            if rate > 0.0 { (changes[k] + imagined) / (exposure + imagined) } else { 0.0 }
         };
         let rates: Vec<f64> = self.rates.iter().enumerate().map(rate).collect();
         let typical = rates.iter().sum::<f64>() / (self.sizes.len() - 1) as f64;

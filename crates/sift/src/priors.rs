@@ -60,6 +60,8 @@ pub struct Factors {
     /// The share of each factor's difference between the sides that is kept as a finding. That share of its chance
     /// imbalance stays in the data too.
     pub kept: Vec<f64>,
+    /// The records that explain a factor's difference better than the sides do, so that it is not kept.
+    pub records: Vec<String>,
     /// The residual degrees of freedom over which a factor's length is spread.
     pub df: f64,
 }

@@ -1,24 +1,24 @@
 //! Programmes: changed genes that also move together within the groups, and so are one finding.
 //!
-//! The genes that shift most, given the mix, suggest them. Their genes are then chosen from all genes by correlation within the groups
-//! alone, so that the test of their shift is not of genes picked for shifting.
+//! The genes likeliest to have changed suggest them. Their genes are then chosen from all genes by correlation within
+//! the groups alone, so that the count of their hits is not of genes picked for being hits.
 
 use super::cause::SURE;
 use super::layout::Layout;
 use super::link::Link;
 use super::report::Posterior;
-use super::shift::{Records, Shift, ShiftTest};
+use super::shift::{Records, ShiftTest};
 use crate::linalg::Matrix;
 use crate::linalg::simd::{Lanes, add_scaled, dot, ln_positive, map_in_place};
 use crate::order::Order;
 use crate::parallel;
 use crate::results::{Cause, CellTypeSet, Programme};
-use crate::stats::tails::{critical_value, student_two_sided};
+use crate::stats::tails::{critical_value, incomplete_beta, student_two_sided};
 use crate::stats::{ascending_order, mean_of_present, variance};
 
-/// The most genes that may suggest programmes, the level at which each must shift, and the most programmes.
+/// The most genes that may suggest programmes, the chance of no change at which they stop, and the most programmes.
 const SEEDS: usize = 600;
-const SEED_LEVEL: f64 = 0.02;
+const SEED_DOUBT: f64 = 0.7;
 const MOST: usize = 12;
 /// A gene belongs to a programme that explains a quarter of its variance, and more than chance does at this level.
 const LEAST_CORRELATION: f64 = 0.5;
@@ -29,8 +29,11 @@ const NEIGHBOUR_MARGIN: f64 = 0.25;
 const CORE: usize = 20;
 const FEWEST_GENES: usize = 5;
 const MOST_GENES: usize = 500;
-/// The level of the test of a shift, which leaves a 5% chance that any of the most programmes passes.
-const LEVEL: f64 = 0.05 / MOST as f64;
+/// Hits must gather in a programme at a level that leaves a 5% chance that any of the most programmes passes,
+const GATHERING_LEVEL: f64 = 0.05 / MOST as f64;
+const FEWEST_HITS: usize = 3;
+/// and its scores must shift their way, given the mix, at 5% on that one side.
+const SHIFT_LEVEL: f64 = 0.1;
 /// A programme's genes share their errors, so together they say as much of its place as this many separate genes,
 const SEPARATE_GENES: f64 = 5.0;
 /// and none of them can rule a cell type out by more than this.
@@ -67,18 +70,17 @@ impl<'a> Reader<'a> {
         Self { layout, test, values: vec![0.0; layout.samples()], residuals: vec![0.0; layout.samples()] }
     }
 
-    /// Scales the values as the residuals are, and returns their shift.
-    fn read(&mut self, gene: usize) -> f64 {
+    /// Scales the values as the residuals are.
+    fn read(&mut self, gene: usize) {
         self.layout.expression.read(gene, &mut self.values);
         let level = mean_of_present(&self.values);
         self.values.iter_mut().for_each(|value| *value = if value.is_nan() { level } else { value.max(0.0) });
         if self.layout.link == Link::Log {
             map_in_place(&mut self.values, |values| ln_positive(values / Lanes::splat(level) + OFFSET));
         }
-        let shift = self.test.regress(&self.values, &mut self.residuals);
+        self.test.regress(&self.values, &mut self.residuals);
         let scale = 1.0 / dot(&self.residuals, &self.residuals).sqrt();
         self.values.iter_mut().chain(&mut self.residuals).for_each(|value| *value *= scale);
-        shift * scale
     }
 }
 
@@ -86,40 +88,42 @@ impl Findings<'_> {
     /// Lists the programmes, the surest first, and marks the `causes` of the hits that rest on them.
     /// The study has this many `samples`.
     pub fn programmes(&self, samples: usize, causes: &mut [Cause]) -> Vec<Programme> {
-        let has_hits = self.is_hit.iter().filter(|&&is_hit| is_hit).count() >= FEWEST_GENES;
-        let Some(records) = has_hits.then(|| Records::new(self.layout)).flatten() else { return Vec::new() };
-        let test = &records.plain;
+        let hits = self.is_hit.iter().filter(|&&is_hit| is_hit).count();
+        let tests = (hits >= FEWEST_HITS)
+            .then(|| Records::new(self.layout).zip(ShiftTest::by_cell_type(self.layout)));
+        let Some((records, test)) = tests.flatten() else { return Vec::new() };
         let critical = critical_value(CORRELATION_LEVEL, |t| student_two_sided(t, test.df));
         let least = LEAST_CORRELATION.max(critical / (critical * critical + test.df).sqrt());
-        let members = self.members(&self.clusters(test, least), test, least);
-        let mut listed: Vec<Programme> =
-            members.into_iter().filter_map(|genes| self.describe(genes, &records, samples)).collect();
-        listed.order_by(|a, b| b.statistic.abs().total_cmp(&a.statistic.abs()));
-        for (position, programme) in listed.iter_mut().enumerate() {
-            programme.name = format!("P{}", position + 1);
-            for &(gene, correlation) in programme.genes.iter().filter(|_| !programme.is_technical) {
-                let follows = correlation * programme.shift * causes[gene].within.change > 0.0;
-                causes[gene].programme = (follows && self.is_hit[gene]).then_some(position);
-            }
+        let members = self.members(&self.clusters(causes, &test, least), &test, least);
+        let described = members.into_iter().filter_map(|genes| self.describe(genes, &records, samples));
+
+        let one_way = 0.5 * hits as f64 / self.none.iter().filter(|none| !none.is_nan()).count() as f64;
+        let with_hits = |programme: Programme| {
+            let rests = |&&(gene, correlation): &&(usize, f64)| {
+                self.is_hit[gene] && correlation * programme.shift * causes[gene].within.change > 0.0
+            };
+            let resting: Vec<usize> = programme.genes.iter().filter(rests).map(|gene| gene.0).collect();
+            let (own, others) = (resting.len() as f64, (programme.genes.len() - resting.len()) as f64);
+            let gather = resting.len() >= FEWEST_HITS
+                && incomplete_beta(one_way, 1.0 - one_way, own, others + 1.0) < GATHERING_LEVEL;
+            (gather && programme.p_value < SHIFT_LEVEL).then_some((programme, resting))
+        };
+        let mut listed: Vec<_> = described.filter_map(with_hits).collect();
+        listed.order_by(|a, b| b.0.statistic.abs().total_cmp(&a.0.statistic.abs()));
+        let mark = |(position, (mut programme, resting)): (usize, (Programme, Vec<usize>))| {
+            resting.into_iter().for_each(|gene| causes[gene].programme = Some(position));
             programme.genes.truncate(MOST_GENES);
-        }
-        listed
+            Programme { name: format!("P{}", position + 1), ..programme }
+        };
+        listed.into_iter().enumerate().map(mark).collect()
     }
 
     /// Takes the changed gene with the most and closest neighbours, with them, again and again.
-    fn clusters(&self, test: &ShiftTest, least: f64) -> Vec<Cluster> {
-        let shift = |reader: &mut Reader, gene: usize| {
-            if self.none[gene].is_nan() { f64::NAN } else { reader.read(gene) }
-        };
-        let shifts = parallel::numbers(self.none.len(), || Reader::new(self.layout, test), shift);
-        let limit = critical_value(SEED_LEVEL, |t| student_two_sided(t, test.df)) * test.unit_error();
-        let largest = ascending_order(&shifts.iter().map(|shift| -shift.abs()).collect::<Vec<_>>())
-            .into_iter()
-            .take(SEEDS);
-        let seeds: Vec<(usize, f64)> = largest
-            .filter(|&gene| shifts[gene].abs() > limit)
-            .map(|gene| (gene, shifts[gene].signum()))
-            .collect();
+    fn clusters(&self, causes: &[Cause], test: &ShiftTest, least: f64) -> Vec<Cluster> {
+        let likeliest =
+            ascending_order(self.none).into_iter().take(SEEDS).filter(|&gene| self.none[gene] < SEED_DOUBT);
+        let seeds: Vec<(usize, f64)> =
+            likeliest.map(|gene| (gene, causes[gene].within.change.signum())).collect();
         let mut reader = Reader::new(self.layout, test);
         let signed = |&(gene, sign): &(usize, f64)| {
             reader.read(gene);
@@ -190,7 +194,7 @@ impl Findings<'_> {
         members
     }
 
-    /// None if the genes are too few, or do not shift.
+    /// None if the genes are too few.
     fn describe(&self, mut genes: Vec<(usize, f64)>, records: &Records, samples: usize) -> Option<Programme> {
         let core = genes.len().min(CORE);
         // A programme points the way of most of its strongest genes.
@@ -207,9 +211,8 @@ impl Findings<'_> {
         let (shift, followed) = (records.plain.shift(&sums), records.followed(&sums));
         let mut scores = vec![f64::NAN; samples];
         self.layout.members.iter().zip(adjusted).for_each(|(&sample, score)| scores[sample] = score / spread);
-        let shifts = |shift: Shift| shift.p_value < LEVEL;
         let cell_types = self.place(&genes[..core], shift.size);
-        shifts(shift).then(|| Programme {
+        Some(Programme {
             name: String::new(),
             genes,
             cell_types,
@@ -218,7 +221,7 @@ impl Findings<'_> {
             statistic: shift.statistic,
             p_value: shift.p_value,
             follows: followed.map(|(name, _)| name.to_owned()),
-            is_technical: followed.is_some_and(|(_, left)| !shifts(left)),
+            is_technical: false,
             gene_set: None,
         })
     }

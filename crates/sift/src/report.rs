@@ -6,7 +6,7 @@ use super::layout::Layout;
 use super::link::Link;
 use super::lobes::Lobes;
 use super::mode::{Change, LEAST_INFORMATION};
-use super::patterns::extra_unchanged;
+use super::patterns::{Pattern, extra_unchanged};
 use super::priors::Priors;
 use super::search::Search;
 use crate::linalg::simd::add_scaled;
@@ -29,6 +29,8 @@ const AMBIGUOUS: (f64, f64) = (0.2, 0.9);
 const HALVINGS: usize = 40;
 const LEAST_LOG_SHARE: f64 = -25.0;
 const IMAGINED_CHANGES: f64 = 0.1;
+/// A gene is never taken for changed before its own data are seen, however many others are.
+const MOST_CHANGED: f64 = 0.5;
 /// Bayes factors are held where they cannot overflow.
 const LARGEST_LOG: f64 = 600.0;
 
@@ -96,7 +98,7 @@ pub fn chances_of_no_change(log_factors: &[f64]) -> (Vec<f64>, f64) {
         let genes: f64 = tested().map(|factor| (factor - 1.0) / (1.0 + share * (factor - 1.0))).sum();
         genes - extra / (1.0 - share) + IMAGINED_CHANGES / share
     };
-    let (mut low, mut high) = (LEAST_LOG_SHARE, 0.0);
+    let (mut low, mut high) = (LEAST_LOG_SHARE, MOST_CHANGED.ln());
     for _ in 0..HALVINGS {
         let middle: f64 = 0.5 * (low + high);
         if slope(middle.exp()) > 0.0 { low = middle } else { high = middle }
@@ -131,12 +133,16 @@ impl Posterior {
         let (mut change, mut effect) = (Lobes::default(), Lobes::default());
         let (mut rises, mut falls, mut still, mut rivals) = (0.0, 0.0, 0.0, [0.0; 32]);
         let (mut middle, mut own) = (0.0, [0.0; 3]);
-        let changed = candidates.iter().zip(weights).filter(|(candidate, _)| candidate.pattern.has(k));
+        // The unlisted type's share is too rough to tell its own change from one that it has with others.
+        let is_masked = |pattern: Pattern| k < layout.listed() && pattern.has(layout.listed());
+        let changed =
+            candidates.iter().zip(weights).filter(|(c, _)| c.pattern.has(k) && !is_masked(c.pattern));
         let least = NEGLIGIBLE * changed.fold(0.0, |most, (_, weight)| weight.max(most));
         for (index, &weight) in weights.iter().enumerate().skip(1).filter(|&(_, &weight)| weight > 0.0) {
             let (low, high) = (search.levels(index)[k], search.levels(index)[types + k]);
             middle += weight * link.halfway(low, high);
             match search.changes(index)[k] {
+                Change::Fitted { .. } if is_masked(candidates[index].pattern) => still += weight,
                 Change::Fitted { size, variance, own_size, information, effect_variance }
                     if weight > least =>
                 {

@@ -6,7 +6,7 @@ use super::layout::Layout;
 use crate::linalg::simd::{add_scaled, dot};
 use crate::linalg::{Matrix, cholesky};
 use crate::stats::tails::{fisher_upper, student_two_sided};
-use crate::stats::variance;
+use crate::stats::{mean, variance};
 
 /// The penalty on a score's slope in a proportion: a gene's usual noise over the usual variance between cell types.
 /// It keeps the test possible with more cell types than samples.
@@ -36,13 +36,27 @@ pub struct ShiftTest<'a> {
 impl<'a> ShiftTest<'a> {
     /// None if the columns leave nothing to test.
     pub fn new(layout: &'a Layout, further: &[Vec<f64>]) -> Option<Self> {
+        Self::holding(layout, layout.shares(), further)
+    }
+
+    /// Lets each cell type shift by itself too, or the genes that change in one type would seem to move together.
+    pub fn by_cell_type(layout: &'a Layout) -> Option<Self> {
+        let (mix, types, middle) = (layout.shares(), layout.types(), mean(&layout.position));
+        let centres: Vec<f64> = mix.iter_rows().map(mean).collect();
+        let column = |j: usize, i: usize| match j.checked_sub(types) {
+            Some(k) => (mix[(k, i)] - centres[k]) * (layout.position[i] - middle),
+            None => mix[(j, i)],
+        };
+        Self::holding(layout, Matrix::from_fn(2 * types, layout.samples(), column), &[])
+    }
+
+    fn holding(layout: &'a Layout, mix: Matrix, further: &[Vec<f64>]) -> Option<Self> {
         let (n, ones) = (layout.samples(), vec![1.0; layout.samples()]);
-        let mix = layout.shares();
         let held = layout.covariates.iter().map(|(column, _)| column).chain(further).chain([&ones]);
         let columns = Matrix::from_rows(n, mix.iter_rows().chain(held.map(Vec::as_slice)));
         let (size, mut factor) = (columns.rows(), columns.times_transposed(&columns));
         (0..size)
-            .for_each(|j| factor[(j, j)] += if j < layout.types() { MIX_PENALTY } else { JITTER * n as f64 });
+            .for_each(|j| factor[(j, j)] += if j < mix.rows() { MIX_PENALTY } else { JITTER * n as f64 });
         cholesky::factor(factor.values_mut(), size);
         let mut by_sample = columns.transposed();
         by_sample
@@ -70,11 +84,6 @@ impl<'a> ShiftTest<'a> {
         let size = dot(left, &self.tested) / dot(&self.tested, &self.tested);
         add_scaled(left, -size, &self.tested);
         size
-    }
-
-    /// The standard error of the slope of scores whose residuals have length 1.
-    pub fn unit_error(&self) -> f64 {
-        1.0 / (self.df * dot(&self.tested, &self.tested)).sqrt()
     }
 
     fn fit(&self, scores: &[f64]) -> (f64, Vec<f64>) {

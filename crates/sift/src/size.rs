@@ -29,6 +29,12 @@ pub fn check(study: &Study) -> Result<(), MethodError> {
             design.label()
         ));
     }
+    if members.len() < 2 * FEWEST_WITH_REFERENCE {
+        return refuse(format!(
+            "it needs {} samples to tell the mix from changes inside cells",
+            2 * FEWEST_WITH_REFERENCE
+        ));
+    }
 
     let terms: Vec<_> = design.covariates.iter().flat_map(|covariate| &covariate.terms).collect();
     let column = |values: &[f64]| members.iter().map(|&sample| values[sample]).collect::<Vec<f64>>();

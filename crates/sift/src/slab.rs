@@ -76,3 +76,31 @@ impl Slab {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::link::Link::Logit;
+    use crate::testing::assert_slope;
+
+    #[test]
+    fn scores_and_moments_are_slopes_of_the_evidence() {
+        let slab = Slab { centre: 0.5, scale: 0.3, tail: 0.2 };
+        for (pull, information) in [(0.0, 0.0), (3.0, 10.0), (-8.0, 25.0), (60.0, 30.0)] {
+            let tilt = |slab: Slab, pull: f64| slab.tilt(pull.into(), information.into());
+            let evidence = |slab: Slab, pull: f64| tilt(slab, pull).log_evidence.as_array()[0];
+            let Tilted { mean, variance, scores, .. } = tilt(slab, pull);
+            let [mean, variance, centre, scale, tail] =
+                [mean, variance, scores[0], scores[1], scores[2]].map(|lanes| lanes.as_array()[0]);
+
+            assert_slope(mean, |step| evidence(slab, pull + step));
+            assert_slope(variance, |step| tilt(slab, pull + step).mean.as_array()[0]);
+            // Moving the centre moves the point about which the likelihood is written.
+            assert_slope(centre, |step| evidence(slab, pull - information * step) + pull * step);
+            assert_slope(scale, |step| evidence(Slab { scale: slab.scale * step.exp(), ..slab }, pull));
+            assert_slope(tail, |step| {
+                evidence(Slab { tail: Logit.invert(Logit.apply(slab.tail) + step), ..slab }, pull)
+            });
+        }
+    }
+}

@@ -13,7 +13,7 @@ use crate::subjects::MOST_SHARED;
 const WORKING_SLAB: Slab = Slab { centre: 0.0, scale: 0.4, tail: 0.0 };
 /// The prior variance of a covariate's effect per standard deviation: wide enough to be no constraint.
 const COVARIATE_VARIANCE: f64 = 4.0;
-/// What the mix does to a gene is known to this share of itself, as proportions are never exact.
+/// What the mix does to a gene is known to this share of itself, unless the proportions explain all that genes share.
 const MIX_DOUBT: f64 = 0.15;
 /// No sample is fitted wholly, so each keeps a residual to learn its variance from.
 const MOST_LEVERAGE: f64 = 0.98;
@@ -90,22 +90,22 @@ impl Gene<'_> {
         let (factors, loadings) = (&self.priors.factors, self.loadings());
         if !loadings.is_empty() {
             let scale = self.relative_noise * factors.df;
-            let kept: f64 =
+            let kept =
                 loadings.iter().zip(&factors.kept).map(|(loading, kept)| loading * loading * kept).sum();
             let [together, apart] = [dot(loadings, loadings), kept].map(|squares| scale / (scale + squares));
             self.quadratic.discount(together, apart);
             self.trust = apart;
         }
-        // Carrying the levels from one side's mix to the other's errs in proportion to the distance.
-        let (link, levels) = (self.layout.link, &self.fit.levels);
-        let [low, high] =
-            self.mixes.each_ref().map(|mix| {
-                link.apply(link.confine(
-                    0.5 * (dot(mix, &levels[..mix.len()]) + dot(mix, &levels[mix.len()..])) / sum(mix),
-                ))
-            });
-        let slack = MIX_DOUBT * (high - low);
-        self.quadratic.slacken(levels.iter().map(|&level| link.slope(level)), slack * slack);
+        if factors.count() > 0 || self.layout.is_mix_estimated() {
+            // Carrying the levels from one side's mix to the other's errs in proportion to the distance.
+            let (link, levels) = (self.layout.link, &self.fit.levels);
+            let tissue = |mix: &Vec<f64>| {
+                0.5 * (dot(mix, &levels[..mix.len()]) + dot(mix, &levels[mix.len()..])) / sum(mix)
+            };
+            let [low, high] = self.mixes.each_ref().map(|mix| link.apply(link.confine(tissue(mix))));
+            let slack = MIX_DOUBT * (high - low);
+            self.quadratic.slacken(levels.iter().map(|&level| link.slope(level)), slack * slack);
+        }
         self.find_mode();
     }
 

@@ -1,9 +1,9 @@
 //! How much of what sets the sides apart is chance. It is judged from the residuals, never from the tests themselves.
 
-use super::factors::{Found, Residuals, orthonormal};
+use super::factors::{Found, Residuals};
 use crate::layout::{Layout, standardised};
-use crate::linalg::Matrix;
 use crate::linalg::simd::{add_scaled, dot};
+use crate::linalg::{Matrix, orthonormal};
 use crate::shift::Records;
 use crate::stats::tails::student_two_sided;
 use crate::stats::{mean, variance};
@@ -12,26 +12,36 @@ use crate::stats::{mean, variance};
 const PROGRAMME_LEVEL: f64 = 0.03;
 /// Once one has been, each factor keeps what its squared statistic has beyond this (James and Stein's rule, with a margin).
 const CHANCE_SQUARE: f64 = 2.0;
-/// Inflation is put down to chance up to this many of its standard deviations; or, where programmes show that many
-/// genes truly change, up to one.
-const INFLATION_REACH: [f64; 2] = [3.0, 1.0];
+/// Inflation is put down to chance up to this many of its standard deviations.
+const INFLATION_REACH: f64 = 1.5;
 /// Each gene is paired with this many others to measure their correlation.
 const PAIRS_EACH: usize = 16;
 /// The correlation needs this many dimensions, and at least half of all.
 const FEWEST_DIMENSIONS: usize = 4;
 
-/// For each factor, the share of its shift between the sides that neither chance, the mix nor a record explains.
-pub fn kept_shares(layout: &Layout, found: &Found, residuals: &Residuals) -> Vec<f64> {
-    let count = found.within.rows();
-    let Some(records) = Records::new(layout).filter(|_| count > 0) else { return vec![0.0; count] };
+/// For each factor, the share of its shift between the sides that neither chance, the mix nor a record explains;
+/// and the records that explain away a shift.
+pub fn kept_shares(layout: &Layout, found: &Found, residuals: &Residuals) -> (Vec<f64>, Vec<String>) {
+    let (count, mut causes) = (found.within.rows(), Vec::new());
+    let Some(records) = Records::new(layout).filter(|_| count > 0) else { return (vec![0.0; count], causes) };
+    let stands_out =
+        |statistic: f64| student_two_sided(statistic, records.plain.df) * (count as f64) < PROGRAMME_LEVEL;
     let shares = residuals.shares.transposed();
     let of_mix =
         orthonormal(&Matrix::from_rows(shares.cols(), shares.iter_rows().chain([&residuals.breadth[..]])));
     let square = |j: usize| {
         let (mut scores, loadings) = (found.within.row(j).to_vec(), found.loadings.row(j));
         add_scaled(&mut scores, 1.0, found.between.row(j));
-        let plain = records.plain.shift(&scores).statistic.abs();
-        let statistic = records.followed(&scores).map_or(plain, |(_, left)| left.statistic.abs().min(plain));
+        let mut statistic = records.plain.shift(&scores).statistic.abs();
+        if let Some((name, left)) = records.followed(&scores) {
+            if stands_out(statistic)
+                && !stands_out(left.statistic)
+                && !causes.iter().any(|known| known == name)
+            {
+                causes.push(name.to_owned());
+            }
+            statistic = statistic.min(left.statistic.abs());
+        }
         // A factor whose genes are the cell types' markers is error in the proportions.
         let like_mix =
             of_mix.iter_rows().map(|row| dot(row, loadings).powi(2)).sum::<f64>() / dot(loadings, loadings);
@@ -39,13 +49,24 @@ pub fn kept_shares(layout: &Layout, found: &Found, residuals: &Residuals) -> Vec
     };
     let squares: Vec<f64> = (0..count).map(square).collect();
     let largest = squares.iter().copied().fold(0.0, f64::max);
-    let any = student_two_sided(largest.sqrt(), records.plain.df) * (count as f64) < PROGRAMME_LEVEL;
-    squares.iter().map(|square| if any { (1.0 - CHANCE_SQUARE / square).max(0.0) } else { 0.0 }).collect()
+    let any = stands_out(largest.sqrt());
+    let kept = |square: &f64| if any { (1.0 - CHANCE_SQUARE / square).max(0.0) } else { 0.0 };
+    (squares.iter().map(kept).collect(), causes)
 }
 
 /// The most that chance widens the genes' statistics. Over rotations of the labels, their mean square has twice the
-/// mean squared correlation of two genes as its variance.
-pub fn inflation(layout: &Layout, found: &Found, residuals: &Residuals, kept: &[f64]) -> f64 {
+/// mean squared correlation of two genes as its variance. Subjects alone raise that by their `design_effect`.
+pub fn inflation(
+    layout: &Layout,
+    found: &Found,
+    residuals: &Residuals,
+    kept: &[f64],
+    design_effect: f64,
+) -> f64 {
+    // Once programmes show that many genes truly change, wide statistics are no sign of chance.
+    if kept.iter().any(|&kept| kept > 0.0) {
+        return 1.0;
+    }
     let (n, genes) = (layout.samples(), residuals.left.rows());
     // What the fits absorb is removed exactly, so that the number of dimensions left is known.
     let changes =
@@ -67,7 +88,6 @@ pub fn inflation(layout: &Layout, found: &Found, residuals: &Residuals, kept: &[
     let pairs = (0..genes).flat_map(|a| (a + 1..genes).take(PAIRS_EACH).map(move |b| (a, b)));
     let squares: Vec<f64> = pairs.map(|(a, b)| dot(rest.row(a), rest.row(b)).powi(2)).collect();
     let error = (variance(&squares) / squares.len() as f64).sqrt();
-    let shared = (mean(&squares) - 1.0 / dimensions - 2.0 * error).max(0.0);
-    let reach = if kept.iter().any(|&kept| kept > 0.0) { INFLATION_REACH[1] } else { INFLATION_REACH[0] };
-    1.0 + reach * (2.0 * shared).sqrt()
+    let shared = (mean(&squares) - design_effect / dimensions - 2.0 * error).max(0.0);
+    1.0 + INFLATION_REACH * (2.0 * shared).sqrt()
 }

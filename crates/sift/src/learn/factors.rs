@@ -7,9 +7,7 @@ use super::{Learner, chance};
 use crate::gene::Gene;
 use crate::layout::Layout;
 use crate::linalg::simd::{add_scaled, dot, sum};
-use crate::linalg::{Matrix, cholesky, combine_rows, row_products};
-use crate::order::Order;
-use crate::parallel;
+use crate::linalg::{Matrix, cholesky, combine_rows, leading_directions};
 use crate::priors::Factors;
 use crate::progress::{Cancelled, Progress};
 use crate::search::Search;
@@ -64,7 +62,7 @@ impl Learner<'_> {
         let design_effect = 1.0 + (largest_subject - 1) as f64 * self.priors.subject_share.0;
         let found = find(&residuals, design_effect, progress)?;
 
-        let kept = chance::kept_shares(self.layout, &found, &residuals);
+        let (kept, records) = chance::kept_shares(self.layout, &found, &residuals);
         let mut scores = found.within.clone();
         for (j, kept) in kept.iter().enumerate() {
             add_scaled(scores.row_mut(j), 1.0 - kept, found.between.row(j));
@@ -74,8 +72,10 @@ impl Learner<'_> {
                 .zip(&self.priors.sample_noise)
                 .for_each(|(score, noise)| *score *= noise.sqrt());
         }
-        self.priors.chance_inflation = chance::inflation(self.layout, &found, &residuals, &kept);
-        self.priors.factors = Factors { scores, variances: found.variances.clone(), kept, df: residuals.df };
+        self.priors.chance_inflation =
+            chance::inflation(self.layout, &found, &residuals, &kept, design_effect);
+        self.priors.factors =
+            Factors { scores, variances: found.variances.clone(), kept, records, df: residuals.df };
         Ok((residuals, found))
     }
 
@@ -123,7 +123,7 @@ fn find(residuals: &Residuals, design_effect: f64, progress: &Progress) -> Resul
     if most == 0 {
         return Ok(none);
     }
-    let (directions, eigenvalues) = leading_directions(left, most + SPARE, progress)?;
+    let (directions, eigenvalues) = leading_directions(left, most + SPARE, POWER_STEPS, progress)?;
 
     // The edge of the Marchenko-Pastur law.
     let edge = MARGIN * design_effect * (1.0 + (df / genes as f64).sqrt()).powi(2);
@@ -148,56 +148,6 @@ fn find(residuals: &Residuals, design_effect: f64, progress: &Progress) -> Resul
     Ok(Found { within, between, variances: loadings.iter_rows().map(variance).collect(), loadings })
 }
 
-/// The leading eigenvectors (in rows) and eigenvalues of the rows' mean outer product, by subspace iteration.
-fn leading_directions(
-    rows: &Matrix,
-    count: usize,
-    progress: &Progress,
-) -> Result<(Matrix, Vec<f64>), Cancelled> {
-    let by_sample = rows.transposed();
-    let mut basis = Matrix::from_rows(rows.cols(), rows.iter_rows().step_by(rows.rows() / count).take(count));
-
-    for _ in 0..POWER_STEPS {
-        let image = product(&product(&basis, rows), &by_sample);
-        basis = orthonormal(&image);
-        progress.check()?;
-    }
-
-    let (rotation, squares) = principal_axes(&product(&basis, rows));
-    Ok((
-        product(&rotation, &basis.transposed()),
-        squares.iter().map(|square| square / rows.rows() as f64).collect(),
-    ))
-}
-
-/// `a × bᵀ`.
-fn product(a: &Matrix, b: &Matrix) -> Matrix {
-    let mut out = Matrix::zeros(a.rows(), b.rows());
-    let blocks = out.values_mut().chunks_mut(4 * b.rows()).zip(a.values().chunks(4 * a.cols()));
-    parallel::for_each(blocks, |(out, rows)| row_products(rows, b.values(), b.cols(), out));
-    out
-}
-
-/// The eigenvectors (in rows) and eigenvalues of `rows × rowsᵀ` that are not rounding, largest first.
-fn principal_axes(rows: &Matrix) -> (Matrix, Vec<f64>) {
-    let eigen = rows.times_transposed(rows).to_nalgebra().symmetric_eigen();
-    let values = &eigen.eigenvalues;
-    let mut order: Vec<usize> = (0..values.len()).filter(|&j| values[j] > 1e-12 * values.max()).collect();
-    order.order_by(|&a, &b| values[b].total_cmp(&values[a]));
-    let axes = Matrix::from_fn(order.len(), values.len(), |row, col| eigen.eigenvectors[(col, order[row])]);
-    (axes, order.iter().map(|&j| values[j]).collect())
-}
-
-pub fn orthonormal(rows: &Matrix) -> Matrix {
-    let (axes, squares) = principal_axes(rows);
-    let mut basis = Matrix::zeros(axes.rows(), rows.cols());
-    for (j, square) in squares.iter().enumerate() {
-        let weights: Vec<f64> = axes.row(j).iter().map(|weight| weight / square.sqrt()).collect();
-        combine_rows(&weights, rows.values(), basis.row_mut(j));
-    }
-    basis
-}
-
 /// The coefficients (in rows) of each gene's `responses` on its `loadings`; a gene far from the fit loses weight.
 fn regress_robustly(responses: &Matrix, loadings: &Matrix) -> Matrix {
     let (genes, count) = (loadings.rows(), loadings.cols());
@@ -216,7 +166,7 @@ fn regress_robustly(responses: &Matrix, loadings: &Matrix) -> Matrix {
             Matrix::from_fn(count, genes, |j, gene| by_factor[(j, gene)] * limit / misfits[gene].max(limit));
         let mut gram = weighted.times_transposed(&by_factor);
         cholesky::factor(gram.values_mut(), count);
-        let mut solved = product(&by_sample, &weighted);
+        let mut solved = by_sample.times_transposed(&weighted);
         solved.values_mut().chunks_exact_mut(count).for_each(|row| cholesky::solve(gram.values(), row));
         coefficients = solved.transposed();
     }

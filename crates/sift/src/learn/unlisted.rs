@@ -54,7 +54,7 @@ pub fn markers(layout: &Layout, found: &Found, residuals: &Residuals) -> Option<
     let mut loadings = vec![0.0; genes];
     combine_rows(&blend, found.loadings.values(), &mut loadings);
     let dilution = dot(&blend, &blend).sqrt() / sum(&weights);
-    let rising = top(&|row| loadings[row] * noise[row].sqrt(), markers);
+    let rising = top(&|row| loadings[row], markers);
     let scale = 1.0 / (dot(&blend, &blend) * residuals.df).sqrt();
     let scatter = |rows: &Vec<usize>| {
         let mut moves: Vec<f64> = rows.iter().map(|&row| loadings[row] * noise[row] * scale).collect();

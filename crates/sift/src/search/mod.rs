@@ -1,5 +1,8 @@
 //! Finds a gene's likely patterns, size by size, four at a time.
 
+#[cfg(test)]
+mod oracle;
+
 use std::array::from_fn;
 
 use super::evidence::Evidence;
