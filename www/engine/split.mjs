@@ -22,23 +22,34 @@ const FEATURES = [
 
 const anyOf = (patterns) => new RegExp(patterns.map(({ source }) => source).join("|"));
 
-/** Functions whose names mention these modules are moved, with all that only they call. */
+/** The modules that a first result does not need. */
 const LATER = anyOf([
   /(?<![\w:])(hdf5_pure\w*|calamine|quick_xml|zip|zopfli)::/,
-  /cellsift::(benchmark|robustness|analysis::(share|compare|rebase))::/,
+  /cellsift::(benchmark::(?!verdicts)|robustness::|analysis::(share::(?!tables)|compare::|rebase::))/,
   /cellsift_enrich::|cellsift_input::io::(cells|workbook)::/,
   /cellsift_methods::(carseq|cedar|count_model|cssam|deseq2|hire|islet|lrcde|scadie|tca|unico)::/,
-  /cellsift_proportions::proportions::(deconf|icedt|music|svr)::/,
+  /cellsift_proportions::proportions::(agreement|deconf|dwls|icedt|music|svr)::/,
   /zlib_rs::deflate::|chardetng::InnerCandidate|encoding_rs::variant::.*decode_to_/,
   /cellsift_simulate::(cells|pilot)::/,
 ]);
-const AT_ONCE = anyOf([
-  // The forms and the recipe hold every method's options.
-  /^(?=.*(serde|schemars|options::fields)).*(cellsift_methods::|CellChoices)/,
-  // Identical functions share one name, so these may serve any type, whichever they are named after.
-  /drop_in_place|alloc::raw_vec/,
+/** The calls of `src/page` that wait for a click on the results, or belong to another section. */
+const LATER_CALLS = anyOf([
+  /(Port|Engine)>::\w*(project|pathway|check|consensus|agreement|benchmark|experiment|lesson|_plan)/,
+  /(Port|Engine)>::((excel|profiles|report|table)_file|tested_mix|equivalent_command|pair_scatter|fit_facts)/,
+  /(Port|Engine)>::(lab_catalogue|fit_study|simulate_from|sample_overview|cell_columns)/,
+  /(Port|Engine)>::explore_(gene|known|sample_map|top_genes)/,
 ]);
-const isLater = (name) => LATER.test(name) && !AT_ONCE.test(name);
+const OF_LATER_MODULE = new RegExp(`^<?(${LATER.source})`);
+
+/** Generic code and traits' methods go with their callers: the recipe, for one, holds every method's options. */
+const isLaterCallee = (name) =>
+  LATER_CALLS.test(name) || (OF_LATER_MODULE.test(name) && !name.includes(" as "));
+/**
+ * An export, or a function in the table, has no known caller. Identical functions share one name, so one that
+ * drops a value may serve any type, whichever it is named after.
+ */
+const isLaterRoot = (name) =>
+  LATER_CALLS.test(name) || (LATER.test(name) && !/drop_in_place|serde|schemars/.test(name));
 
 /** Binaryen's form of a name, with escapes and the hashes of crates, as Rust would write it. */
 const readable = (name) =>
@@ -56,15 +67,12 @@ function neededAtOnce(module) {
   for (const [, caller, callee] of lines(/^ {2}"(.+)" -> "(.+)"; \/\/ call$/gm))
     calls.set(caller, [...(calls.get(caller) ?? []), callee]);
   // Exported functions are grey, and those called through the table are rounded.
-  const waiting = lines(/^ {2}"(.+)" \[style="filled(?:, rounded"|", fillcolor="gray")/gm).map(
+  const roots = lines(/^ {2}"(.+)" \[style="filled(?:, rounded"|", fillcolor="gray")/gm).map(
     ([, name]) => name,
   );
-  const needed = new Set();
-  for (const name of waiting) {
-    if (needed.has(name) || isLater(readable(name))) continue;
-    needed.add(name);
-    waiting.push(...(calls.get(name) ?? []));
-  }
+  const needed = new Set(roots.filter((name) => !isLaterRoot(readable(name))));
+  for (const name of needed)
+    for (const callee of calls.get(name) ?? []) if (!isLaterCallee(readable(callee))) needed.add(callee);
   return needed;
 }
 
@@ -74,13 +82,13 @@ export async function split(site, map) {
   const [glue, imports] = [await readFile(gluePath, "utf8"), '"./cellsift_bg.js": import0,'];
   if (glue.includes("later.placeholders")) return;
   if (!spawnSync("wasm-split", ["--version"]).stdout?.includes(BINARYEN))
-    return console.warn(
-      `Without Binaryen's ${BINARYEN}, the page works but is nearly twice as large to start.`,
-    );
+    throw new Error(`splitting the page's program needs Binaryen's ${BINARYEN}, which ./dev installs`);
   if (!glue.includes(imports)) throw new Error("wasm-bindgen's glue has changed its form");
 
   const scratch = await mkdtemp(join(tmpdir(), "cellsift-"));
   const [list, second] = [join(scratch, "needed.txt"), join(scratch, "later.wasm")];
+  // Like functions have like names, and compress better side by side.
+  execFileSync("wasm-opt", [...FEATURES, "--debuginfo", "--reorder-functions-by-name", module, "-o", module]);
   await writeFile(list, [...neededAtOnce(module)].join("\n"));
   execFileSync("wasm-split", [...FEATURES, module, "--keep-funcs", `@${list}`, "-o1", module, "-o2", second]);
   const first = await readFile(module);
