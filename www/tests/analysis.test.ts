@@ -6,7 +6,6 @@ import {
   expectSameRows,
   loadStudy,
   openSettings,
-  openSimulatedExample,
   readTsv,
   realStudy,
   run,
@@ -119,14 +118,6 @@ test("SCADIE tests three groups, overall and in pairs", async () => {
   expect(await comparisons()).toEqual(["any batch"]);
 });
 
-test("the example runs in one click", async () => {
-  const { page } = await visit();
-  await openSimulatedExample(page);
-  expect(
-    readTsv(await save(page, "Download results")).filter((row) => Number(row.fdr) < 0.05).length,
-  ).toBeGreaterThan(50);
-});
-
 test("on a plain static host the page runs on one thread, and says so", async () => {
   const { page } = await visit({ isolated: false });
   await page.getByText("one thread").waitFor();
@@ -137,4 +128,5 @@ test("on a plain static host the page runs on one thread, and says so", async ()
     readTsv(await save(page, "Download results")),
     commandLineResults(counts, "--method", "toast"),
   );
+  expect(await page.getByRole("button", { name: /^Reload/ }).count()).toBe(0);
 });

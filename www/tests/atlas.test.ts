@@ -2,18 +2,16 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
-import { expectAccessible, loadStudy, ROOT, SITE, visit } from "./harness";
+import { exampleStudy, expectAccessible, loadStudy, run, SITE, visit } from "./harness";
 
-const example = (name: string) => ({
-  bulk: join(ROOT, `www/data/${name}-counts.tsv.gz`),
-  samples: join(ROOT, `www/data/${name}-samples.tsv`),
-});
-
-async function answerFor(page: Page, name: string, tissue: string) {
-  await loadStudy(page, example(name));
-  await page.getByText(`The data look like ${tissue}`).first().waitFor();
-  await page.getByRole("button", { name: "Run", exact: true }).click();
-  await page.getByRole("button", { name: "Download results" }).first().waitFor();
+async function expectTuberculosisAnswer(page: Page) {
+  await loadStudy(page, exampleStudy("tuberculosis"));
+  await page.getByText("The data look like human blood").first().waitFor();
+  await run(page);
+  await page
+    .getByRole("region", { name: "The answer" })
+    .getByText(/more Neutrophils/)
+    .waitFor();
 }
 
 const references = (addresses: string[]) =>
@@ -23,16 +21,12 @@ test("tuberculosis goes from two files to an answer, and does so offline after o
   const { page, server } = await visit({ serviceWorkers: "allow", expectErrors: true });
   const asked: string[] = [];
   page.context().on("request", (request) => asked.push(request.url()));
-  await answerFor(page, "tuberculosis", "human blood");
-  await page
-    .getByText(/more Neutrophils/)
-    .first()
-    .waitFor();
+  await expectTuberculosisAnswer(page);
 
   const kept = () => page.evaluate(async () => Boolean(await caches.match("data/human-blood.tsv.gz")));
   await expect.poll(kept, { timeout: 30_000 }).toBe(true);
   expect(
-    asked.filter((url) => !url.replace(/^blob:/, "").startsWith(server.url) && !url.startsWith("data:")),
+    asked.filter((url) => !url.startsWith("data:") && new URL(url).origin !== new URL(server.url).origin),
   ).toEqual([]);
   expect(new Set(references(asked))).toEqual(new Set(["human-blood.tsv"]));
 
@@ -42,16 +36,12 @@ test("tuberculosis goes from two files to an answer, and does so offline after o
   offline.setDefaultTimeout(60_000);
   await page.close();
   await offline.goto(`${server.url}?threads=2`);
-  await answerFor(offline, "tuberculosis", "human blood");
-  await offline
-    .getByText(/more Neutrophils/)
-    .first()
-    .waitFor();
+  await expectTuberculosisAnswer(offline);
 });
 
 test("influenza is mouse brain, its tissue and level can be changed, and its genes have symbols", async () => {
   const { page } = await visit();
-  await loadStudy(page, example("influenza"));
+  await loadStudy(page, exampleStudy("influenza"));
   await page.getByText("The data look like mouse brain").first().waitFor();
   await expectAccessible(page);
 
@@ -62,8 +52,8 @@ test("influenza is mouse brain, its tissue and level can be changed, and its gen
   await page.getByLabel("Built-in reference").selectOption("none");
   await page.getByText("No reference is used, as you chose.").waitFor();
 
-  await page.getByRole("button", { name: "Run", exact: true }).click();
-  await page.getByRole("searchbox").first().fill("Plp1");
+  await run(page);
+  await page.getByLabel("Find genes").fill("Plp1");
   await page.getByRole("button", { name: /Plp1/ }).first().waitFor();
 });
 

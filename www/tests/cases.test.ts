@@ -14,7 +14,6 @@ const filesOf = (name: string, ...left: string[]) =>
 
 async function upInTcell(page: Page) {
   await idle(page);
-  await chooseMethods(page, ["TOAST"]);
   await run(page);
   const rows = readTsv(await save(page, "Download results"));
   return rows.filter((row) => row.cell_type === "Tcell" && Number(row.effect) > 0 && Number(row.fdr) < 0.01)
@@ -42,6 +41,7 @@ test("a method that cannot take missing values says how many genes it lost", asy
   const { page } = await visit();
   await drop(page, ...filesOf("scattered-missing"));
   await says(page, /60 genes in 24 samples/);
+  await chooseMethods(page, ["TOAST"]);
   await upInTcell(page);
   await says(page, /loses 26 of 60 genes/);
 });

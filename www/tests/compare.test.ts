@@ -52,7 +52,8 @@ test("the consensus is what the results file gives, and opens its genes", async 
   expect(await answer(page)).toContain(`both methods agree on ${agreed.length} `);
   await page
     .getByRole("img", { name: /^Calls by combination/ })
-    .getByText("CeDAR").first()
+    .getByText("CeDAR")
+    .first()
     .waitFor();
   await page.getByRole("img", { name: /^(CeDAR against TOAST|TOAST against CeDAR)/ }).waitFor();
   await expectAccessible(page);

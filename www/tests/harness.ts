@@ -54,6 +54,11 @@ export const studyIn = (folder: string, ending = ".tsv"): Required<StudyFiles> =
 
 export const simulatedStudy = (name: string) => studyIn(join(ROOT, "tests/reference", name), ".tsv.gz");
 
+export const exampleStudy = (name: string) => ({
+  bulk: join(ROOT, `www/data/${name}-counts.tsv.gz`),
+  samples: join(ROOT, `www/data/${name}-samples.tsv`),
+});
+
 /** A published study from the folder that CELLSIFT_REAL_DATA names; says so when there is none. */
 export function realStudy(name: string) {
   const folder = join(process.env.CELLSIFT_REAL_DATA ?? "", name);

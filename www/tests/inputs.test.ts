@@ -146,6 +146,7 @@ test("an h5ad file, a bulk table and a sample sheet lead to tested genes", async
   const { page } = await visit();
   await loadStudy(page, { bulk, samples });
   await page.getByLabel("Single cells").setInputFiles(cells);
+  await page.getByText("Fit and marker genes").click();
   await page.getByText(/of the reference’s .* are in your data/).waitFor();
   expectSameRows(
     await toastResults(page),
@@ -181,5 +182,6 @@ test("symbols in a signature are matched to Ensembl ids through the table, fetch
       renamed(clean.bulk.replace("bulk", "signature"), ([, symbol = ""]) => symbol),
     ),
   );
-  await page.getByText(/30 of them matched through the table of human ids/).waitFor();
+  await page.getByText("Fit and marker genes").click();
+  await page.getByText(/30 of them matched through the table of gene ids/).waitFor();
 });

@@ -12,6 +12,7 @@ import {
   loadStudy,
   openSettings,
   openSimulatedExample,
+  openTab,
   readTsv,
   run,
   save,
@@ -25,7 +26,6 @@ import { cellsOf, drop, saved, variant } from "./tables";
 const study = simulatedStudy("sim-counts");
 const box = (page: Page, name: string) => page.getByRole("checkbox", { name, exact: true });
 const rows = async (page: Page) => readTsv(await save(page, "Download results"));
-const tab = (page: Page, name: string) => page.getByRole("tab", { name, exact: true }).click();
 
 async function withResults(options: Parameters<typeof visit>[0] = {}) {
   const { page } = await visit(options);
@@ -113,7 +113,7 @@ test.for([true, false])(
 
 test("a crash keeps the results and the checks", async () => {
   const page = await withResults({ expectErrors: true });
-  await tab(page, "Checks");
+  await openTab(page, "Checks");
   await button(page, "Check TOAST").click();
   const checks = async () => readFileSync(await save(page, "Download the checks"), "utf8");
   const before = [await rows(page), await checks()];
@@ -164,9 +164,9 @@ test("a project holds the view, and the next study starts without it", async () 
   const fdr = page.getByRole("spinbutton", { name: /FDR/ });
   const usual = await fdr.inputValue();
   await fdr.fill(String(2 * Number(usual)));
-  await tab(page, "Known genes");
+  await openTab(page, "Known genes");
   await page.getByLabel("Genes that you expect to change").fill("G00001\nG00002");
-  await tab(page, "Checks");
+  await openTab(page, "Checks");
   await button(page, "Check CellDMC").click();
   const checks = readFileSync(await save(page, "Download the checks"), "utf8");
   const genes = cellsOf(study.bulk).map(([gene]) => gene);
@@ -175,7 +175,7 @@ test("a project holds the view, and the next study starts without it", async () 
     saved("sets.gmt", [1, 41].map((at) => `set ${at}\t\t${genes.slice(at, at + 40).join("\t")}\n`).join("")),
   );
   await idle(page);
-  await tab(page, "Pathways");
+  await openTab(page, "Pathways");
   await button(page, "Test gene sets").click();
   const pathways = readFileSync(await save(page, "Download the pathways"), "utf8");
 
@@ -191,12 +191,12 @@ test("a project holds the view, and the next study starts without it", async () 
   expect(await page.getByLabel("Method shown").inputValue()).toBe("celldmc");
   expect(await fdr.inputValue()).toBe(String(2 * Number(usual)));
   await page.getByText("No unsaved changes").waitFor();
-  await tab(page, "Checks");
+  await openTab(page, "Checks");
   expect(readFileSync(await save(page, "Download the checks"), "utf8")).toBe(checks);
   await page.getByLabel("Method shown").selectOption("toast");
   await page.getByText("The last checks were of CellDMC").waitFor();
   expect(await page.getByText("With the labels shuffled").count()).toBe(0);
-  await tab(page, "Known genes");
+  await openTab(page, "Known genes");
   expect(await page.getByLabel("Genes that you expect to change").inputValue()).toBe("G00001\nG00002");
   expect(await page.getByText("No unsaved changes").count()).toBe(0);
 });

@@ -25,17 +25,6 @@ const cached = (page: Page) =>
     return kept.map((requests) => requests.map(({ url }) => url));
   });
 
-test("without headers or a service worker, the page works on one thread and says so", async () => {
-  const { page } = await visit({ isolated: false });
-  await page.getByText(/running on one thread/).waitFor();
-  await loadStudy(page, study);
-  await page
-    .getByText(/400 genes in/)
-    .first()
-    .waitFor();
-  expect(await page.getByRole("button", { name: /^Reload/ }).count()).toBe(0);
-});
-
 test("on a host without headers, an untouched page gains its threads, and can be installed", async () => {
   const { page, server } = await visit({ isolated: false, serviceWorkers: "allow" });
   await threaded(page);

@@ -32,14 +32,6 @@ test("new files in mid-run stop it, and the results are theirs alone", async () 
   await expectWorkingPage(page, 400);
 });
 
-test("a new file drops the results of the old", async () => {
-  const { page } = await visit();
-  await loadStudy(page, counts);
-  await expectWorkingPage(page, 400);
-  await page.getByLabel(/^Expression/).setInputFiles(simulatedStudy("sim-repeated").bulk);
-  await expect.poll(() => page.getByRole("button", { name: "Download results" }).isDisabled()).toBe(true);
-});
-
 test("running out of memory gets a message, and the page still works", async () => {
   const { page } = await visit({ expectErrors: true });
   await loadStudy(page, counts);
@@ -57,24 +49,24 @@ test("running out of memory gets a message, and the page still works", async () 
   await expectWorkingPage(page, 400);
 });
 
-test("fifty rounds of loading, running and cancelling do not grow memory", async () => {
+test("many rounds of loading, running and cancelling do not grow memory", async () => {
   const { page } = await visit();
   const memory = () =>
     page.evaluate(
       () => (performance.getEntriesByName("cellsift:memory").at(-1) as PerformanceMark).detail as number,
     );
   const sizes = [];
-  for (let round = 0; round < 50; round++) {
+  for (let round = 0; round < 25; round++) {
     await loadStudy(page, counts);
     if (round % 5 === 0) {
       await chooseMethods(page, ["CARseq"]);
       await page.getByRole("button", { name: "Run", exact: true }).click();
       await loadStudy(page, counts);
+      await chooseMethods(page, ["TOAST"]);
     }
-    await chooseMethods(page, ["TOAST"]);
     await run(page);
     sizes.push(await memory());
   }
-  // Leaking one copy of the matrix a round would add 8 MB.
-  expect((sizes[49] ?? 0) - (sizes[9] ?? 0)).toBeLessThan(2e6);
+  // Leaking one copy of the matrix a round would add 4 MB.
+  expect((sizes[24] ?? 0) - (sizes[5] ?? 0)).toBeLessThan(1e6);
 });

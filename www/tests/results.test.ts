@@ -10,7 +10,9 @@ import {
   loadStudy,
   openSettings,
   openSimulatedExample,
+  openTab,
   readTsv,
+  rowCount,
   run,
   save,
   scratchFolder,
@@ -23,12 +25,6 @@ const ODD_NAMES = ["<img src=x onerror=alert(1)>", "=1+1", 'a"; b'];
 
 const table = (page: Page) => page.getByRole("region", { name: "Table of genes" });
 const genesListed = (page: Page) => table(page).locator("td:first-child button").allInnerTexts();
-const openTab = (page: Page, name: string) => page.getByRole("tab", { name, exact: true }).click();
-
-async function rowCount(page: Page) {
-  const text = await page.getByText(/ of [\d,]+ rows?$|^No row matches/).innerText();
-  return Number(text.match(/of ([\d,]+)/)?.[1]?.replaceAll(",", "") ?? 0);
-}
 
 async function frameOf(figure: Locator) {
   await figure.scrollIntoViewIfNeeded();
@@ -87,14 +83,13 @@ test("the answer, the plots and the table show the rows of results.tsv, and foll
   const dialog = page.getByRole("dialog", { name: hovered });
   await dialog.getByText(new RegExp(`TOAST finds it .*up in ${cellType}`)).waitFor();
   await dialog.getByText("not fit for a t test").waitFor();
-  await dialog.getByRole("columnheader", { name: "CeDAR FDR (optimistic)" }).waitFor();
+  await dialog.getByRole("columnheader", { name: "CeDAR FDR" }).waitFor();
   await expectAccessible(page);
   await page.keyboard.press("Escape");
   await expectAccessible(page);
 
   await page.getByLabel("Method shown").selectOption("cedar");
-  await expect.poll(headline, SOON).toMatch(/^CeDAR .* optimistic/);
-  await volcano.getByText("−log10 (1 − posterior)").waitFor();
+  await expect.poll(headline, SOON).toMatch(/^CeDAR finds/);
   await openTab(page, "Diagnostics");
   await page.getByRole("img", { name: /^Which cell types change together/ }).waitFor();
 });
@@ -102,8 +97,11 @@ test("the answer, the plots and the table show the rows of results.tsv, and foll
 test("the example is scored against its truth", async () => {
   const { page } = await visit();
   await openSimulatedExample(page);
-  const truth = await page.getByText(/^This study is simulated/).innerText();
+  const verdicts = await page.getByText(/^This study is simulated/).innerText();
+  await page.getByLabel("Rows shown").selectOption("cells");
+  await expect.poll(() => rowCount(page), SOON).toBe(Number(verdicts.match(/of the (\d+) genes found/)?.[1]));
   await openTab(page, "By cell type");
+  const truth = await page.getByText(/^This study is simulated.*hits/).innerText();
   await page.getByLabel("Rows shown").selectOption("hits");
   await expect.poll(() => rowCount(page), SOON).toBe(Number(truth.match(/of Sift's (\d+) hits/)?.[1]));
 

@@ -62,6 +62,14 @@ export const button = (page: Page, name: string) => page.getByRole("button", { n
 /** Waits until every edit and file has been taken in. */
 export const idle = (page: Page) => page.locator("main[aria-busy=false]").waitFor();
 
+export const openTab = (page: Page, name: string) => page.getByRole("tab", { name, exact: true }).click();
+
+/** The rows of the table of genes that is shown. */
+export async function rowCount(page: Page) {
+  const text = await page.getByText(/ of [\d,]+ rows?$|^No row matches/).innerText();
+  return Number(text.match(/of ([\d,]+)/)?.[1]?.replaceAll(",", "") ?? 0);
+}
+
 /** Unfolds the settings, which fold away once there are results. */
 export async function openSettings(page: Page) {
   if (await page.locator("#settings").isHidden())

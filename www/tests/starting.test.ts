@@ -88,8 +88,14 @@ test("the templates are read as what they stand for", async () => {
 });
 
 test("the manual and the lessons work offline after a short visit, and the manual's links lead somewhere", async () => {
-  const { page, server } = await visit({ address: "icon.svg", isolated: false, serviceWorkers: "allow" });
-  await page.addInitScript(() => addEventListener("load", () => document.body.click()));
+  // A bare image makes the browser ask for an icon that the site lacks.
+  const { page, server } = await visit({
+    address: "icon.svg",
+    isolated: false,
+    serviceWorkers: "allow",
+    expectErrors: true,
+  });
+  await page.addInitScript(() => addEventListener("load", () => document.body?.click()));
   await page.goto(server.url);
   await button(page, "Reload to use all cores").waitFor();
   await page.goto(`${server.url}icon.svg`);
