@@ -237,6 +237,31 @@ fn the_planner_finds_the_size_that_reaches_the_power() {
 }
 
 #[test]
+fn verdicts_are_measured_and_planned_for() {
+    let question = PowerQuestion {
+        scenario: small("same", 1000),
+        sizes: vec![20],
+        replicates: 1,
+        ..PowerQuestion::default()
+    };
+    let summary = summary(&question.plan().unwrap());
+    let [found, placed, wrong, in_types] = [
+        BenchmarkMetric::VerdictPower,
+        BenchmarkMetric::VerdictPlaced,
+        BenchmarkMetric::VerdictFdr,
+        BenchmarkMetric::Power,
+    ]
+    .map(|metric| summary.cells[0].mean(metric).unwrap());
+    assert!(
+        found > in_types && found >= placed && placed > 0.0 && wrong < 0.15,
+        "{found} {placed} {wrong} {in_types}"
+    );
+    let answers = question.answers(&summary);
+    assert_eq!((answers.len(), &answers[0].power[..]), (7, &[(20, found)][..]));
+    assert!(answers[0].sentence.contains("to tell that a gene changed inside cells"));
+}
+
+#[test]
 fn a_method_is_recommended_from_a_simulation_fitted_to_the_study() {
     let study = small("same", 400).draw(&Progress::silent()).unwrap().study();
     let mut plan = BenchmarkPlan::like_study(&study, Pilot::estimate(&study, &Progress::silent()).unwrap());

@@ -34,6 +34,7 @@ pub use review::*;
 pub use run::*;
 pub use session::*;
 pub use settle::*;
+pub use truth::Scores;
 pub use verdict::*;
 
 use crate::methods::MethodError;

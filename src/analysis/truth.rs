@@ -1,7 +1,10 @@
 //! A run on a simulated study, scored against what was simulated.
 
-use super::{AnalysisError, Session};
-use crate::benchmark::{Score, score_genes};
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::{AnalysisError, Fit, Session};
+use crate::benchmark::{Score, VerdictScore, score_genes};
 use crate::genes::GeneIndex;
 use crate::io::Source;
 use crate::methods::Method;
@@ -9,15 +12,23 @@ use crate::progress::Progress;
 use crate::study::Design;
 use crate::study::dataset::DataError;
 
+#[derive(Clone, Debug, Default, Serialize, TS)]
+pub struct Scores {
+    /// Of each method's hits by cell type.
+    pub methods: Vec<(Method, Score)>,
+    pub verdicts: Option<VerdictScore>,
+}
+
 impl Session {
-    /// Each method's score in the comparison at `position`. `truth` has genes in rows, and 0 where nothing changed.
+    /// The scores in the comparison at `position`. `truth` has genes in rows, and 0 where nothing changed.
     ///
     /// A method whose cell types are not the truth's, such as after a merge, has none. Nor has any in another
     /// comparison than the one that was simulated: case against control.
-    pub fn score(&self, truth: &dyn Source, position: usize) -> Result<Vec<(Method, Score)>, AnalysisError> {
+    pub fn score(&self, truth: &dyn Source, position: usize) -> Result<Scores, AnalysisError> {
+        let mut scores = Scores::default();
         let comparison = self.outcome.as_ref().and_then(|outcome| outcome.comparisons.get(position));
         let Some(comparison) = comparison.filter(|comparison| is_simulated(&comparison.study.design)) else {
-            return Ok(Vec::new());
+            return Ok(scores);
         };
         let table = crate::io::read_labelled(truth, &self.host.limits, &Progress::silent())
             .map_err(DataError::from)?;
@@ -28,15 +39,21 @@ impl Session {
                 .ok_or_else(|| AnalysisError::Recipe(format!("{} has no row for gene {gene}", truth.name())))
         };
         let rows = comparison.study.expression.gene_names().map(row).collect::<Result<Vec<_>, _>>()?;
-        let scores = comparison.fits.iter().filter_map(|fit| {
+        for Fit { method, effects, .. } in &comparison.fits {
             let column = |name| table.columns.iter().position(|other| other == name);
-            let columns = fit.effects.cell_types.iter().map(column).collect::<Option<Vec<_>>>()?;
-            Some((fit.method, score_genes(&fit.effects, &rows, &table.values.select_columns(&columns))))
-        });
-        Ok(scores.collect())
+            let Some(columns) = effects.cell_types.iter().map(column).collect::<Option<Vec<_>>>() else {
+                continue;
+            };
+            let changes = table.values.select_columns(&columns);
+            scores.methods.push((*method, score_genes(effects, &rows, &changes)));
+            scores.verdicts = scores.verdicts.or(VerdictScore::of(effects, &rows, &changes));
+        }
+        Ok(scores)
     }
 }
 
 fn is_simulated(design: &Design) -> bool {
-    design.variable == "group" && design.shown_groups().iter().map(|(name, _)| name).eq(["control", "case"])
+    design.variable == "group"
+        && design.interaction.is_none()
+        && design.shown_groups().iter().map(|(name, _)| name).eq(["control", "case"])
 }

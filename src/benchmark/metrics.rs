@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::VerdictScore;
 use crate::linalg::Matrix;
 use crate::results::Effects;
 use crate::simulate::Simulation;
@@ -47,6 +48,9 @@ labelled! {
         Fdr "Observed FDR" "The share of false calls at a nominal false discovery rate of 5%.",
         Yield "Yield" "The share of true changes in the longest top list that is 95% right.",
         Calls "Calls" "The number of calls at a false discovery rate of 5%.",
+        VerdictPower "Verdicts: found" "The share of truly changed genes that are said to have changed inside cells.",
+        VerdictFdr "Verdicts: false" "The share of unchanged genes among those said to have changed inside cells.",
+        VerdictPlaced "Verdicts: placed" "The share of truly changed genes that are found, and placed in a cell type or lineage that changed.",
         TruePositiveRate "True positive rate" "The share of true changes with p < 0.05.",
         FalsePositiveRate "False positive rate" "The share of unchanged genes with p < 0.05.",
         StartRmse "RMSE, start" "The root mean square error of the proportions that the method was given.",
@@ -107,6 +111,9 @@ pub fn measure(effects: &Effects, genes: &[usize], start: &Matrix, simulation: &
             all.add_ranks(&ranking, simulation.genes.len());
         }
     }
+    if let Some(score) = VerdictScore::of(effects, genes, &simulation.truth) {
+        all.add_verdicts(score);
+    }
     all
 }
 
@@ -162,6 +169,13 @@ impl Measurements {
                 !entry.changed
             })
         });
+    }
+
+    fn add_verdicts(&mut self, VerdictScore { changed, called, right, rightly_placed, .. }: VerdictScore) {
+        let of_changed = |genes| (changed > 0).then(|| share(genes, changed));
+        self.record(BenchmarkMetric::VerdictPower, of_changed(right));
+        self.record(BenchmarkMetric::VerdictFdr, Some(share(called - right, called)));
+        self.record(BenchmarkMetric::VerdictPlaced, of_changed(rightly_placed));
     }
 
     fn add_ranks(&mut self, ranking: &Ranking, genes: usize) {

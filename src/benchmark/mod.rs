@@ -13,6 +13,7 @@ mod planner;
 mod presets;
 mod runner;
 mod summary;
+mod verdicts;
 
 pub use crate::simulate::score::{NOMINAL_FDR, Score, score, score_genes};
 pub use claims::ClaimCheck;
@@ -24,6 +25,7 @@ pub use planner::*;
 pub use presets::*;
 pub use runner::*;
 pub use summary::*;
+pub use verdicts::VerdictScore;
 
 /// Cancellation, or what is wrong with a plan. A method that fails is an outcome, not an error.
 pub type BenchmarkError = crate::simulate::SimulationError;

@@ -15,6 +15,8 @@ use crate::study::Study;
 const TOLERATED_FDR: f64 = 0.1;
 /// Enough genes to measure power to a few points in each cell type.
 const GENES: u32 = 5000;
+/// Stands for a cell type in the answer about verdicts.
+const ANY_CELLS: &str = "Inside any cells";
 
 /// How many people a study needs, for each combination of fold change and depth.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -50,7 +52,7 @@ impl Default for PowerQuestion {
     }
 }
 
-/// The answer for one cell type, fold change and depth.
+/// The answer for one cell type, fold change and depth. A method that gives verdicts has one for those first.
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 pub struct PowerAnswer {
     pub cell_type: String,
@@ -102,39 +104,41 @@ impl PowerQuestion {
                 Some((size, summary.cell(condition * sizes.len() + position, 0)?))
             };
             let cells: Vec<(u32, &BenchmarkCell)> = sizes.iter().enumerate().filter_map(cell).collect();
-            for (k, cell_type) in cells.first().into_iter().flat_map(|(_, cell)| &cell.cell_types).enumerate()
-            {
-                let point = |&(size, cell): &(u32, &BenchmarkCell)| {
-                    Some((size, cell.point(BenchmarkCurve::PowerByCellType, k)?))
+            let mut answer =
+                |name: &str, aim: &str, power: &dyn Fn(&BenchmarkCell) -> Option<f64>, errors| {
+                    let power =
+                        Vec::from_iter(cells.iter().filter_map(|&(size, cell)| Some((size, power(cell)?))));
+                    let needed = needed_size(&power, self.target_power);
+                    let Some(mut sentence) = self.sentence(aim, &power, needed) else { return };
+                    let nearest =
+                        cells.iter().find(|(size, _)| Some(*size) >= needed).filter(|_| needed.is_some());
+                    if let Some(fdr) =
+                        nearest.and_then(|(_, cell)| cell.mean(errors)).filter(|&fdr| fdr > TOLERATED_FDR)
+                    {
+                        sentence +=
+                            &format!(" At that size {:.0}% of all calls were false, not 5%.", 100.0 * fdr);
+                    }
+                    let cell_type = name.to_owned();
+                    answers.push(PowerAnswer { cell_type, log2_fold_change, depth, power, needed, sentence });
                 };
-                let power: Vec<(u32, f64)> = cells.iter().filter_map(point).collect();
-                let needed = needed_size(&power, self.target_power);
-                let Some(mut sentence) = self.sentence(cell_type, &power, needed) else { continue };
-                let nearest =
-                    cells.iter().find(|(size, _)| Some(*size) >= needed).filter(|_| needed.is_some());
-                if let Some(fdr) = nearest
-                    .and_then(|(_, cell)| cell.mean(BenchmarkMetric::Fdr))
-                    .filter(|&fdr| fdr > TOLERATED_FDR)
-                {
-                    sentence +=
-                        &format!(" At that size {:.0}% of all calls were false, not 5%.", 100.0 * fdr);
-                }
-                answers.push(PowerAnswer {
-                    cell_type: cell_type.clone(),
-                    log2_fold_change,
-                    depth,
-                    power,
-                    needed,
-                    sentence,
-                });
+            let found = |cell: &BenchmarkCell| cell.mean(BenchmarkMetric::VerdictPower);
+            answer(
+                ANY_CELLS,
+                "to tell that a gene changed inside cells",
+                &found,
+                BenchmarkMetric::VerdictFdr,
+            );
+            for (k, name) in cells.first().into_iter().flat_map(|(_, cell)| &cell.cell_types).enumerate() {
+                let power = |cell: &BenchmarkCell| cell.point(BenchmarkCurve::PowerByCellType, k);
+                answer(name, &format!("in {name}"), &power, BenchmarkMetric::Fdr);
             }
         }
         answers
     }
 
-    fn sentence(&self, cell_type: &str, power: &[(u32, f64)], needed: Option<u32>) -> Option<String> {
+    fn sentence(&self, aim: &str, power: &[(u32, f64)], needed: Option<u32>) -> Option<String> {
         let (goal, &(largest, reached)) =
-            (format!("{:.0}% power in {cell_type}", 100.0 * self.target_power), power.last()?);
+            (format!("{:.0}% power {aim}", 100.0 * self.target_power), power.last()?);
         Some(match needed {
             Some(size) if size == power[0].0 => format!("At most {size} a group for {goal}."),
             Some(size) => format!("About {size} a group for {goal}."),

@@ -103,7 +103,7 @@ calls!(
         pub fn explore_gene(&self, selection: Selection, gene: usize) -> Reply<GeneDetail> {
             let view = selection.view(self.outcome()?)?;
             check_gene(&view, gene)?;
-            Ok(view.gene(gene, &selection.thresholds))
+            Ok(self.views.explore.gene(&view, gene, &selection.thresholds))
         }
 
         pub fn explore_known(&self, selection: Selection, text: String) -> Reply<KnownGenes> {

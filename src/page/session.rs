@@ -3,11 +3,9 @@
 use std::io::Read;
 
 use super::{Download, Engine, PageFile, Partial, Reply, TSV};
-use crate::analysis::{Catalogue, Edit, Edited, Recipe, Review, RunSummary, Settled, catalogue};
-use crate::benchmark::Score;
+use crate::analysis::{Catalogue, Edit, Edited, Recipe, Review, RunSummary, Scores, Settled, catalogue};
 use crate::io::Labelled;
 use crate::io::cells::CellColumns;
-use crate::methods::Method;
 use crate::proportions::EstimatorAgreement;
 use crate::simulate::{Scenario, Simulation};
 use crate::study::check::{Remedy, SampleOverview, overview};
@@ -75,7 +73,7 @@ calls!(
             Ok(overview(&self.session.dataset(&recipe, &self.progress)?.value).clone())
         }
 
-        pub fn score(&self, truth: PageFile, comparison: usize) -> Reply<Vec<(Method, Score)>> {
+        pub fn score(&self, truth: PageFile, comparison: usize) -> Reply<Scores> {
             Ok(self.session.score(&*truth.source(), comparison)?)
         }
 
@@ -99,11 +97,6 @@ calls!(
 
         pub fn run_summary(&self) -> Reply<Option<RunSummary>> {
             Ok(self.session.outcome().map(|outcome| outcome.summary()))
-        }
-
-        pub fn results_file(&self) -> Reply<Download> {
-            let outcome = self.outcome()?;
-            Download::of(TSV, |out| outcome.results().write_tsv(out))
         }
 
         pub fn table_file(&self, table: Labelled, corner: String) -> Reply<Download> {

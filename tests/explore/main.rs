@@ -113,9 +113,6 @@ fn the_answer_counts_what_the_rows_say() {
 #[test]
 fn the_answer_says_what_cannot_be_trusted_or_told() {
     let headline = |method| answer(&OUTCOME, 0, method, &USUAL).unwrap().headline;
-    assert!(
-        headline(Method::Cedar).contains("optimistic") && !headline(Method::Toast).contains("optimistic")
-    );
     assert!(headline(Method::Scadie).contains("no false discovery rates"));
     let small = answer(&run(study(10), "group", &[Method::Toast]), 0, Method::Toast, &USUAL).unwrap();
     assert!(small.sentences().any(|text| text.contains("too little power")));
@@ -183,7 +180,7 @@ fn axes_follow_what_a_method_reports() {
 #[test]
 fn a_gene_has_its_samples_lines_verdicts_and_profiles() {
     let gene = table(&RowFilter::default())[0].gene;
-    let detail = view(Method::Toast).gene(gene, &USUAL);
+    let detail = Explorer::default().gene(&view(Method::Toast), gene, &USUAL);
     assert_eq!(Vec::from_iter(detail.groups.iter().map(|group| &group.name[..])), ["control", "case"]);
     assert_eq!((detail.methods.len(), detail.profiles.len()), (4, 1));
     assert_eq!(detail.profiles[0].groups.iter().filter(|&&group| group == Some(1)).count(), 60);
@@ -198,7 +195,8 @@ fn a_gene_has_its_samples_lines_verdicts_and_profiles() {
     }
     let by_age = run(study(20), "age", &[Method::Toast]);
     let tested = by_age.genes.tested.iter().position(Result::is_ok).unwrap();
-    let halves = View::new(&by_age, 0, Method::Toast).unwrap().gene(tested, &USUAL).groups;
+    let halves =
+        Explorer::default().gene(&View::new(&by_age, 0, Method::Toast).unwrap(), tested, &USUAL).groups;
     assert_eq!(Vec::from_iter(halves.iter().map(|half| &half.name[..])), ["lower age", "higher age"]);
 }
 

@@ -75,7 +75,6 @@ fn with_known_causes() -> (Outcome, [usize; 5]) {
         statistic: 9.0,
         p_value: 1e-9,
         follows: Some("age".to_owned()),
-        is_technical: false,
         gene_set: None,
     }];
     let listed = |gene| outcome.genes.tested.iter().position(|&tested| tested == Ok(gene)).unwrap();
@@ -118,7 +117,7 @@ fn the_answer_its_classes_and_the_table_agree() {
         "The mix of cells shifts in case: ",
         "3 genes changed inside cells, including 1 that the whole tissue does not show.",
         &format!("The mix accounts for 1 gene, and for {} the data cannot say.", hits - 3),
-        "1 in B; 1 in T cells; 1 not placed.",
+        "1 in B; 1 in T cells; 1 not placed so finely.",
         "is lower in case, inside B. It also follows age. An unrecorded batch can look the same",
     ] {
         assert!(text.contains(words), "{words} in {text}");

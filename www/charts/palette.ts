@@ -42,6 +42,21 @@ export function cellTypeColour(name: string): string {
   return category(cellTypes.indexOf(name));
 }
 
+/** The colours of places, in order. A cell type has its own, and a set of them one that no other place has. */
+export function placeColours(places: string[], reserved: string): Map<string, string> {
+  const taken = [reserved, ...places.filter((place) => cellTypes.includes(place)).map(cellTypeColour)];
+  // Those that no cell type has come first.
+  const spare = CATEGORIES.map((_, at) => category(at + cellTypes.length)).filter(
+    (colour) => !taken.includes(colour),
+  );
+  return new Map(
+    places.map((place) => [
+      place,
+      cellTypes.includes(place) ? cellTypeColour(place) : (spare.shift() ?? NEUTRAL),
+    ]),
+  );
+}
+
 export const cellTypeSwatches = (names: readonly string[]): Swatch[] =>
   names.map((label) => ({ label, colour: cellTypeColour(label) }));
 

@@ -15,31 +15,46 @@ export function Message({ tone, heading = HEADINGS[tone], children }: Props) {
   );
 }
 
-/** More notes than this are folded away. */
-const OPEN_NOTES = 3;
+/** More notes or cautions than these are folded away. */
+const [OPEN_NOTES, OPEN_CAUTIONS] = [3, 2];
+
+const listed = (items: ComponentChildren[], look = "notices") => (
+  <ul class={look}>
+    {items.map((item, at) => (
+      <li key={at}>{item}</li>
+    ))}
+  </ul>
+);
+
+/** Any number of cautions as one message. */
+export function Cautions({ texts }: { texts: string[] }) {
+  if (texts.length === 0) return null;
+  const [first, rest] = [texts.slice(0, OPEN_CAUTIONS), texts.slice(OPEN_CAUTIONS)];
+  return (
+    <Message tone="warning">
+      {first.length > 1 ? listed(first) : first[0]}
+      {rest.length > 0 && (
+        <details>
+          <summary>{rest.length} more</summary>
+          {listed(rest)}
+        </details>
+      )}
+    </Message>
+  );
+}
 
 /** Cautions come first, as one; then what was adjusted, and then what was found. */
 export function Notices({ notices }: { notices: Notice[] }) {
   if (notices.length === 0) return null;
-  const of = (wanted: Notice["level"]) => notices.filter(({ level }) => level === wanted);
-  const [warnings, plain] = [of("warning"), [...of("repair"), ...of("info")]];
-  const listed = (some: Notice[], look: string) => (
-    <ul class={look}>
-      {some.map(({ level, text }) => (
-        <li key={text}>
-          {level === "repair" && <strong>Adjusted: </strong>}
-          {text}
-        </li>
-      ))}
-    </ul>
-  );
+  const of = (wanted: Notice["level"]) =>
+    notices.filter(({ level }) => level === wanted).map(({ text }) => text);
+  const plain = [
+    ...of("repair").map((text) => [<strong key="lead">Adjusted: </strong>, text]),
+    ...of("info"),
+  ];
   return (
     <div class="stack-s">
-      {warnings.length > 0 && (
-        <Message tone="warning">
-          {warnings.length > 1 ? listed(warnings, "notices") : warnings[0]?.text}
-        </Message>
-      )}
+      <Cautions texts={of("warning")} />
       {plain.length > OPEN_NOTES ? (
         <details>
           <summary class="help">{plain.length} notes on what was found and adjusted</summary>

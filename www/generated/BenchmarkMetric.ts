@@ -3,4 +3,4 @@
 /**
  * One number about a run.
  */
-export type BenchmarkMetric = "tdr" | "top500" | "top1000" | "top1500" | "auc" | "power" | "first_type_power" | "fdr" | "yield" | "calls" | "true_positive_rate" | "false_positive_rate" | "start_rmse" | "rmse" | "divergence" | "seconds";
+export type BenchmarkMetric = "tdr" | "top500" | "top1000" | "top1500" | "auc" | "power" | "first_type_power" | "fdr" | "yield" | "calls" | "verdict_power" | "verdict_fdr" | "verdict_placed" | "true_positive_rate" | "false_positive_rate" | "start_rmse" | "rmse" | "divergence" | "seconds";

@@ -53,7 +53,7 @@ import type { SampleMap } from "./SampleMap";
 import type { SampleOverview } from "./SampleOverview";
 import type { Scenario } from "./Scenario";
 import type { Scope } from "./Scope";
-import type { Score } from "./Score";
+import type { Scores } from "./Scores";
 import type { Selection } from "./Selection";
 import type { Settled } from "./Settled";
 import type { StudyAnswer } from "./StudyAnswer";
@@ -76,13 +76,12 @@ export type Calls = {
   /** What the loaded files allow of the recipe, and what that amounts to. */
   review(recipe: Recipe): [Settled, Review];
   sampleOverview(recipe: Recipe): SampleOverview;
-  score(truth: File, comparison: number): Array<[Method, Score]>;
+  score(truth: File, comparison: number): Scores;
   cellColumns(): CellColumns;
   estimatorAgreement(recipe: Recipe): EstimatorAgreement;
   remedyLabels(remedies: Array<Remedy>): Array<string>;
   run(recipe: Recipe): RunSummary;
   runSummary(): RunSummary | null;
-  resultsFile(): Blob;
   tableFile(table: Labelled, corner: string): Blob;
   exploreAnswer(selection: Selection): Answer;
   exploreStudyAnswer(selection: Selection): StudyAnswer;

@@ -6,4 +6,8 @@ export type GeneCause = { verdict: GeneVerdict,
 /**
  * Only for a change inside cells.
  */
-place: string | null, mix: ChangePart, within: ChangePart, within_fdr: number, programme: string | null, };
+place: string | null, 
+/**
+ * Whether that is a cell type, a lineage or a pair of cell types.
+ */
+is_narrow: boolean, mix: ChangePart, within: ChangePart, within_fdr: number, programme: string | null, };

@@ -7,6 +7,10 @@ export type GeneInGroup = { name: string, samples: Array<string>,
  */
 values: Array<number>, 
 /**
+ * The same at the depths of the whole tissue's test, so that they show its change.
+ */
+in_tissue: Array<number>, 
+/**
  * A row for each cell type, a column for each sample.
  */
 shares: Matrix, 

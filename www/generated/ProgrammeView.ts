@@ -25,4 +25,4 @@ strongest: Array<string>, place: string,
 /**
  * The genes that changed inside cells and rest on it.
  */
-hits: number, groups: Array<ScoresInGroup>, shift: number, p_value: number, follows: string | null, is_technical: boolean, };
+hits: number, groups: Array<ScoresInGroup>, shift: number, p_value: number, follows: string | null, };

@@ -8,6 +8,14 @@ export type StudyAnswer = {
  */
 headline: string, points: Array<AnswerPoint>, 
 /**
+ * What the answer rests on, and what more samples would buy.
+ */
+basis: Array<AnswerPoint>, 
+/**
+ * The run's warnings that the points do not give.
+ */
+cautions: Array<string>, 
+/**
  * Empty if no gene changed.
  */
 classes: Array<GeneClass>, };

@@ -6,6 +6,7 @@ import { type Addition, example, inTurn, replaceFiles } from "./files";
 import { editDesign, history } from "./recipe";
 import { running, truth } from "./results";
 import { run } from "./run";
+import { comparison } from "./selection";
 
 export type Example = {
   title: string;
@@ -19,7 +20,8 @@ type About = Omit<Example, "open">;
 
 type Study = { additions: Addition[]; changes?: File };
 
-async function open(about: About, load: () => Promise<Study>, design: Partial<DesignRecipe>) {
+/** `shown` is the position of the comparison to show first. */
+async function open(about: About, load: () => Promise<Study>, design: Partial<DesignRecipe>, shown = 0) {
   running.value = true;
   try {
     const { additions, changes = null } = await load();
@@ -28,6 +30,7 @@ async function open(about: About, load: () => Promise<Study>, design: Partial<De
       example.value = about;
       truth.value = changes;
       editDesign(design);
+      comparison.value = shown;
       history.value = [];
     };
     await Promise.all([replaceFiles(additions), inTurn(mark)]);
@@ -43,14 +46,14 @@ async function fetched(name: string, role: Role): Promise<Addition> {
   return { file: new File([await response.blob()], name), choices: { role } };
 }
 
-function published(id: string, about: About, design: Partial<DesignRecipe> = {}): Example {
+function published(id: string, about: About, design: Partial<DesignRecipe> = {}, shown = 0): Example {
   const load = async () => ({
     additions: await Promise.all([
       fetched(`${id}-counts.tsv.gz`, "expression"),
       fetched(`${id}-samples.tsv`, "samples"),
     ]),
   });
-  return { ...about, open: () => open(about, load, design) };
+  return { ...about, open: () => open(about, load, design, shown) };
 }
 
 const SIMULATED: About = {
@@ -94,6 +97,7 @@ export const EXAMPLES: Example[] = [
       credit: "Blackmore et al. 2017, PNAS 114:E6107; prepared by The Carpentries (CC BY 4.0)",
     },
     { group: "time", reference: "Day0", covariates: [{ column: "sex", role: null }] },
+    1,
   ),
   {
     ...SIMULATED,

@@ -1,9 +1,14 @@
+import { download } from "../download";
 import { engine, memoryInUse } from "../engine/client";
 import { files } from "./files";
 import { attempt, news } from "./problem";
 import { recipe } from "./recipe";
 import { running, runProblem, setResults } from "./results";
 import { whenReviewed } from "./review";
+
+/** Saves one of the files that `cellsift run` writes. */
+export const saveTable = (name: string) =>
+  attempt(async () => download(name, await engine(`Writing ${name}`).runFile(name)));
 
 /** Runs the settings as they are once every edit and file has arrived. Says whether there are new results. */
 export async function run(): Promise<boolean> {

@@ -221,7 +221,6 @@ impl Findings<'_> {
             statistic: shift.statistic,
             p_value: shift.p_value,
             follows: followed.map(|(name, _)| name.to_owned()),
-            is_technical: false,
             gene_set: None,
         })
     }

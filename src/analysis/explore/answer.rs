@@ -106,18 +106,12 @@ impl View<'_> {
     }
 
     fn headline(&self, genes: usize, thresholds: &Thresholds) -> String {
-        let optimistic = if self.method == Some(Method::Cedar) { ", which is optimistic" } else { "" };
         let tested = count(self.comparison.study.genes(), self.noun());
         let found = match genes {
             0 => format!("no change within a cell type among {tested}"),
             _ => format!("{} of {tested} changed within a cell type", digits(genes)),
         };
-        format!(
-            "{} finds {found} ({}; {}).",
-            self.name(),
-            self.comparison.label,
-            thresholds.in_words(optimistic),
-        )
+        format!("{} finds {found} ({}; {}).", self.name(), self.comparison.label, thresholds.in_words(),)
     }
 
     /// Says how many rows a threshold on size leaves out for having no size.

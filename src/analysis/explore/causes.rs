@@ -19,6 +19,8 @@ pub struct GeneCause {
     pub verdict: GeneVerdict,
     /// Only for a change inside cells.
     pub place: Option<String>,
+    /// Whether that is a cell type, a lineage or a pair of cell types.
+    pub is_narrow: bool,
     pub mix: Part,
     pub within: Part,
     pub within_fdr: f64,
@@ -36,16 +38,23 @@ pub struct GeneClass {
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum ClassPlace {
-    /// A cell type, a lineage or some other set.
+    /// A cell type, a lineage or a pair of cell types.
     Named(String),
-    /// Any of the rarer places.
+    /// Any of the rarer such places.
     Elsewhere,
+    /// Or placed only in a wider set.
     NotPlaced,
 }
 
 impl View<'_> {
     pub(super) fn parts(&self, gene: usize) -> &Cause {
         self.comparison.cause(self.outcome.genes.tested[gene])
+    }
+
+    /// A longer list of cell types says little, and would crowd a sentence or a figure's key.
+    pub(super) fn is_narrow(&self, set: CellTypeSet) -> bool {
+        let mut lineages = self.comparison.study.lineages.0.iter();
+        set.members().count() <= 2 || lineages.any(|own| set.members().eq(own.cell_types.iter().copied()))
     }
 
     /// The FDR decides the verdict. A threshold on size then applies to the change that the verdict is about.
@@ -70,18 +79,18 @@ impl View<'_> {
         let programme =
             programme.zip(self.comparison.with_causes()).map(|(at, all)| all.programmes[at].name.clone());
         let place = (verdict == GeneVerdict::Cells).then(|| self.comparison.place(cell_types));
-        GeneCause { verdict, place, mix, within, within_fdr, programme }
+        let is_narrow = cell_types.is_some_and(|set| self.is_narrow(set));
+        GeneCause { verdict, place, is_narrow, mix, within, within_fdr, programme }
     }
 
     /// The classes that have genes, and each gene's number among them, from 1; 0 for a gene with no change.
     /// Places come first, the commonest first, and then the mix and the unclear.
     pub fn classes(&self, thresholds: &Thresholds) -> (Vec<GeneClass>, Vec<u8>) {
         let verdicts = Vec::from_iter((0..self.genes()).map(|gene| self.verdict(gene, thresholds)));
+        let narrow_place = |gene: usize| self.parts(gene).cell_types.filter(|&set| self.is_narrow(set));
         let mut sizes = BTreeMap::<CellTypeSet, usize>::new();
         let inside = (0..verdicts.len()).filter(|&gene| verdicts[gene] == GeneVerdict::Cells);
-        inside
-            .filter_map(|gene| self.parts(gene).cell_types)
-            .for_each(|set| *sizes.entry(set).or_default() += 1);
+        inside.filter_map(narrow_place).for_each(|set| *sizes.entry(set).or_default() += 1);
         let mut named = Vec::from_iter(
             sizes.into_iter().map(|(set, size)| (Reverse(size), self.comparison.place(Some(set)), set)),
         );
@@ -95,7 +104,7 @@ impl View<'_> {
         let classes = places.map(|place| (GeneVerdict::Cells, place)).chain(unplaced);
         let mut classes =
             Vec::from_iter(classes.map(|(verdict, place)| GeneClass { verdict, place, genes: 0 }));
-        let position = |gene: usize| match (verdicts[gene], self.parts(gene).cell_types) {
+        let position = |gene: usize| match (verdicts[gene], narrow_place(gene)) {
             (GeneVerdict::None, _) => None,
             (GeneVerdict::Cells, Some(set)) => {
                 Some(named.iter().position(|own| own.2 == set).unwrap_or(named.len()))

@@ -3,7 +3,10 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use super::{Answer, Reach, RowFilter, RowOrder, RowWindow, Ruler, SampleMap, StudyAnswer, Thresholds, View};
+use super::{
+    Answer, GeneDetail, Reach, RowFilter, RowOrder, RowWindow, Ruler, SampleMap, StudyAnswer, Thresholds,
+    View,
+};
 use crate::analysis::run::tissue_expression;
 use crate::methods::Method;
 use crate::study::Expression;
@@ -67,9 +70,15 @@ impl Explorer {
         most: usize,
         thresholds: &Thresholds,
     ) -> SampleMap {
-        let expression =
-            self.tissue.get_or_init(|| tissue_expression(&view.comparison.study, &view.outcome.recipe));
-        view.sample_map(expression, chosen, most, thresholds)
+        view.sample_map(self.tissue(view), chosen, most, thresholds)
+    }
+
+    pub fn gene(&self, view: &View, gene: usize, thresholds: &Thresholds) -> GeneDetail {
+        view.gene(self.tissue(view), gene, thresholds)
+    }
+
+    fn tissue(&self, view: &View) -> &Expression {
+        self.tissue.get_or_init(|| tissue_expression(&view.comparison.study, &view.outcome.recipe))
     }
 
     /// The `wanted` rows of the table. If they lie past its end, the last window of that size.

@@ -9,7 +9,7 @@ use crate::linalg::Matrix;
 use crate::methods::Method;
 use crate::results::Profile;
 use crate::stats::{correlation, mean, variance};
-use crate::study::Study;
+use crate::study::{Expression, Study};
 
 #[derive(Clone, Debug, Serialize, TS)]
 pub struct GeneDetail {
@@ -31,6 +31,8 @@ pub struct GeneInGroup {
     pub samples: Vec<String>,
     /// Each sample's value, divided by its depth.
     pub values: Vec<f64>,
+    /// The same at the depths of the whole tissue's test, so that they show its change.
+    pub in_tissue: Vec<f64>,
     /// A row for each cell type, a column for each sample.
     pub shares: Matrix,
     /// For each cell type, the intercept and slope of the values on its share; NaN if that is constant.
@@ -46,7 +48,8 @@ pub struct GeneProfile {
 }
 
 impl View<'_> {
-    pub fn gene(&self, gene: usize, thresholds: &Thresholds) -> GeneDetail {
+    /// `tissue` is at the whole tissue's depths.
+    pub(super) fn gene(&self, tissue: &Expression, gene: usize, thresholds: &Thresholds) -> GeneDetail {
         let (outcome, comparison) = (self.outcome, self.comparison);
         let rows = |fit: &Fit| {
             let block = outcome.block(comparison, fit);
@@ -64,21 +67,25 @@ impl View<'_> {
         if let Ok(tested) = outcome.genes.tested[gene] {
             let (study, mut groups) = (&comparison.study, comparison.study.design.shown_groups());
 
-            let mut values = vec![0.0; study.samples.len()];
-            study.expression.read(tested, &mut values);
+            let [values, in_tissue] = [&study.expression, tissue].map(|expression| {
+                let mut values = vec![0.0; study.samples.len()];
+                expression.read(tested, &mut values);
+                values
+            });
             groups.iter_mut().for_each(|(_, samples)| samples.retain(|&sample| !values[sample].is_nan()));
             groups.retain(|(_, samples)| !samples.is_empty());
-            detail.groups =
-                groups.iter().map(|(name, samples)| self.in_group(name, samples, &values)).collect();
+            detail.groups = groups
+                .iter()
+                .map(|(name, samples)| self.in_group(name, samples, &values, &in_tissue))
+                .collect();
             detail.profiles =
                 comparison.fits.iter().filter_map(|fit| profile(study, fit, tested, &groups)).collect();
         }
         detail
     }
 
-    fn in_group(&self, name: &str, samples: &[usize], values: &[f64]) -> GeneInGroup {
+    fn in_group(&self, name: &str, samples: &[usize], values: &[f64], in_tissue: &[f64]) -> GeneInGroup {
         let study = &self.comparison.study;
-        let samples = &Vec::from_iter(samples.iter().copied().filter(|&sample| !values[sample].is_nan()));
         let proportions = self.effects.proportions.as_ref().unwrap_or(&study.proportions);
         let shares = proportions.select_rows(samples).transposed();
         let values = Vec::from_iter(samples.iter().map(|&sample| values[sample]));
@@ -92,6 +99,7 @@ impl View<'_> {
             samples: samples.iter().map(|&sample| study.samples[sample].clone()).collect(),
             lines: shares.iter_rows().map(line).collect(),
             values,
+            in_tissue: samples.iter().map(|&sample| in_tissue[sample]).collect(),
             shares,
         }
     }

@@ -12,6 +12,8 @@ use crate::results::Programme;
 /// The genes that name a programme, and those that are listed.
 const NAMING: usize = 3;
 const LISTED: usize = 24;
+/// A programme is listed for the hits that gather in it, and its own shift may be less sure than this.
+const CLEAR: f64 = 0.05;
 
 #[derive(Clone, Debug, Serialize, TS)]
 pub struct ProgrammeView {
@@ -33,7 +35,6 @@ pub struct ProgrammeView {
     pub shift: f64,
     pub p_value: f64,
     pub follows: Option<String>,
-    pub is_technical: bool,
 }
 
 #[derive(Clone, Debug, Serialize, TS)]
@@ -91,30 +92,26 @@ impl View<'_> {
             shift: programme.shift,
             p_value: programme.p_value,
             follows: programme.follows.clone(),
-            is_technical: programme.is_technical,
         }
     }
 
     fn programme_sentence(&self, programme: &Programme, title: &str) -> String {
         let study = &self.comparison.study;
+        let is = if programme.p_value < CLEAR { "is" } else { "may be" };
         let way = match programme.lead() * programme.shift {
-            change if change > 0.0 => "is higher",
-            change if change < 0.0 => "is lower",
-            _ => "differs",
+            change if change > 0.0 => "higher",
+            change if change < 0.0 => "lower",
+            _ => "different",
         };
-        let place = match programme.cell_types {
-            Some(_) => format!("inside {}", self.comparison.place(programme.cell_types)),
-            None => "and is not placed".to_owned(),
+        let place = match programme.cell_types.filter(|&set| self.is_narrow(set)) {
+            Some(set) => format!("inside {}", self.comparison.place(Some(set))),
+            None => "and is not placed finely".to_owned(),
         };
-        let follows = match (&programme.follows, programme.is_technical) {
-            (Some(column), true) => format!(" It follows {column}, so it was adjusted for."),
-            (Some(column), false) => format!(" It also follows {column}."),
-            (None, true) => " It was taken for technical, and adjusted for.".to_owned(),
-            (None, false) => String::new(),
-        };
+        let follows =
+            String::from_iter(programme.follows.iter().map(|column| format!(" It also follows {column}.")));
         let size = count(programme.genes.len(), noun(study.kind));
         format!(
-            "Programme {} ({title}; {size}) {way} {}, {place}.{follows}",
+            "Programme {} ({title}; {size}) {is} {way} {}, {place}.{follows}",
             programme.name,
             side(&study.design)
         )

@@ -3,18 +3,17 @@
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::wording::{agreeing, capitalised, digits, noun, side};
+use super::wording::{agreeing, digits, noun, side};
 use super::{AnswerPoint, ClassPlace, GeneClass, ProgrammeView, Reach, Thresholds, Verdict, View};
 use crate::analysis::{GeneVerdict, Origin};
 use crate::methods::Method;
-use crate::notice::{count, list};
+use crate::notice::{NoticeLevel, count, list};
+use crate::order::Order;
 use crate::proportions::composition::{CompositionTest, ShareTest};
 use crate::study::{Design, Groups};
 
 /// The level at which the mix of cells is said to differ. The user's thresholds are about genes.
 const MIX_LEVEL: f64 = 0.05;
-/// The programmes that the answer names.
-const NAMED_PROGRAMMES: usize = 2;
 
 pub const BATCH_CAUTION: &str = "An unrecorded batch can look the same as a programme.";
 
@@ -23,14 +22,19 @@ pub struct StudyAnswer {
     /// How many genes differ in the whole tissue, between which samples and by which thresholds.
     pub headline: String,
     pub points: Vec<AnswerPoint>,
+    /// What the answer rests on, and what more samples would buy.
+    pub basis: Vec<AnswerPoint>,
+    /// The run's warnings that the points do not give.
+    pub cautions: Vec<String>,
     /// Empty if no gene changed.
     pub classes: Vec<GeneClass>,
 }
 
 impl StudyAnswer {
-    /// The headline and then the points, as plain text.
+    /// The headline and then the points and their basis, as plain text.
     pub fn sentences(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(&self.headline[..]).chain(self.points.iter().map(|point| &point.text[..]))
+        let points = self.points.iter().chain(&self.basis);
+        std::iter::once(&self.headline[..]).chain(points.map(|point| &point.text[..]))
     }
 }
 
@@ -42,17 +46,26 @@ impl View<'_> {
         reach: &Reach,
         programmes: &[ProgrammeView],
     ) -> StudyAnswer {
-        let (classes, _) = self.classes(thresholds);
+        let (classes, caveats) = (self.classes(thresholds).0, &self.outcome.origin.caveats);
         let points = [
             ("Thresholds", self.unsized_rows(thresholds)),
             ("Cell mix", self.comparison.composition.as_ref().map(|test| self.mix(test))),
             ("Cause", self.causes(&classes, thresholds)),
             ("Place", places(&classes)),
             ("Programmes", programmes_in_words(programmes)),
-            ("Cell types", Some(self.origin())),
-            ("Reach", Some(self.limits(reach))),
+            ("Doubts", Some(caveats.join(" "))),
+            ("Limits", self.limits(reach)),
         ];
-        StudyAnswer { headline: self.tissue_headline(thresholds), points: AnswerPoint::all(points), classes }
+        let basis = [("Cell types", Some(self.origin())), ("Reach", reach.sizes.clone())];
+        let warnings =
+            self.outcome.all_notices().into_iter().filter(|notice| notice.level == NoticeLevel::Warning);
+        StudyAnswer {
+            headline: self.tissue_headline(thresholds),
+            points: AnswerPoint::all(points),
+            basis: AnswerPoint::all(basis),
+            cautions: warnings.map(|notice| notice.text).filter(|text| !caveats.contains(text)).collect(),
+            classes,
+        }
     }
 
     fn tissue_headline(&self, thresholds: &Thresholds) -> String {
@@ -73,32 +86,38 @@ impl View<'_> {
             ),
             None => format!(": {} higher and {} lower {}", digits(up), digits(down), side(&study.design)),
         };
-        format!("In the whole tissue, {some} of {tested} {verb} {rest}{ways} ({}).", thresholds.in_words(""))
+        format!("In the whole tissue, {some} of {tested} {verb} {rest}{ways} ({}).", thresholds.in_words())
     }
 
     fn mix(&self, test: &CompositionTest) -> String {
         let design = &self.comparison.study.design;
-        let shifted = || test.cell_types.iter().filter(|share| share.fdr < MIX_LEVEL);
         let differs = test.p_value < MIX_LEVEL;
         if let Some([first, second]) = design.interaction.as_ref().map(|interaction| interaction.levels()) {
             let verb = if differs { "differs" } else { "shows no clear difference" };
             return format!("The shift in the mix of cells {verb} between {second} and {first}.");
         }
-        let phrase = |share: &ShareTest| {
-            let way = match share.difference {
-                Some(difference) if difference > 0.0 => "more ",
-                Some(_) => "less ",
-                None => "",
-            };
-            match share.means[..] {
-                [from, to] => {
-                    format!("{way}{} ({:.1}% against {:.1}%)", share.cell_type, 100.0 * to, 100.0 * from)
+        if !differs {
+            return "The mix of cells shows no clear shift.".to_owned();
+        }
+        let mut shifted = Vec::from_iter(test.cell_types.iter().filter(|share| share.fdr < MIX_LEVEL));
+        let size = |share: &ShareTest| share.difference.unwrap_or_default().abs();
+        shifted.order_by(|a, b| size(b).total_cmp(&size(a)));
+        // Estimates from expression are shares of the RNA.
+        let of = if self.outcome.origin.fit.is_some() && !self.is_methylation() { " of the RNA" } else { "" };
+        // Only the largest shift each way gets its figures.
+        let phrase = |(way, rises): (&str, Option<bool>)| {
+            let shares = shifted.iter().filter(|share| share.difference.map(|change| change > 0.0) == rises);
+            let names = list(shares.zip(0..).map(|(share, rank)| match share.means[..] {
+                [from, to] if rank == 0 => {
+                    format!("{} ({:.1}% against {:.1}%{of})", share.cell_type, 100.0 * to, 100.0 * from)
                 }
-                _ => format!("{way}{}", share.cell_type),
-            }
+                _ => share.cell_type.clone(),
+            }));
+            (!names.is_empty()).then(|| format!("{way}{names}"))
         };
-        match list(shifted().map(phrase)) {
-            _ if !differs => "The mix of cells shows no clear shift.".to_owned(),
+        let shifts =
+            [("more ", Some(true)), ("less ", Some(false)), ("", None)].into_iter().filter_map(phrase);
+        match Vec::from_iter(shifts).join("; ") {
             shifts if shifts.is_empty() => {
                 "The mix of cells shifts, though no single type stands out.".to_owned()
             }
@@ -138,23 +157,25 @@ impl View<'_> {
         Some(text)
     }
 
-    /// Where the cell types come from, unless they were given, and any reason to doubt them.
+    /// Where the cell types come from, unless they were given or there are none.
     fn origin(&self) -> String {
-        let Origin { sentence, fit, level, caveats, .. } = &self.outcome.origin;
-        let is_news = fit.is_some() || self.comparison.study.cell_types.len() < 2;
-        let sentences = is_news.then_some(sentence).into_iter().chain(level).chain(caveats);
-        Vec::from_iter(sentences.map(String::as_str)).join(" ")
+        let Origin { sentence, fit, level, .. } = &self.outcome.origin;
+        Vec::from_iter(fit.map(|_| sentence).into_iter().chain(level).map(String::as_str)).join(" ")
     }
 
-    /// What the study could not tell, and what would.
-    fn limits(&self, reach: &Reach) -> String {
-        let default = Method::ALL[0];
-        let could_tell =
-            reach.obstacle.is_none() && self.comparison.fits.iter().all(|fit| fit.method != default);
+    /// Why the answer stops at the whole tissue, if it does.
+    fn limits(&self, reach: &Reach) -> Option<String> {
+        let (default, why_none) = (Method::ALL[0], &self.outcome.origin.sentence);
+        if self.comparison.study.cell_types.len() < 2
+            && self.comparison.fits.is_empty()
+            && !why_none.is_empty()
+        {
+            return Some(why_none.clone());
+        }
+        let could_tell = self.comparison.fits.iter().all(|fit| fit.method != default);
         let hint =
-            could_tell.then(|| format!("Run {} to tell the mix from the cells.", default.about().name));
-        let sentences = reach.obstacle.iter().chain(&hint).chain(&reach.sizes);
-        Vec::from_iter(sentences.map(String::as_str)).join(" ")
+            || could_tell.then(|| format!("Run {} to tell the mix from the cells.", default.about().name));
+        reach.obstacle.clone().or_else(hint)
     }
 }
 
@@ -190,7 +211,7 @@ fn places(classes: &[GeneClass]) -> Option<String> {
     let phrase = |GeneClass { place, genes, .. }: &GeneClass| match place {
         ClassPlace::Named(name) => format!("{} in {name}", digits(*genes)),
         ClassPlace::Elsewhere => format!("{} elsewhere", digits(*genes)),
-        ClassPlace::NotPlaced => format!("{} not placed", digits(*genes)),
+        ClassPlace::NotPlaced => format!("{} not placed so finely", digits(*genes)),
     };
     match &Vec::from_iter(inside)[..] {
         [] => None,
@@ -205,11 +226,10 @@ fn places(classes: &[GeneClass]) -> Option<String> {
 }
 
 fn programmes_in_words(programmes: &[ProgrammeView]) -> Option<String> {
-    let findings = Vec::from_iter(programmes.iter().filter(|programme| !programme.is_technical));
-    let named = findings.iter().take(NAMED_PROGRAMMES).map(|programme| programme.sentence.clone());
-    let rest = findings.len().checked_sub(NAMED_PROGRAMMES).filter(|&rest| rest > 0);
-    let rest = rest
-        .map(|rest| capitalised(&format!("there {} {} more.", agreeing(rest, "is", "are"), digits(rest))));
-    (!findings.is_empty())
-        .then(|| Vec::from_iter(named.chain(rest).chain([BATCH_CAUTION.to_owned()])).join(" "))
+    let (first, rest) = programmes.split_first()?;
+    let more = match rest.len() {
+        0 => String::new(),
+        more => format!(" There {} {more} more.", agreeing(more, "is", "are")),
+    };
+    Some(format!("{}{more} {BATCH_CAUTION}", first.sentence))
 }

@@ -41,9 +41,9 @@ impl Thresholds {
             && (lacks(estimate.log2_fold_change, self.fold_change) || lacks(estimate.effect, self.difference))
     }
 
-    /// Such as "FDR below 5%; at least 2-fold". `remark` follows the FDR.
-    pub fn in_words(&self, remark: &str) -> String {
-        let mut text = format!("FDR below {}%{remark}", rounded(100.0 * self.fdr, 10));
+    /// Such as "FDR below 5%; at least 2-fold".
+    pub fn in_words(&self) -> String {
+        let mut text = format!("FDR below {}%", rounded(100.0 * self.fdr, 10));
         if self.fold_change > 0.0 {
             text += &format!("; at least {}-fold", rounded(self.fold_change.exp2(), 2));
         }

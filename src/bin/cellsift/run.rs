@@ -41,7 +41,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let mut scores = Vec::new();
     if let Some(truth) = &truth {
         for position in 0..outcome.comparisons.len() {
-            scores.extend(session.score(truth, position)?);
+            scores.extend(session.score(truth, position)?.methods);
         }
     }
 

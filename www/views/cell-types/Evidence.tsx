@@ -29,8 +29,8 @@ export function Evidence({ estimated }: { estimated: Estimated }) {
   const markers = (signature ?? components)?.markers;
   return (
     <>
-      {overlap && <Overlap overlap={overlap} />}
       <Disclosure summary="Fit and marker genes" initiallyOpen={components !== null}>
+        {overlap && <Overlap overlap={overlap} />}
         <div class="columns-wide">
           {charts.map((chart) => (
             <Figure key={chart.title} chart={chart} />

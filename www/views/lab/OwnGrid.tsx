@@ -14,7 +14,7 @@ import { baseline, changes, SCENARIO_NAMES, type Source, sourceKind, useSource }
 
 const TITLE = "Your own benchmark";
 const FEATURED: Featured = {
-  metrics: ["tdr", "power", "fdr", "seconds"],
+  metrics: ["tdr", "power", "fdr", "verdict_power", "verdict_fdr", "seconds"],
   curves: ["top_tdr", "roc", "calibration", "power_by_cell_type"],
   axes: [],
 };

@@ -16,7 +16,7 @@ import { depthName, foldName, PowerAnswers } from "./PowerAnswers";
 import { SourceField, Waiting } from "./SourceField";
 import { type Source, sourceKind, useSource } from "./source";
 
-const SIZES = [10, 20, 40, 70, 100, 200, 400, 800].map((value) => ({ value, label: integer(value) }));
+const SIZES = [5, 10, 20, 40, 70, 100, 200, 400, 800].map((value) => ({ value, label: integer(value) }));
 const FOLDS = [0.5, 1, 1.5, 2, 3].map((value) => ({ value, label: foldName(value) }));
 const DEPTHS = [0.25, 1, 4, 16].map((value) => ({ value, label: depthName(value) }));
 

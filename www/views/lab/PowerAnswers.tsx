@@ -20,7 +20,8 @@ function powerChart(title: string, answers: PowerAnswer[], { sizes, target_power
   const domain = [Math.min(...sizes), Math.max(...sizes)];
   return {
     title,
-    description: "Power in each cell type, by the number of people in a group.",
+    description:
+      "Power to find a change, and to find it in each cell type, by the number of people in a group.",
     legend: swatches(answers.map(({ cell_type }) => cell_type)),
     plot: () => ({
       ...FRAME,

@@ -9,8 +9,20 @@ import type { Scenario } from "../../generated/Scenario";
 import { axis, FRAME, formatOf, GUIDE, isShare, lines, type Shown, shareAxis, spelledOut } from "./plotting";
 
 /** What these should not exceed. */
-const NOMINAL: Partial<Record<BenchmarkMetric, number>> = { fdr: 0.05, false_positive_rate: 0.05 };
-const LOWER_IS_BETTER = ["fdr", "false_positive_rate", "start_rmse", "rmse", "divergence", "seconds"];
+const NOMINAL: Partial<Record<BenchmarkMetric, number>> = {
+  fdr: 0.05,
+  verdict_fdr: 0.05,
+  false_positive_rate: 0.05,
+};
+const LOWER_IS_BETTER = [
+  "fdr",
+  "verdict_fdr",
+  "false_positive_rate",
+  "start_rmse",
+  "rmse",
+  "divergence",
+  "seconds",
+];
 /** Any more scenarios would crowd a row of dots. */
 const MOST_DOTS = 3;
 

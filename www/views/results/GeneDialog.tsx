@@ -23,7 +23,7 @@ import {
   valuesChart,
 } from "./charts/gene";
 import { Key, Verdict, valueColumns } from "./columns";
-import { fdrName, note, reason, VERDICTS } from "./words";
+import { note, reason, VERDICTS } from "./words";
 
 const rowsOf = ({ methods }: GeneDetail, method: Fit["method"]) =>
   methods.find(([id]) => id === method)?.[1] ?? [];
@@ -169,9 +169,9 @@ function Verdicts({ detail: { methods } }: { detail: GeneDetail }) {
       <strong>Each method's verdict</strong>
       <ScrollTable
         label="Each method's verdict"
-        head={["Cell type", ...methods.map(([method]) => `${methodName(method)} ${fdrName(method)}`)].map(
-          (name) => <th key={name}>{name}</th>,
-        )}
+        head={["Cell type", ...methods.map(([method]) => `${methodName(method)} FDR`)].map((name) => (
+          <th key={name}>{name}</th>
+        ))}
       >
         {cellTypes.map((name) => (
           <tr key={name}>

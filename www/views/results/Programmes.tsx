@@ -28,7 +28,7 @@ export function Programmes({ fit }: { fit: Fit }) {
 }
 
 function Programme({ programme }: { programme: ProgrammeView }) {
-  const { name, title, sentence, genes, loadings, strongest, hits, p_value, is_technical } = programme;
+  const { name, title, sentence, genes, loadings, strongest, hits, p_value } = programme;
   const chart = useMemo(() => scoresChart(programme), [programme]);
   const label = `programme ${name}`;
   return (
@@ -38,8 +38,8 @@ function Programme({ programme }: { programme: ProgrammeView }) {
           {name}: {title}
         </h3>
         <p>
-          {sentence} Its shift has p = {number(p_value)}.{" "}
-          {!is_technical && `${count(hits, "change")} inside cells ${hits === 1 ? "rests" : "rest"} on it.`}
+          {sentence} Allowing for the mix of cells, its shift has p = {number(p_value)}.{" "}
+          {count(hits, "change")} inside cells {hits === 1 ? "rests" : "rest"} on it.
         </p>
         <ul class="gene-list" aria-label={`The strongest genes of ${name}`}>
           {strongest.map((gene, at) => (

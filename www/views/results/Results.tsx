@@ -67,7 +67,7 @@ function Views({ fits }: { fits: Fits }) {
   if (!finest || !tab) return null;
   return (
     <>
-      {tissue && <StudyAnswer fit={tissue} known={known} answered={answered} inside={inside} />}
+      {tissue && <StudyAnswer fit={tissue} known={known} answered={answered} />}
       <SelectionBar answered={answered.value} known={known} />
       <Tabs
         label="Views of the results"
@@ -77,7 +77,9 @@ function Views({ fits }: { fits: Fits }) {
           chosenTab.value = value;
         }}
       >
-        {tab === "Genes" && tissue && <RowTable fit={tissue} known={known} />}
+        {tab === "Genes" && tissue && (
+          <RowTable fit={tissue} known={known} classes={answered.value?.answer.classes} />
+        )}
         {tab === "Genes" && tissue && <Plots fit={tissue} known={known} />}
         {tab === "By cell type" && inside && <MethodAnswer fit={inside} />}
         {tab === "By cell type" && inside && <Plots fit={inside} known={known} />}

@@ -3,8 +3,10 @@ import { Failure } from "../../components/Failure";
 import { CheckField, SelectField, TextField } from "../../components/fields";
 import { Pager, usePaging } from "../../components/Pager";
 import { useQuery } from "../../engine/useQuery";
+import type { GeneClass } from "../../generated/GeneClass";
 import type { RowKind } from "../../generated/RowKind";
 import type { RowOrder } from "../../generated/RowOrder";
+import { saveTable } from "../../state/run";
 import { openGene, selectedGenes, thresholds } from "../../state/selection";
 import { explore, type Fit, selectionOf, type ViewProps } from "./api";
 import { type Column, geneColumns, Key, Verdict, valueColumns } from "./columns";
@@ -16,7 +18,7 @@ const BY_FDR: RowOrder = { column: "fdr", descending: false };
 const BY_VERDICT: RowOrder = { column: "verdict", descending: false };
 
 /** Every row of one method, or of the whole tissue. Only a page of them ever leaves the worker. */
-export function RowTable({ fit, known }: ViewProps) {
+export function RowTable({ fit, known, classes }: ViewProps & { classes?: GeneClass[] }) {
   const usual = fit.method ? BY_FDR : BY_VERDICT;
   const [chosenOrder, setOrder] = useState(usual);
   const [chosenKind, setKind] = useState<RowKind>("all");
@@ -25,7 +27,7 @@ export function RowTable({ fit, known }: ViewProps) {
   const columnsOf = (fit: Fit) =>
     fit.method
       ? [geneColumn(knownGenes), CELL_TYPE, ...valueColumns(fit, everyExtra)]
-      : [geneColumn(knownGenes), ...geneColumns(fit)];
+      : [geneColumn(knownGenes), ...geneColumns(fit, classes ?? [])];
   const order = columnsOf(fit).some(({ id }) => id === chosenOrder.column) ? chosenOrder : usual;
   const kind = kindsOf(fit).some(([kind]) => kind === chosenKind) ? chosenKind : "all";
   const cell_type = fit.method ? shownCellType.value : null;
@@ -54,7 +56,7 @@ export function RowTable({ fit, known }: ViewProps) {
         ))}
       </tbody>
     ),
-    [page, everyExtra, knownGenes],
+    [page, everyExtra, knownGenes, classes],
   );
   return (
     <div class="stack-s">
@@ -62,6 +64,11 @@ export function RowTable({ fit, known }: ViewProps) {
         <Filters fit={fit} kind={kind} onKind={setKind} />
         {fit.extras.some(([name]) => !isKeyExtra(name)) && (
           <CheckField label="More columns" value={everyExtra} onChange={setEveryExtra} />
+        )}
+        {!fit.method && (
+          <button type="button" onClick={() => saveTable("genes.tsv")}>
+            Download every gene’s verdict
+          </button>
         )}
       </div>
       <Failure error={error} />

@@ -18,7 +18,7 @@ import {
 } from "./charts/placement";
 import { loadCloud, type Marks, type ScatterKind, scatterChart } from "./charts/scatter";
 import { shownCellType } from "./state";
-import { causeInWords, fdrName, note } from "./words";
+import { causeInWords, note } from "./words";
 
 /** How far, in pixels, the pointer may be from a gene, and must move to draw a box. */
 const [REACH, DRAG] = [14, 5];
@@ -174,9 +174,7 @@ function Pointer({ fit, cellType, cloud, zoom, selected, onBox }: PointerProps) 
               {!Number.isNaN(row.log2_fold_change) && (
                 <span>log2 fold change {number(row.log2_fold_change)}</span>
               )}
-              <span>
-                {fdrName(fit.method)} {number(row.fdr)}
-              </span>
+              <span>FDR {number(row.fdr)}</span>
               <span>{note(row)}</span>
             </div>
           )}

@@ -2,19 +2,11 @@
 import type { ComponentChildren } from "preact";
 import { number } from "../../format";
 import type { GeneCause } from "../../generated/GeneCause";
+import type { GeneClass } from "../../generated/GeneClass";
 import type { ResultRow } from "../../generated/ResultRow";
 import { type Fit, fitName } from "./api";
-import {
-  CAUSES,
-  extraName,
-  fdrName,
-  interval,
-  isKeyExtra,
-  note,
-  reason,
-  statusName,
-  VERDICTS,
-} from "./words";
+import { colourOf } from "./charts/causes";
+import { CAUSES, extraName, interval, isKeyExtra, note, reason, statusName, VERDICTS } from "./words";
 
 export type Column = {
   /** Its name in results.tsv. */
@@ -37,7 +29,7 @@ export function Verdict({ row: { verdict } }: { row: ResultRow }) {
   );
 }
 
-export function valueColumns({ sides, method, extras }: Fit, everyExtra: boolean): Column[] {
+export function valueColumns({ sides, extras }: Fit, everyExtra: boolean): Column[] {
   const plain = (
     id: "mean_reference" | "mean_tested" | "log2_fold_change" | "p_value" | "fdr",
     name: string,
@@ -65,28 +57,29 @@ export function valueColumns({ sides, method, extras }: Fit, everyExtra: boolean
     { id: "effect", name: "Effect (95% interval)", numeric: true, cell: effect },
     plain("log2_fold_change", "log2 fold change"),
     plain("p_value", "p"),
-    plain("fdr", fdrName(method)),
+    plain("fdr", "FDR"),
     ...own.filter(({ id }) => everyExtra || isKeyExtra(id)),
     { id: "status", name: "Note", numeric: false, cell: note },
   ];
 }
 
-function Cause({ cause: { verdict, place, programme } }: { cause: GeneCause }) {
-  const { word, colour } = CAUSES[verdict];
+function Cause({ cause, classes }: { cause: GeneCause; classes: GeneClass[] }) {
+  const { verdict, place, programme } = cause;
   return verdict === "none" ? null : (
-    <>
-      <span aria-hidden="true" style={{ color: colour }}>
+    <div class="cause">
+      <span aria-hidden="true" style={{ color: colourOf(cause, classes) }}>
         ●
       </span>{" "}
-      {word}
-      {place && <strong>: {place}</strong>}
+      {CAUSES[verdict].word}
+      {place && ": "}
+      <strong>{place}</strong>
       {programme && <span class="muted"> (in {programme})</span>}
-    </>
+    </div>
   );
 }
 
 /** The columns of the whole tissue's table, which has a row for each gene. */
-export function geneColumns({ has_causes, is_methylation }: Fit): Column[] {
+export function geneColumns({ has_causes, is_methylation }: Fit, classes: GeneClass[]): Column[] {
   const [size, unit] = is_methylation
     ? (["effect", "change in beta"] as const)
     : (["log2_fold_change", "log2 fold change"] as const);
@@ -103,7 +96,7 @@ export function geneColumns({ has_causes, is_methylation }: Fit): Column[] {
         ),
     );
   const verdict = (row: ResultRow) =>
-    has_causes && row.cause ? <Cause cause={row.cause} /> : <Verdict row={row} />;
+    has_causes && row.cause ? <Cause cause={row.cause} classes={classes} /> : <Verdict row={row} />;
   const causes = [
     part("mix", "From the mix"),
     part("within", "Inside cells"),

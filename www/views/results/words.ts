@@ -4,7 +4,6 @@ import { number } from "../../format";
 import type { GeneCause } from "../../generated/GeneCause";
 import type { GeneVerdict } from "../../generated/GeneVerdict";
 import type { HitVerdict } from "../../generated/HitVerdict";
-import type { Method } from "../../generated/Method";
 import type { ResultRow } from "../../generated/ResultRow";
 import type { Status } from "../../generated/Status";
 import { catalogue } from "../../state/recipe";
@@ -30,8 +29,6 @@ export const causeInWords = ({ verdict, place }: GeneCause) =>
   place ? `${CAUSES[verdict].word}: ${place}` : CAUSES[verdict].word;
 
 export const KNOWN_SIGN = "◆";
-
-export const fdrName = (method: Method | null) => (method === "cedar" ? "FDR (optimistic)" : "FDR");
 
 export const statusName = (status: Status) => status.replaceAll("_", " ");
 

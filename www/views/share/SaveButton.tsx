@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { attempt } from "../../state/problem";
 
-type Props = { onSave: () => Promise<void>; primary?: boolean; children: ComponentChildren };
+type Props = { onSave: () => Promise<unknown>; primary?: boolean; children: ComponentChildren };
 
 /** Ignores further presses while it works. It is never disabled, which would take the keyboard's focus away. */
 export function SaveButton({ onSave, primary, children }: Props) {

@@ -10,6 +10,7 @@ import type { Method } from "../../generated/Method";
 import { saveProject, unsaved } from "../../state/project";
 import { methodEntry, methodName } from "../../state/recipe";
 import { outOfDate, results } from "../../state/results";
+import { saveTable } from "../../state/run";
 import { Command } from "./Command";
 import { OpenProject } from "./OpenProject";
 import { reportFile } from "./report";
@@ -42,7 +43,7 @@ export function ShareStep() {
         {run && (
           <Offer
             title="Workbook"
-            help="Every gene in every cell type, with a sheet for each method, the bulk test and the proportions."
+            help="Each gene’s verdict and place, the programmes, each method’s numbers in every cell type, and the proportions."
           >
             <SaveButton onSave={saving("results.xlsx", engine("Writing the workbook").excelFile)}>
               Save for Excel
@@ -86,6 +87,7 @@ function Offer({ title, help, children }: { title: string; help: string; childre
 }
 
 const CONTENTS: Record<string, string> = {
+  "genes.tsv": "A row for each gene, with its verdict, place and parts.",
   "results.tsv": "A row for each method, gene and cell type.",
   "bulk_test.tsv": "The ordinary test of the whole tissue, which ignores cell types.",
   "proportions.tsv": "Each sample’s mix of cells, as the methods were given it.",
@@ -98,7 +100,7 @@ function TextFiles() {
     <ul class="stack-s text-files">
       {names.map((name) => (
         <li key={name} class="row">
-          <SaveButton onSave={saving(name, () => engine(`Writing ${name}`).runFile(name))}>
+          <SaveButton onSave={() => saveTable(name)}>
             {name === "run.json" ? "Save the record" : `Save ${name}`}
           </SaveButton>
           <span class="help">{CONTENTS[name] ?? "The mix of cells as this method estimated it."}</span>

@@ -1,6 +1,4 @@
 import { useEffect, useRef } from "preact/hooks";
-import { download } from "../../download";
-import { engine } from "../../engine/client";
 import { duration } from "../../format";
 import { example, replaceFiles } from "../../state/files";
 import { attempt } from "../../state/problem";
@@ -8,13 +6,13 @@ import { wouldLoseWork } from "../../state/project";
 import { history, recipe, undo } from "../../state/recipe";
 import { outOfDate, results, running } from "../../state/results";
 import { review } from "../../state/review";
-import { run } from "../../state/run";
+import { run, saveTable } from "../../state/run";
 import { canFold, fold, folded, unfold } from "./folding";
 import { plan, summary } from "./summary";
 import "./workbench.css";
 
-const saveResults = () =>
-  attempt(async () => download("results.tsv", await engine("Writing the results").resultsFile()));
+/** A study that no method served has no rows by cell type. */
+const saveResults = () => saveTable(results.value?.recipe.methods.length ? "results.tsv" : "genes.tsv");
 
 function startAfresh() {
   if (wouldLoseWork.value && !confirm("Close this study without saving it?")) return;

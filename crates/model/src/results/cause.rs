@@ -81,8 +81,6 @@ pub struct Programme {
     pub p_value: f64,
     /// The sample sheet's column, or the technical measure, that the scores follow.
     pub follows: Option<String>,
-    /// Whether it was taken for technical, and adjusted for.
-    pub is_technical: bool,
     /// The gene set that it is richest in. A method leaves this to whoever has gene sets.
     pub gene_set: Option<String>,
 }

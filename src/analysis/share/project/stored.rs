@@ -165,7 +165,6 @@ pub struct Programme {
     pub statistic: Number,
     pub p_value: Number,
     pub follows: Option<String>,
-    pub is_technical: bool,
     pub gene_set: Option<String>,
 }
 
@@ -282,7 +281,6 @@ impl Programme {
             statistic: Number(programme.statistic),
             p_value: Number(programme.p_value),
             follows: programme.follows.clone(),
-            is_technical: programme.is_technical,
             gene_set: programme.gene_set.clone(),
         }
     }
@@ -301,7 +299,6 @@ impl Programme {
             statistic: self.statistic.0,
             p_value: self.p_value.0,
             follows: self.follows,
-            is_technical: self.is_technical,
             gene_set: self.gene_set,
         })
     }

@@ -242,14 +242,14 @@ impl Report<'_> {
     }
 
     fn calls(&self) -> String {
-        format!("Calls were made with the {}.", self.thresholds.in_words(""))
+        format!("Calls were made with the {}.", self.thresholds.in_words())
     }
 }
 
 /// What a method found in the data and allowed for.
 fn adjustments(Fit { method, effects, .. }: &Fit) -> Option<String> {
     let factors = effects.scalar("hidden_factors").filter(|&factors| factors > 0.0);
-    let programmes = effects.programmes.iter().filter(|programme| !programme.is_technical).count();
+    let programmes = effects.programmes.len();
     let steps = [
         factors.map(|factors| format!("allowed for {}", count(factors as usize, "hidden factor"))),
         (programmes > 0)

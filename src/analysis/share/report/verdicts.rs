@@ -32,7 +32,8 @@ impl Report<'_> {
             );
         }
         for (label, programmes) in programmes.iter().filter(|(_, programmes)| !programmes.is_empty()) {
-            let header = ["Programme", "Place", "Follows", "Genes", "Hits that rest on it", "p"];
+            let header =
+                ["Programme", "Place", "Follows", "Genes", "Hits that rest on it", "p, given the mix"];
             html.table(label, &header, 3, &Vec::from_iter(programmes.iter().map(programme_row)));
         }
     }
@@ -95,12 +96,11 @@ fn gene_row(view: &View, row: ResultRow) -> Vec<String> {
 }
 
 fn programme_row(programme: &ProgrammeView) -> Vec<String> {
-    let ProgrammeView { name, title, place, follows, is_technical, genes, hits, p_value, .. } = programme;
-    let follows = follows.clone().unwrap_or_default() + if *is_technical { " (adjusted for)" } else { "" };
+    let ProgrammeView { name, title, place, follows, genes, hits, p_value, .. } = programme;
     vec![
         format!("{name}: {title}"),
         place.clone(),
-        follows,
+        follows.clone().unwrap_or_default(),
         genes.len().to_string(),
         hits.to_string(),
         number(*p_value),

@@ -91,7 +91,7 @@ export function causeChart(fit: Fit, label: string, tissue: ResultRow | null): C
 }
 
 export function valuesChart(fit: Fit, label: string, groups: GeneInGroup[]): Chart {
-  const { options, marks } = byGroup(groups);
+  const { options, marks } = byGroup(groups.map((group) => ({ ...group, values: group.in_tissue })));
   return {
     title: `${label} in each sample`,
     description: "Each sample's value in the whole tissue, with each group's mean.",
@@ -120,7 +120,7 @@ export function referenceChart(fit: Fit, label: string, reference: GeneDetail["r
           reference.map(([name]) => name),
           26,
         ),
-        marginRight: fit.is_methylation ? 20 : 110,
+        marginRight: fit.is_methylation ? 20 : 125,
         x: {
           ...CENTRED,
           label: `${valueName(fit)} in the reference`,

@@ -4,7 +4,7 @@ import { number } from "../../../format";
 import type { HeatCell } from "../../../generated/HeatCell";
 import type { KnownGene } from "../../../generated/KnownGene";
 import { explore, type Fit, selectionOf, showsFolds } from "../api";
-import { fdrName, KNOWN_SIGN, VERDICTS } from "../words";
+import { KNOWN_SIGN, VERDICTS } from "../words";
 
 const TOP_GENES = 36;
 
@@ -84,8 +84,7 @@ export function heatMap(fit: Fit, rows: HeatCell[][], known: KnownGene[]): Chart
             ...place,
             fill: ({ way }: (typeof cells)[number]) => VERDICTS[way].colour,
             fillOpacity: ({ depth }) => 0.02 + 0.68 * depth,
-            title: ({ label, cell_type, fdr }) =>
-              `${label} in ${cell_type}: ${fdrName(fit.method)} ${number(fdr)}`,
+            title: ({ label, cell_type, fdr }) => `${label} in ${cell_type}: FDR ${number(fdr)}`,
           }),
           Plot.cell(hits, { ...place, stroke: "currentColor", strokeOpacity: 0.6, pointerEvents: "none" }),
           Plot.text(hits, { ...place, text: size, fontSize: 11, pointerEvents: "none" }),

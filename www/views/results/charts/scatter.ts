@@ -14,7 +14,7 @@ import { type Box, type Cloud, MARGIN, ordered, type Placement, place, type Span
 
 export type ScatterKind = { name: string; x: GeneMeasure; y: GeneMeasure; help: string; height?: number };
 
-/** The genes that stand out. Each has its number among the `kinds`, from 1; the first kind is drawn on top. */
+/** The genes that stand out. Each has its number among the `kinds`, from 1. */
 export type Marks = {
   fit: Fit;
   numbers: Uint8Array;
@@ -37,6 +37,8 @@ const SHRUNKEN: ScatterKind = {
 const EVIDENCE: ScatterKind = { name: "Evidence plot", x: "level", y: "evidence", help: STRONGER };
 const NAMED = 8;
 const HEIGHT = 280;
+/** In a rare cell type, unshrunk noise reaches far beyond this log2 fold change, and would squeeze the hits. */
+const WIDEST = 6;
 
 /** The plots that a method's results allow, the most telling first. */
 export function scatterKinds({ labels }: Fit) {
@@ -47,13 +49,18 @@ export function scatterKinds({ labels }: Fit) {
 
 export async function loadCloud(fit: Fit, cellType: number, kind: ScatterKind): Promise<Cloud> {
   async function column(measure: GeneMeasure) {
-    const values = await explore.exploreMeasure(selectionOf(fit), cellType, measure);
-    const strips = values.includes(Infinity) || values.includes(-Infinity) ? " (strips: mean ≤ 0)" : "";
-    const centred = measure !== "evidence" && measure !== "level";
+    const measured = await explore.exploreMeasure(selectionOf(fit), cellType, measure);
+    const isCapped = measure === "unshrunk";
+    const values = isCapped
+      ? measured.map((value) => (Math.abs(value) > WIDEST ? value * Infinity : value))
+      : measured;
+    const hasStrips = values.includes(Infinity) || values.includes(-Infinity);
+    const strips = hasStrips ? ` (strips: ${isCapped ? `beyond ±${WIDEST}` : "mean ≤ 0"})` : "";
+    const isChange = measure !== "evidence" && measure !== "level";
     // Changes can all be tiny, and must then look so.
-    const twofold: Span | null = centred && fit.sides && showsFolds(fit) ? [-1, 1] : null;
+    const twofold: Span | null = isChange && fit.sides && showsFolds(fit) ? [-1, 1] : null;
     const least: Span | null = measure === "evidence" ? [0, 3] : twofold;
-    return { label: fit.labels[measure] + strips, values, centred, least };
+    return { label: fit.labels[measure] + strips, values, centred: isChange && kind.y !== "within", least };
   }
   const [x, y] = await Promise.all([column(kind.x), column(kind.y)]);
   return { x, y, height: kind.height ?? HEIGHT };
@@ -150,7 +157,9 @@ export function scatterChart({ cellType, kind, cloud, marks, known, selected, zo
   const legend = counts.length > 0 ? counts : [{ label: "no hits", colour: NEUTRAL }];
   const isSelected = new Set(selected?.genes);
   const uncalled = selected?.genes.filter((gene) => !marks.numbers[gene]) ?? [];
-  const [isCause, layers] = [kind.y === "within", called.toReversed()];
+  const isCause = kind.y === "within";
+  // The fewest are drawn last, or the rest would hide them.
+  const layers = called.toSorted((a, b) => b.genes.length - a.genes.length);
   const title = `${cellTypeName(marks.fit, cellType)}: ${kind.name.replace(/^[A-Z][a-z]/, (start) => start.toLowerCase())}`;
   return {
     title: isCause ? kind.name : title,
