@@ -1,8 +1,8 @@
 //! Regenerates the accuracy figures of `docs/methods/sift.md`.
 //!
 //! `cargo bench --bench accuracy -- STUDIES [METHODS] [SEEDS] [GENES]`, each list with commas.
-//! A study is a named scenario, `harsh`, `signature`, `paired`, `subjects10`, `subjects30`, or a folder in
-//! `CELLSIFT_REAL_DATA` after `spiked-` or `shuffled-`.
+//! A study is a named scenario, `harsh`, `signature`, `paired`, `subjects10`, `subjects30`, `markers`,
+//! `markers-rough`, `markers-missing`, or a folder in `CELLSIFT_REAL_DATA` after `spiked-`, `shuffled-` or `skewed-`.
 
 use cellsift_testing as common;
 
@@ -17,9 +17,19 @@ use cellsift::study::shuffled_design;
 use cellsift::study::{DataKind, Study};
 use common::studies::{self, Known};
 
-const FIGURES: [&str; 9] =
-    ["tdr", "power", "fdr", "yield", "calls", "null_p_05", "null_p_001", "cover_calls", "cover_changes"];
-const SHUFFLES: usize = 20;
+const FIGURES: [&str; 10] = [
+    "tdr",
+    "power",
+    "fdr",
+    "yield",
+    "calls",
+    "null_p_05",
+    "null_p_001",
+    "cover_calls",
+    "cover_changes",
+    "marked",
+];
+const NULL_RUNS: usize = 20;
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
@@ -31,8 +41,8 @@ fn main() {
 
     println!("study\tmethod\t{}", FIGURES.join("\t"));
     for name in arguments.first().unwrap_or(&standard).split(',') {
-        if let Some(folder) = name.strip_prefix("shuffled-") {
-            methods.iter().for_each(|&method| count_clean_shuffles(folder, method, seeds[0]));
+        if let Some(draws) = null_draws(name, seeds[0]) {
+            methods.iter().for_each(|&method| count_clean_runs(name, &draws, method));
             continue;
         }
         let draws: Vec<Known> = seeds.iter().map(|&seed| draw(name, genes, seed)).collect();
@@ -103,6 +113,8 @@ fn measure(effects: &Effects, known: &Known) -> [f64; FIGURES.len()] {
     };
     let p_value = |i: usize| effects.estimates[i].p_value;
     let is_null = |i: usize| truth[i] == 0.0 && !p_value(i).is_nan();
+    let is_marked =
+        |i: usize| effects.causes.get(i / known.truth.cols()).is_some_and(|cause| cause.programme.is_some());
     let interval = effects.extra("log2_fold_change_lower").zip(effects.extra("log2_fold_change_upper"));
     let covers = |i: usize| match known.study.kind {
         DataKind::Methylation => {
@@ -120,22 +132,33 @@ fn measure(effects: &Effects, known: &Known) -> [f64; FIGURES.len()] {
         share(&is_null, &|i| p_value(i) < 0.001),
         share(&|i| effects.estimates[i].fdr < 0.05, &covers),
         share(&|i| truth[i] != 0.0, &covers),
+        share(&|i| effects.estimates[i].fdr < 0.05, &is_marked),
     ]
 }
 
-fn count_clean_shuffles(folder: &str, method: Method, seed: u32) {
-    let study = real(folder);
-    let (mut clean, mut calls, mut small) = (vec![0; study.cell_types.len()], 0, Vec::new());
-    for effects in (0..SHUFFLES).filter_map(|task| run(method, &shuffled(&study, seed, task))) {
-        for (k, clean) in clean.iter_mut().enumerate() {
-            let found = effects.of_cell_type(k).filter(|estimate| estimate.fdr < 0.05).count();
-            *clean += usize::from(found == 0);
-            calls += found;
-        }
+/// None unless `name` is a study in which nothing changes.
+fn null_draws(name: &str, seed: u32) -> Option<Vec<Study>> {
+    let seeds = (seed..).take(NULL_RUNS);
+    let markers = |error, listed| seeds.clone().map(|seed| studies::markers(error, listed, seed)).collect();
+    Some(match name.split_once('-').unwrap_or((name, "")) {
+        ("markers", "") => markers(0.0, 6),
+        ("markers", "rough") => markers(0.3, 6),
+        ("markers", "missing") => markers(0.0, 5),
+        ("skewed", folder) => seeds.map(|seed| studies::skewed_phenotype(&real(folder), seed)).collect(),
+        ("shuffled", folder) => (0..NULL_RUNS).map(|task| shuffled(&real(folder), seed, task)).collect(),
+        _ => return None,
+    })
+}
+
+fn count_clean_runs(name: &str, draws: &[Study], method: Method) {
+    let (mut calls, mut small) = (Vec::new(), Vec::new());
+    for effects in draws.iter().filter_map(|study| run(method, study)) {
+        calls.push(effects.estimates.iter().filter(|estimate| estimate.fdr < 0.05).count());
         small.extend(effects.estimates.iter().map(|estimate| f64::from(estimate.p_value < 0.05)));
     }
-    let (id, small) = (method.id(), 100.0 * mean(&small));
     println!(
-        "# {folder}, {id}: of {SHUFFLES} shuffles, {clean:?} without a call; {calls} calls in all; {small:.1}% of p < 0.05"
+        "# {name}, {}: calls in each run {calls:?}; {:.1}% of p < 0.05",
+        method.id(),
+        100.0 * mean(&small)
     );
 }

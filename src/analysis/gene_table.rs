@@ -73,7 +73,7 @@ impl<'a> GeneTable<'a> {
     pub fn row<'b>(&'b self, comparison: &'b Comparison, gene: usize, mut cell: impl FnMut(Cell<'b>)) {
         let genes = &self.outcome.genes;
         let (tissue, cause) = (comparison.tissue(genes.tested[gene]), comparison.cause(genes.tested[gene]));
-        let verdict = GeneVerdict::of(&tissue, cause, VERDICT_FDR);
+        let verdict = GeneVerdict::of(&tissue, &cause, VERDICT_FDR);
         let set = self.sets.get(&cause.cell_types).filter(|_| verdict == GeneVerdict::Cells);
         let programme =
             cause.programme.zip(comparison.with_causes()).map(|(at, all)| &all.programmes[at].name);

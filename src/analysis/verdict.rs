@@ -5,6 +5,7 @@ use ts_rs::TS;
 
 use super::Comparison;
 use crate::results::{Cause, CellTypeSet, Effects, Estimate, Status};
+use crate::study::DataKind;
 
 /// The false discovery rate of the verdicts in files.
 pub const VERDICT_FDR: f64 = 0.05;
@@ -51,8 +52,14 @@ impl Comparison {
         estimate.unwrap_or_else(Estimate::untested)
     }
 
-    pub fn cause(&self, gene: Result<usize, Status>) -> &Cause {
-        gene.ok().zip(self.with_causes()).map_or(&Cause::UNKNOWN, |(gene, effects)| &effects.causes[gene])
+    pub fn cause(&self, gene: Result<usize, Status>) -> Cause {
+        let (Ok(index), Some(effects)) = (gene, self.with_causes()) else { return Cause::UNKNOWN };
+        let Estimate { effect, log2_fold_change, .. } = self.tissue(gene);
+        effects.causes[index].adding_up_to(if self.study.kind == DataKind::Methylation {
+            effect
+        } else {
+            log2_fold_change
+        })
     }
 
     /// The cell types of a set, in the study's order.

@@ -59,13 +59,16 @@ fn with_known_causes() -> (Outcome, [usize; 5]) {
 
     let effects = Arc::make_mut(&mut comparison.fits[0].effects);
     let part = |change: f64| Part { change, lower: change - 0.1, upper: change + 0.1 };
-    let quiet = Cause { mix: part(0.2), within: part(0.0), within_fdr: 0.9, mix_fdr: 0.9, ..Cause::UNKNOWN };
+    let quiet = Cause { within: part(0.0), within_fdr: 0.9, mix_fdr: 0.9, ..Cause::UNKNOWN };
     let inside = |change, cell_types| Cause { within: part(change), within_fdr: 0.001, cell_types, ..quiet };
     effects.causes = vec![quiet; tissue.genes()];
     effects.causes[single] = Cause { programme: Some(0), ..inside(2.0, Some(CellTypeSet::of([0]))) };
     effects.causes[several] = Cause { mix_fdr: 0.001, ..inside(0.5, Some(CellTypeSet::of([1, 2]))) };
     effects.causes[hidden] = inside(-0.2, None);
     effects.causes[mix].mix_fdr = 0.01;
+    for (cause, whole) in effects.causes.iter_mut().zip(&tissue.estimates) {
+        cause.mix = part(whole.log2_fold_change - cause.within.change);
+    }
     effects.programmes = vec![Programme {
         name: "P1".to_owned(),
         genes: vec![(single, -0.9), (several, -0.4)],

@@ -26,6 +26,8 @@ pub struct Layout {
     pub records: Vec<(String, Vec<Vec<f64>>)>,
     /// How many samples' phenotypes were drawn in to the fences.
     pub fenced: usize,
+    /// The share of the proportions' variance that is error, if they came with errors.
+    pub unreliability: f64,
     /// Whether the genes have been used to mend the proportions.
     pub refined: bool,
     /// Each sample's place between the reference side (0) and the tested side (1).
@@ -92,6 +94,11 @@ impl Layout {
         records.retain(|(_, columns)| !columns.is_empty());
         Self {
             reference: study.reference.clone().map(|levels| Reference::new(levels, &proportions, link)),
+            unreliability: study.proportion_errors.as_ref().map_or(0.0, |errors| {
+                let errors = errors.select_rows(&samples);
+                let whole: f64 = proportions.iter_rows().map(variance).sum();
+                (dot(errors.values(), errors.values()) / samples.len() as f64 / whole).min(1.0)
+            }),
             expression,
             records,
             fenced,
@@ -132,7 +139,7 @@ impl Layout {
     }
 
     pub fn is_mix_estimated(&self) -> bool {
-        self.refined || self.unlisted.is_some() || self.reference.is_some()
+        self.refined || self.unlisted.is_some() || self.reference.is_some() || self.unreliability > 0.0
     }
 
     /// Whether most genes can be taken for unchanged, to set the scale of expression. A small panel was chosen for its changes.

@@ -47,7 +47,7 @@ pub enum ClassPlace {
 }
 
 impl View<'_> {
-    pub(super) fn parts(&self, gene: usize) -> &Cause {
+    pub(super) fn parts(&self, gene: usize) -> Cause {
         self.comparison.cause(self.outcome.genes.tested[gene])
     }
 
@@ -60,7 +60,7 @@ impl View<'_> {
     /// The FDR decides the verdict. A threshold on size then applies to the change that the verdict is about.
     pub fn verdict(&self, gene: usize, thresholds: &Thresholds) -> GeneVerdict {
         let (tissue, cause) = (self.comparison.tissue(self.outcome.genes.tested[gene]), self.parts(gene));
-        let verdict = GeneVerdict::of(&tissue, cause, thresholds.fdr);
+        let verdict = GeneVerdict::of(&tissue, &cause, thresholds.fdr);
         let is_large = match (verdict, cause.within.change) {
             (GeneVerdict::Cells, change) if self.is_methylation() => {
                 thresholds.is_large((1.0 + change / tissue.mean_reference).log2(), change)
@@ -74,7 +74,7 @@ impl View<'_> {
     }
 
     pub(super) fn cause(&self, gene: usize, thresholds: &Thresholds) -> GeneCause {
-        let (verdict, &Cause { mix, within, within_fdr, cell_types, programme, .. }) =
+        let (verdict, Cause { mix, within, within_fdr, cell_types, programme, .. }) =
             (self.verdict(gene, thresholds), self.parts(gene));
         let programme =
             programme.zip(self.comparison.with_causes()).map(|(at, all)| all.programmes[at].name.clone());

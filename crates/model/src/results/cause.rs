@@ -62,6 +62,24 @@ impl Cause {
         cell_types: None,
         programme: None,
     };
+
+    /// The same with parts that add up to the `tissue`'s own change. What a method took for chance, or shrank away,
+    /// is shared out by the parts' variances, and widens their intervals.
+    pub fn adding_up_to(self, tissue: f64) -> Self {
+        let gap = tissue - self.mix.change - self.within.change;
+        let variances = [self.mix, self.within].map(|part| (part.upper - part.change).powi(2));
+        let [mix, within] =
+            [(self.mix, variances[0]), (self.within, variances[1])].map(|(part, variance)| {
+                let step = gap * variance / (variances[0] + variances[1]);
+                let (change, reach) = (part.change + step, (variance + step * step).sqrt());
+                Part { change, lower: change - reach, upper: change + reach }
+            });
+        if within.change.is_nan() {
+            return self;
+        }
+        let mix_fdr = if mix.change.abs() > within.change.abs() { self.mix_fdr } else { 1.0 };
+        Self { mix, within, mix_fdr, ..self }
+    }
 }
 
 /// Genes that move together from sample to sample, and shift with the groups.
@@ -89,5 +107,21 @@ impl Programme {
     /// The loading of its strongest gene. A factor's sign is arbitrary, so this says which way is up.
     pub fn lead(&self) -> f64 {
         self.genes.first().map_or(0.0, |&(_, loading)| loading)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parts_add_up_and_the_smaller_one_is_not_credited() {
+        let part = |change: f64| Part { change, lower: change - 0.3, upper: change + 0.3 };
+        let cause = Cause { mix: part(1.0), within: part(0.1), mix_fdr: 0.01, ..Cause::UNKNOWN };
+        let Cause { mix, within, mix_fdr, .. } = cause.adding_up_to(1.9);
+        let gaps = [mix.change - 1.4, within.change - 0.5, within.upper - 1.0, mix_fdr - 0.01];
+        assert!(gaps.iter().all(|gap| gap.abs() < 1e-12), "{gaps:?}");
+        assert_eq!(Cause { within: part(1.2), ..cause }.adding_up_to(2.2).mix_fdr, 1.0);
+        assert_eq!(cause.adding_up_to(f64::NAN).within, cause.within);
     }
 }

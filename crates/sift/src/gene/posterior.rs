@@ -13,7 +13,8 @@ use crate::subjects::MOST_SHARED;
 const WORKING_SLAB: Slab = Slab { centre: 0.0, scale: 0.4, tail: 0.0 };
 /// The prior variance of a covariate's effect per standard deviation: wide enough to be no constraint.
 const COVARIATE_VARIANCE: f64 = 4.0;
-/// What the mix does to a gene is known to this share of itself, unless the proportions explain all that genes share.
+/// What the mix does to a gene is known to this share of itself, unless the proportions explain all that genes share. Error in
+/// them flattens the levels by its share of their variance, which may be more.
 const MIX_DOUBT: f64 = 0.15;
 /// No sample is fitted wholly, so each keeps a residual to learn its variance from.
 const MOST_LEVERAGE: f64 = 0.98;
@@ -103,7 +104,7 @@ impl Gene<'_> {
                 0.5 * (dot(mix, &levels[..mix.len()]) + dot(mix, &levels[mix.len()..])) / sum(mix)
             };
             let [low, high] = self.mixes.each_ref().map(|mix| link.apply(link.confine(tissue(mix))));
-            let slack = MIX_DOUBT * (high - low);
+            let slack = MIX_DOUBT.max(self.layout.unreliability) * (high - low);
             self.quadratic.slacken(levels.iter().map(|&level| link.slope(level)), slack * slack);
         }
         self.find_mode();
