@@ -4,6 +4,7 @@ use cellsift_testing as common;
 
 mod cases;
 mod check;
+mod confounding;
 mod damage;
 mod folders;
 mod forms;

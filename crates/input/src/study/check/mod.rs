@@ -1,11 +1,13 @@
 //! What stands in the way of an analysis, or casts doubt on it, in plain words and with remedies.
 
 mod cell_types;
+mod confounding;
 mod design;
 mod outliers;
 mod overview;
 mod refusals;
 mod remedy;
+mod sex;
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -65,6 +67,8 @@ pub fn findings(
                 Err(error) => found.push(request.refusal(&error, Some(&plan))),
                 Ok(()) => found.extend(request.design_doubts(&plan)),
             }
+            found.extend(request.unmodelled_columns(&plan));
+            found.extend(request.sex_doubts(&plan));
             found.extend(request.repeated_subjects(&plan));
             found.extend(request.cell_type_doubts(&plan));
         }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::notice::list;
-use crate::study::DesignRecipe;
 use crate::study::dataset::{ColumnType, DataRecipe, Merge, Scale};
+use crate::study::{CovariateChoice, DesignRecipe};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -13,6 +13,7 @@ pub enum Remedy {
     MergeCellTypes { cell_types: Vec<String> },
     DropCellType { cell_type: String },
     DropSamples { samples: Vec<String> },
+    AddCovariate { column: String },
     DropCovariate { column: String },
     UseSubject { column: String },
     IgnoreSubject,
@@ -28,6 +29,7 @@ impl Remedy {
             Self::MergeCellTypes { cell_types } => format!("Merge {}", list(cell_types)),
             Self::DropCellType { cell_type } => format!("Drop {cell_type}"),
             Self::DropSamples { samples } => format!("Leave out {}", list(samples)),
+            Self::AddCovariate { column } => format!("Adjust for {column}"),
             Self::DropCovariate { column } => format!("Do not adjust for {column}"),
             Self::UseSubject { column } => format!("Use {column} as the subject"),
             Self::IgnoreSubject => "Do not pair the samples".to_owned(),
@@ -48,6 +50,10 @@ impl Remedy {
             Self::DropCellType { cell_type } => add_once(&mut data.dropped_cell_types, cell_type),
             Self::DropSamples { samples } => {
                 samples.iter().for_each(|id| add_once(&mut data.dropped_samples, id))
+            }
+            Self::AddCovariate { column } => {
+                drop_covariate(column);
+                design.covariates.push(CovariateChoice { column: column.clone(), role: None });
             }
             Self::DropCovariate { column } => drop_covariate(column),
             Self::UseSubject { column } => {
@@ -75,6 +81,7 @@ impl Remedy {
             Self::DropSamples { samples } => {
                 samples.iter().map(|id| flag("drop-sample", id)).collect::<Vec<_>>().join(" ")
             }
+            Self::AddCovariate { column } => flag("covariates", column),
             Self::DropCovariate { column } => format!("--covariates without {}", shell_word(column)),
             Self::UseSubject { column } => flag("subject", column),
             Self::IgnoreSubject => "no --subject".to_owned(),
