@@ -321,3 +321,24 @@ fn sift_finds_more_than_toast() {
     });
     assert!(sift > 1.5 * toast, "{sift} against {toast}");
 }
+
+#[test]
+fn a_claim_within_its_standard_error_is_a_tie() {
+    let preset = Preset::ALL
+        .iter()
+        .find(|preset| !preset.check_claims(&preset.full(), &preset.full().summarise(&[])).is_empty())
+        .unwrap();
+    let plan = preset.full();
+    let ties = |lead: f64| {
+        let outcome = |task: BenchmarkTask| {
+            let leads = [Method::Toast, Method::Celldmc, Method::Tca, Method::Carseq]
+                .contains(&plan.contenders[task.contender].method);
+            let rate = 0.3 + 0.1 * f64::from(task.replicate % 2) + if leads { lead } else { 0.0 };
+            let measurements = Measurements { metrics: [(Tdr, rate)].into(), ..Measurements::default() };
+            BenchmarkOutcome { task, cell_types: Vec::new(), measurements, refusal: None, seconds: 0.0 }
+        };
+        let summary = plan.summarise(&plan.tasks().into_iter().map(outcome).collect::<Vec<_>>());
+        preset.check_claims(&plan, &summary)[0].tie
+    };
+    assert_eq!([-0.3, -0.001, 0.001, 0.3].map(ties), [false, true, true, false]);
+}

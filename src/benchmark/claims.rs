@@ -18,22 +18,26 @@ pub struct ClaimCheck {
     pub criterion: String,
     /// None until the runs that it needs have finished.
     pub holds: Option<bool>,
+    /// Whether the figures are within a standard error of going the other way.
+    pub tie: bool,
     pub figures: String,
 }
 
 pub(super) struct Claim {
     text: &'static str,
     criterion: &'static str,
-    judge: fn(&Figures) -> Option<(bool, String)>,
+    /// The margin by which it holds, and the figures in words.
+    judge: fn(&Figures) -> Option<(Figure, String)>,
 }
 
 impl Claim {
     pub fn check(&self, figures: &Figures) -> ClaimCheck {
-        let (holds, figures) = (self.judge)(figures).unzip();
+        let (margin, figures) = (self.judge)(figures).unzip();
         ClaimCheck {
             claim: self.text.to_owned(),
             criterion: self.criterion.to_owned(),
-            holds,
+            holds: margin.map(|margin| margin.mean > 0.0),
+            tie: margin.is_some_and(|margin| margin.mean.abs() < margin.error),
             figures: figures.unwrap_or_default(),
         }
     }
@@ -44,11 +48,44 @@ pub(super) struct Figures<'a> {
     pub summary: &'a BenchmarkSummary,
 }
 
+/// A mean over replicates, and its standard error: 0 if that is not known.
+#[derive(Clone, Copy)]
+struct Figure {
+    mean: f64,
+    error: f64,
+}
+
+impl Figure {
+    fn exact(mean: f64) -> Self {
+        Self { mean, error: 0.0 }
+    }
+
+    fn of(cell: &BenchmarkCell, metric: BenchmarkMetric) -> Option<Self> {
+        cell.metrics
+            .get(&metric)
+            .map(|value| Self { mean: value.mean, error: value.standard_error.unwrap_or(0.0) })
+    }
+
+    fn less(self, other: Self) -> Self {
+        Self { mean: self.mean - other.mean, error: self.error.hypot(other.error) }
+    }
+
+    fn max(self, other: Self) -> Self {
+        if other.mean > self.mean { other } else { self }
+    }
+
+    /// Of two margins that must both hold, the one that is fewer standard errors above zero.
+    fn and(self, other: Self) -> Self {
+        let sureness = |margin: Self| margin.mean / margin.error.max(1e-12);
+        if sureness(other) < sureness(self) { other } else { self }
+    }
+}
+
 /// Figures with their names.
-struct Named(Vec<(String, f64)>);
+struct Named(Vec<(String, Figure)>);
 
 impl Named {
-    fn of(pairs: impl IntoIterator<Item = (impl ToString, Option<f64>)>) -> Option<Self> {
+    fn of(pairs: impl IntoIterator<Item = (impl ToString, Option<Figure>)>) -> Option<Self> {
         pairs
             .into_iter()
             .map(|(name, value)| Some((name.to_string(), value?)))
@@ -56,23 +93,34 @@ impl Named {
             .map(Self)
     }
 
-    fn values(&self) -> impl Iterator<Item = f64> {
+    fn values(&self) -> impl Iterator<Item = Figure> {
         self.0.iter().map(|&(_, value)| value)
     }
 
-    fn lowest(&self) -> f64 {
-        self.values().fold(f64::INFINITY, f64::min)
+    fn lowest(&self) -> Figure {
+        self.values().min_by(|a, b| a.mean.total_cmp(&b.mean)).unwrap_or(Figure::exact(f64::INFINITY))
     }
 
-    fn highest(&self) -> f64 {
-        self.values().fold(f64::NEG_INFINITY, f64::max)
+    fn highest(&self) -> Figure {
+        self.values().fold(Figure::exact(f64::NEG_INFINITY), Figure::max)
+    }
+
+    /// The margin by which all lie within `width` of each other. Methods that are given the same draws move
+    /// together, so their own errors say nothing of it.
+    fn within(&self, width: f64) -> Figure {
+        Figure::exact(width - (self.highest().mean - self.lowest().mean))
     }
 }
 
 impl std::fmt::Display for Named {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str(
-            &self.0.iter().map(|(name, value)| format!("{name} {value:.3}")).collect::<Vec<_>>().join(", "),
+            &self
+                .0
+                .iter()
+                .map(|(name, value)| format!("{name} {:.3}", value.mean))
+                .collect::<Vec<_>>()
+                .join(", "),
         )
     }
 }
@@ -91,23 +139,28 @@ impl Figures<'_> {
 
     fn of(&self, methods: &[Method], metric: BenchmarkMetric) -> Option<Named> {
         Named::of(methods.iter().map(|&method| {
-            (method.about().name, self.published(0, method).and_then(|cell| cell.mean(metric)))
+            (method.about().name, self.published(0, method).and_then(|cell| Figure::of(cell, metric)))
         }))
     }
 
     /// Whether all of `high` are above all of `low`.
-    fn above(&self, high: &[Method], low: &[Method], metric: BenchmarkMetric) -> Option<(bool, String)> {
+    fn above(&self, high: &[Method], low: &[Method], metric: BenchmarkMetric) -> Option<(Figure, String)> {
         let (high, low) = (self.of(high, metric)?, self.of(low, metric)?);
-        Some((high.lowest() > low.highest(), format!("{high} against {low}")))
+        Some((high.lowest().less(low.highest()), format!("{high} against {low}")))
     }
 
     fn mean_of_first_four(
         &self,
         setting: usize,
-        value: impl Fn(&BenchmarkCell) -> Option<f64>,
-    ) -> Option<f64> {
+        value: impl Fn(&BenchmarkCell) -> Option<Figure>,
+    ) -> Option<Figure> {
         let values = FIRST_FOUR.iter().map(|&method| value(self.published(setting, method)?));
-        average(values.collect::<Option<Vec<f64>>>()?)
+        let values: Vec<Figure> = values.collect::<Option<_>>()?;
+        // The methods share their draws, so their errors do not cancel.
+        Some(Figure {
+            mean: average(values.iter().map(|v| v.mean))?,
+            error: average(values.iter().map(|v| v.error))?,
+        })
     }
 }
 
@@ -120,11 +173,7 @@ pub(super) const LEADERS: Claim = Claim {
 pub(super) const TWINS: Claim = Claim {
     text: "TOAST and CellDMC are nearly identical.",
     criterion: "Their TDRs are within 0.02.",
-    judge: |figures| {
-        figures
-            .of(&[Toast, Celldmc], Tdr)
-            .map(|rates| (rates.highest() - rates.lowest() < 0.02, rates.to_string()))
-    },
+    judge: |figures| figures.of(&[Toast, Celldmc], Tdr).map(|rates| (rates.within(0.02), rates.to_string())),
 };
 
 pub(super) const TRAILERS: Claim = Claim {
@@ -150,15 +199,16 @@ pub(super) const WEAK_CHANGES: Claim = Claim {
             .enumerate()
             .filter(|(_, setting)| setting.scenario.log2_fold_change == 0.5);
         let best = |position| {
-            let rates =
-                ASSESSED.iter().filter_map(|&method| figures.published(position, method)?.mean(Top500));
-            rates.reduce(f64::max)
+            let rates = ASSESSED
+                .iter()
+                .filter_map(|&method| Figure::of(figures.published(position, method)?, Top500));
+            rates.reduce(Figure::max)
         };
         let rates =
             Named::of(weak.map(|(position, setting)| {
                 (format!("{} a group:", setting.scenario.cases), best(position))
             }))?;
-        Some((rates.highest() < 0.3, rates.to_string()))
+        Some((Figure::exact(0.3).less(rates.highest()), rates.to_string()))
     },
 };
 
@@ -167,10 +217,12 @@ pub(super) const LOW_COUNTS: Claim = Claim {
     criterion: "For TOAST, CellDMC, TCA and CARseq it is on average less than half of that from 1,280 counts up.",
     judge: |figures| {
         let power = |stratum| {
-            figures.mean_of_first_four(0, |cell| cell.point(BenchmarkCurve::PowerByExpression, stratum))
+            figures.mean_of_first_four(0, |cell| {
+                cell.point(BenchmarkCurve::PowerByExpression, stratum).map(Figure::exact)
+            })
         };
         let (low, high) = (Named::of([("under 10:", power(0)), ("10 to 20:", power(1))])?, power(8)?);
-        Some((low.highest() < high / 2.0, format!("{low} against {high:.3}")))
+        Some((Figure::exact(high.mean / 2.0).less(low.highest()), format!("{low} against {:.3}", high.mean)))
     },
 };
 
@@ -178,11 +230,12 @@ pub(super) const LARGER_SHARES: Claim = Claim {
     text: "Sensitivity rises with a cell type's share.",
     criterion: "The mean of TOAST, CellDMC, TCA and CARseq rises at every step.",
     judge: |figures| {
-        let power = |position| figures.mean_of_first_four(position, |cell| cell.mean(FirstTypePower));
+        let power = |position| figures.mean_of_first_four(position, |cell| Figure::of(cell, FirstTypePower));
         let settings = figures.plan.settings.iter().enumerate();
         let powers =
             Named::of(settings.map(|(position, setting)| (format!("{}:", setting.label), power(position))))?;
-        Some((powers.values().is_sorted(), powers.to_string()))
+        let rises = powers.values().skip(1).zip(powers.values()).map(|(next, last)| next.less(last));
+        Some((rises.reduce(Figure::and)?, powers.to_string()))
     },
 };
 
@@ -191,12 +244,14 @@ pub(super) const FEWER_FALSE_POSITIVES: Claim = Claim {
     criterion: "Its false positive rate is lower, and its true positive rate at most 0.05 lower.",
     judge: |figures| {
         let (scadie, nnls) = (figures.published(0, Scadie)?, figures.cell(0, NNLS_UPDATE)?);
-        let (own_false, other_false) = (scadie.mean(FalsePositiveRate)?, nnls.mean(FalsePositiveRate)?);
-        let (own_true, other_true) = (scadie.mean(TruePositiveRate)?, nnls.mean(TruePositiveRate)?);
+        let both = |metric| Figure::of(scadie, metric).zip(Figure::of(nnls, metric));
+        let ((own_false, other_false), (own_true, other_true)) =
+            (both(FalsePositiveRate)?, both(TruePositiveRate)?);
         let text = format!(
-            "false {own_false:.3} against {other_false:.3}, true {own_true:.3} against {other_true:.3}"
+            "false {:.3} against {:.3}, true {:.3} against {:.3}",
+            own_false.mean, other_false.mean, own_true.mean, other_true.mean
         );
-        Some((own_false < other_false && own_true >= other_true - 0.05, text))
+        Some((other_false.less(own_false).and(own_true.less(other_true.less(Figure::exact(0.05)))), text))
     },
 };
 
@@ -211,11 +266,8 @@ pub(super) const STABLE_IN_ZETA: Claim = Claim {
     criterion: "The AUCs are within 0.02.",
     judge: |figures| {
         let published = figures.plan.contenders.iter().filter(|contender| contender.published);
-        let area = |label: &str| figures.cell(0, label)?.mean(Auc);
+        let area = |label: &str| Figure::of(figures.cell(0, label)?, Auc);
         let areas = Named::of(published.map(|contender| (&contender.label, area(&contender.label))))?;
-        Some((
-            areas.highest() - areas.lowest() < 0.02,
-            format!("from {:.3} to {:.3}", areas.lowest(), areas.highest()),
-        ))
+        Some((areas.within(0.02), format!("from {:.3} to {:.3}", areas.lowest().mean, areas.highest().mean)))
     },
 };

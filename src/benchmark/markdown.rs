@@ -64,7 +64,13 @@ pub fn claims_in_brief(claims: &[ClaimCheck]) -> String {
 }
 
 fn verdict(check: &ClaimCheck) -> String {
-    check.holds.map_or("not measured", |holds| if holds { "holds" } else { "differs" }).to_owned()
+    let word = match check.holds {
+        None => "not measured",
+        _ if check.tie => "tie",
+        Some(true) => "holds",
+        Some(false) => "differs",
+    };
+    word.to_owned()
 }
 
 fn size(plan: &BenchmarkPlan, summary: &BenchmarkSummary, preset: Option<&Preset>) -> String {

@@ -8,4 +8,8 @@ criterion: string,
 /**
  * None until the runs that it needs have finished.
  */
-holds: boolean | null, figures: string, };
+holds: boolean | null, 
+/**
+ * Whether the figures are within a standard error of going the other way.
+ */
+tie: boolean, figures: string, };

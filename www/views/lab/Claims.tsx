@@ -7,12 +7,12 @@ export function Claims({ claims, settled }: { claims: ClaimCheck[]; settled: boo
     <div class="stack-s">
       <h3>What the paper claims</h3>
       <ul class="claims columns-wide">
-        {claims.map(({ claim, criterion, holds, figures }) => (
+        {claims.map(({ claim, criterion, holds, tie, figures }) => (
           <li key={claim} class="well">
             <div>
               <strong>{claim}</strong>
-              <span class={holds === null ? "badge" : holds ? "badge holds" : "badge differs"}>
-                {holds === null ? "Not measured yet" : holds ? "Holds" : "Differs"}
+              <span class={holds === null || tie ? "badge" : holds ? "badge holds" : "badge differs"}>
+                {holds === null ? "Not measured yet" : tie ? "A tie" : holds ? "Holds" : "Differs"}
               </span>
             </div>
             <p class="help">The test: {criterion}</p>
