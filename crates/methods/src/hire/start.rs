@@ -3,7 +3,8 @@
 use rand::RngExt;
 use rand_distr::Exp1;
 
-use super::em::{Parameters, Simplex};
+use super::em::Parameters;
+use crate::linalg::Simplex;
 use crate::linalg::simd::{add_scaled, dot};
 use crate::linalg::{LeastSquares, Matrix, Nnls};
 use crate::progress::{Cancelled, Progress};

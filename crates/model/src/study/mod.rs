@@ -9,6 +9,7 @@ mod lineages;
 mod model;
 mod screen;
 mod shuffle;
+mod units;
 mod variable;
 
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub use lineages::*;
 pub use model::*;
 pub use screen::*;
 pub use shuffle::*;
+pub use units::*;
 pub use variable::*;
 
 use crate::linalg::Matrix;

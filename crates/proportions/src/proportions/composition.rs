@@ -3,18 +3,15 @@
 //! Proportions sum to one, so only their ratios are free. All tests are of log-ratios in the design's
 //! linear model: each cell type against the rest, and all types at once by Pillai's trace.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 use ts_rs::TS;
 
 use crate::linalg::simd::{add_scaled, dot};
-use crate::linalg::{LeastSquares, Matrix};
+use crate::linalg::{LeastSquares, Matrix, principal_axes};
 use crate::notice::list;
-use crate::order::Order;
 use crate::stats::tails::fisher_upper;
 use crate::stats::{benjamini_hochberg, mean};
-use crate::study::{CovariateRole, Design, DesignError, Study};
+use crate::study::{CovariateRole, Design, DesignError, Study, Units};
 
 /// Added to every proportion before its logarithm. Estimates are not accurate below this, so a 0 should
 /// not lie far from a trace.
@@ -95,30 +92,28 @@ fn compared_groups(design: &Design) -> Vec<(String, Vec<usize>)> {
 
 /// The linear model, whose last `tested` coefficients are in question.
 struct Model {
-    /// The samples that are averaged into each observation.
-    units: Vec<Vec<usize>>,
+    units: Units,
     fit: LeastSquares,
     tested: usize,
 }
 
 impl Model {
     fn new(design: &Design) -> Result<Self, DesignError> {
-        let units = independent_units(design);
+        let units = Units::of(design);
         let terms = design.terms(CovariateRole::Shared);
         let adjusted: Vec<_> = terms.per_cell_type.iter().chain(&terms.shared).collect();
-        let mut columns = vec![vec![1.0; units.len()]];
-        columns
-            .extend(adjusted.iter().copied().chain(&design.tested).map(|term| average(&units, &term.values)));
+        let mut columns = vec![vec![1.0; units.count()]];
+        columns.extend(adjusted.iter().copied().chain(&design.tested).map(|term| units.means(&term.values)));
         let tested = design.tested.len();
-        let too_few = |coefficients| DesignError::TooFewSamples { samples: units.len(), coefficients };
+        let too_few = |coefficients| DesignError::TooFewSamples { samples: units.count(), coefficients };
         loop {
-            match LeastSquares::factor(&Matrix::from_rows(units.len(), &columns)) {
+            match LeastSquares::factor(&Matrix::from_rows(units.count(), &columns)) {
                 Ok(fit) if fit.residual_df() == 0 => return Err(too_few(columns.len())),
                 Ok(fit) => return Ok(Self { units, fit, tested }),
                 Err(dependent) => match dependent.0.last() {
                     // Such as a subject whose covariates already single it out.
                     Some(&last) if last < columns.len() - tested => _ = columns.remove(last),
-                    _ if columns.len() > units.len() => return Err(too_few(columns.len())),
+                    _ if columns.len() > units.count() => return Err(too_few(columns.len())),
                     _ => {
                         let names =
                             [&design.variable].into_iter().chain(design.covariates.iter().map(|c| &c.name));
@@ -138,7 +133,7 @@ impl Model {
     /// The last coefficient.
     fn effect(&self, response: &[f64]) -> f64 {
         let mut coefficients = vec![0.0; self.fit.coefficients()];
-        self.fit.solve(&self.project(&average(&self.units, response)), &mut coefficients);
+        self.fit.solve(&self.project(&self.units.means(response)), &mut coefficients);
         coefficients[coefficients.len() - 1]
     }
 
@@ -149,53 +144,27 @@ impl Model {
     fn p_value(&self, responses: &Matrix) -> f64 {
         let (basis, adjusted) = (self.fit.basis(), self.fit.coefficients() - self.tested);
         let unexplained = |response: &[f64]| {
-            let mut rest = average(&self.units, response);
+            let mut rest = self.units.means(response);
             let projection = self.project(&rest);
             (0..adjusted).for_each(|j| add_scaled(&mut rest, -projection[j], basis.row(j)));
             rest
         };
-        let rests = Matrix::from_rows(self.units.len(), responses.iter_rows().map(unexplained));
-        let eigen = rests.times_transposed(&rests).to_nalgebra().symmetric_eigen();
-        let rounding = 1e-12 * eigen.eigenvalues.max().max(1.0);
-        let mut leading: Vec<usize> =
-            (0..rests.rows()).filter(|&j| eigen.eigenvalues[j] > rounding).collect();
-        leading.order_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
-        leading.truncate(self.fit.residual_df().div_ceil(2));
+        let rests = Matrix::from_rows(self.units.count(), responses.iter_rows().map(unexplained));
+        let (axes, squares) = principal_axes(&rests);
+        let leading = squares.iter().filter(|&&square| square > 1e-12).count();
+        let leading = leading.min(self.fit.residual_df().div_ceil(2));
 
         let mut trace = 0.0;
         for direction in basis.iter_rows().skip(adjusted) {
             let effects: Vec<f64> = rests.iter_rows().map(|rest| dot(rest, direction)).collect();
-            let explained = |&j: &usize| {
-                dot(eigen.eigenvectors.column(j).as_slice(), &effects).powi(2) / eigen.eigenvalues[j]
-            };
-            trace += leading.iter().map(explained).sum::<f64>();
+            trace += (0..leading).map(|j| dot(axes.row(j), &effects).powi(2) / squares[j]).sum::<f64>();
         }
-        if leading.is_empty() {
+        if leading == 0 {
             return f64::NAN;
         }
-        let [dimensions, tested, df] = [leading.len(), self.tested, self.fit.residual_df()].map(|n| n as f64);
+        let [dimensions, tested, df] = [leading, self.tested, self.fit.residual_df()].map(|n| n as f64);
         let rank = dimensions.min(tested);
         let (above, below) = (dimensions * tested, rank * (df - dimensions + rank));
         fisher_upper(trace / (rank - trace).max(1e-15) * below / above, above, below)
     }
-}
-
-/// Samples of one subject in one group are not independent, so together they make one observation.
-fn independent_units(design: &Design) -> Vec<Vec<usize>> {
-    let mut units = BTreeMap::<_, Vec<usize>>::new();
-    for sample in 0..design.tested[0].values.len() {
-        let subject = design.subjects.as_ref().map_or(sample, |subjects| subjects.factor.codes[sample]);
-        let group: Vec<u64> = design
-            .tested
-            .iter()
-            .chain(&design.other_groups)
-            .map(|term| term.values[sample].to_bits())
-            .collect();
-        units.entry((subject, group)).or_default().push(sample);
-    }
-    units.into_values().collect()
-}
-
-fn average(units: &[Vec<usize>], values: &[f64]) -> Vec<f64> {
-    units.iter().map(|unit| unit.iter().map(|&i| values[i]).sum::<f64>() / unit.len() as f64).collect()
 }

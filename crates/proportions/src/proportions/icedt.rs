@@ -4,7 +4,7 @@ use super::matched::Matched;
 use super::regression::{Regression, nonnegative_fits};
 use super::{EstimatorOptions, Mixtures, ProportionsError};
 use crate::linalg::simd::{LANES, Lanes, add_scaled, dot, load, map_in_place, store, sum};
-use crate::linalg::{Matrix, Nnls, cholesky, row_products};
+use crate::linalg::{Matrix, Nnls, Simplex, cholesky, row_products};
 use crate::notice::Notice;
 use crate::progress::Progress;
 use crate::stats::{mean, median, quantile};
@@ -354,13 +354,19 @@ impl<'a> Em<'a> {
 /// Minimises `x'Ax/2 - b'x` over `x ≥ 0` whose sum is limited or given.
 struct CappedSolver {
     nnls: Nnls,
+    simplex: Simplex,
     matrix: Vec<f64>,
     right: Vec<f64>,
 }
 
 impl CappedSolver {
     fn new(size: usize) -> Self {
-        Self { nnls: Nnls::new(size), matrix: vec![0.0; size * size], right: vec![0.0; size] }
+        Self {
+            nnls: Nnls::new(size),
+            simplex: Simplex::new(size),
+            matrix: vec![0.0; size * size],
+            right: vec![0.0; size],
+        }
     }
 
     fn solve(&mut self, a: &[f64], b: &[f64], total: f64, exactly: bool, x: &mut [f64]) {
@@ -370,20 +376,15 @@ impl CappedSolver {
                 return;
             }
         }
-        // With the sum given, the objective is a pure quadratic form, which this constant makes positive
-        // definite. The direction that minimises such a form is that of an ordinary NNLS solution.
+        // Any constant that keeps the objective above zero serves.
         let size = b.len();
         self.matrix.copy_from_slice(a);
         self.right.copy_from_slice(b);
         cholesky::factor(&mut self.matrix, size);
         cholesky::solve_lower(&self.matrix, &mut self.right);
         let constant = 2.0 * dot(&self.right, &self.right) / (total * total);
-        for (at, entry) in self.matrix.iter_mut().enumerate() {
-            *entry = a[at] - (b[at / size] + b[at % size]) / total + constant;
-        }
-        self.right.fill(1.0);
-        self.nnls.solve(&self.matrix, &self.right, x);
-        let scale = total / sum(x);
-        x.iter_mut().for_each(|value| *value *= scale);
+        self.right.iter_mut().zip(b).for_each(|(to, b)| *to = b / total);
+        self.simplex.minimise(a, &self.right, constant, x);
+        x.iter_mut().for_each(|share| *share *= total);
     }
 }

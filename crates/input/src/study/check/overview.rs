@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::linalg::simd::{Lanes, add_scaled, dot, map_in_place};
-use crate::linalg::{Matrix, row_products};
+use crate::linalg::simd::{Lanes, dot, map_in_place};
+use crate::linalg::{Matrix, leading_directions};
 use crate::order::Order;
 use crate::parallel;
+use crate::progress::Progress;
 use crate::stats::{mean, median, quantile};
 use crate::study::dataset::Dataset;
 use crate::study::{DataKind, Expression};
@@ -15,6 +16,8 @@ const VARIABLE_GENES: usize = 2_000;
 /// The variable genes are chosen among at most so many, evenly spaced.
 const CANDIDATES: usize = 30_000;
 const COMPONENTS: usize = 4;
+/// Of the search for the components: ample for a plot.
+const STEPS: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct SampleOverview {
@@ -49,7 +52,7 @@ pub(super) fn cached(dataset: &Dataset) -> &SampleOverview {
 
 fn compute(dataset: &Dataset) -> SampleOverview {
     let profiles = variable_genes(dataset).transposed();
-    let products = products(&profiles);
+    let products = profiles.times_transposed(&profiles);
     let correlations = correlations(&profiles, &products);
     let (components, explained) = principal_components(products);
     let nearest = |sample: usize| {
@@ -140,19 +143,6 @@ fn variable_genes(dataset: &Dataset) -> Matrix {
     matrix
 }
 
-/// The dot product of each pair of samples.
-fn products(profiles: &Matrix) -> Matrix {
-    const BLOCK: usize = 16;
-    let (samples, genes) = (profiles.rows(), profiles.cols());
-    let mut products = Matrix::zeros(samples, samples);
-    if genes > 0 {
-        let blocks =
-            products.values_mut().chunks_mut(BLOCK * samples).zip(profiles.values().chunks(BLOCK * genes));
-        parallel::for_each(blocks, |(out, block)| row_products(block, profiles.values(), genes, out));
-    }
-    products
-}
-
 /// A sample that does not vary correlates 0 with the others.
 fn correlations(profiles: &Matrix, products: &Matrix) -> Matrix {
     let (genes, means): (f64, Vec<f64>) = (profiles.cols() as f64, profiles.iter_rows().map(mean).collect());
@@ -169,42 +159,24 @@ fn correlations(profiles: &Matrix, products: &Matrix) -> Matrix {
     })
 }
 
-/// Scores and shares of variance, by power iteration: far cheaper than all eigenvectors, and ample for a plot.
-fn principal_components(products: Matrix) -> (Vec<Vec<f64>>, Vec<f64>) {
+/// Scores and shares of variance. The sample that is farthest out is on the positive side, whatever the order.
+fn principal_components(mut products: Matrix) -> (Vec<Vec<f64>>, Vec<f64>) {
     let samples = products.rows();
     let means: Vec<f64> = products.iter_rows().map(mean).collect();
     let overall = mean(&means);
-    let mut rest = Matrix::from_fn(samples, samples, |a, b| products[(a, b)] - means[a] - means[b] + overall);
-    let total: f64 = (0..samples).map(|sample| rest[(sample, sample)]).sum();
-    let (mut components, mut explained) = (Vec::new(), Vec::new());
-    for _ in 0..COMPONENTS.min(samples - 1) {
-        let Some((size, direction)) = leading_eigenvector(&rest).filter(|(size, _)| *size > 1e-9 * total)
-        else {
-            break;
-        };
-        (0..samples)
-            .for_each(|sample| add_scaled(rest.row_mut(sample), -size * direction[sample], &direction));
-        components.push(direction.iter().map(|score| score * size.sqrt()).collect());
-        explained.push(size / total);
+    for (row, own) in products.values_mut().chunks_exact_mut(samples).zip(&means) {
+        row.iter_mut().zip(&means).for_each(|(value, other)| *value += overall - own - other);
     }
-    (components, explained)
-}
-
-/// Starts from the sample that is farthest out, so that neither sign nor rounds depend on the samples' order.
-fn leading_eigenvector(matrix: &Matrix) -> Option<(f64, Vec<f64>)> {
-    let farthest = (0..matrix.rows()).max_by(|&a, &b| matrix[(a, a)].total_cmp(&matrix[(b, b)]))?;
-    let (mut next, mut direction) = (matrix.row(farthest).to_vec(), vec![0.0; matrix.rows()]);
-    let mut size = 0.0;
-    for _ in 0..200 {
-        let before =
-            std::mem::replace(&mut size, Some(dot(&next, &next).sqrt()).filter(|size| size.is_normal())?);
-        direction.iter_mut().zip(&next).for_each(|(to, value)| *to = value / size);
-        if (size - before).abs() < 1e-9 * size {
-            break;
-        }
-        row_products(matrix.values(), &direction, matrix.cols(), &mut next);
-    }
-    Some((size, direction))
+    let total: f64 = (0..samples).map(|sample| products[(sample, sample)]).sum();
+    let (directions, squares) = leading_directions(&products, 3 * COMPONENTS, STEPS, &Progress::silent())
+        .expect("nothing cancels it");
+    let component = |(direction, size): (&[f64], f64)| {
+        let farthest = direction.iter().fold(0.0, |far: f64, &x| if x.abs() > far.abs() { x } else { far });
+        (direction.iter().map(|score| score * size.sqrt().copysign(farthest)).collect(), size / total)
+    };
+    let sizes = squares.iter().map(|square| (square * samples as f64).sqrt());
+    let leading = directions.iter_rows().zip(sizes).take(COMPONENTS);
+    leading.filter(|&(_, size)| size > 1e-9 * total).map(component).unzip()
 }
 
 /// Far from the others both as a multiple of the typical distance and in robust standard deviations.
