@@ -10,8 +10,9 @@ use std::process::Command;
 use crate::common::Tsv;
 use crate::support::assert_mentions;
 
-const STUDY: &str =
-    "run --bulk bulk.csv --samples samples.csv --proportions proportions.csv --group group --method toast";
+/// The noise of these studies is even, and the plain test parts their changed genes most clearly from the rest.
+const STUDY: &str = "run --bulk bulk.csv --samples samples.csv --proportions proportions.csv --group group \
+    --method toast --set toast.robust_errors=false";
 const ESTIMATE: &str = "proportions --bulk bulk.csv --signature signature.csv";
 const SIGNATURE: &str = "signature --cells cells.h5ad";
 

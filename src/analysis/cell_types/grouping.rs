@@ -8,7 +8,7 @@ use crate::methods::Method;
 use crate::notice::{count, list};
 use crate::order::Order;
 use crate::study::dataset::{DataError, DataRecipe, Dataset, Proportions};
-use crate::study::{Lineage, Study, position_of};
+use crate::study::{Lineage, MixtureModel, Study, position_of};
 
 /// A built-in cell type is left out if its mean share is under the first, and no sample's reaches the second.
 const NEXT_TO_ABSENT: (f64, f64) = (0.002, 0.005);
@@ -16,6 +16,8 @@ const NEXT_TO_ABSENT: (f64, f64) = (0.002, 0.005);
 /// until each type has so many samples.
 const RARE: f64 = 0.02;
 const SAMPLES_A_TYPE: usize = 3;
+/// Sift's priors would serve more cell types than this with few samples, but could place nothing among them.
+const FEW_TYPES: usize = 10;
 
 /// Cell types, each the sum of some of the original ones.
 #[derive(Clone)]
@@ -103,7 +105,9 @@ impl<'a> Grouping<'a> {
             if are_served(&studies) {
                 let has_room = studies[0].samples.len() >= SAMPLES_A_TYPE * level.names.len()
                     && self.knowledge.cheapest(level).is_none_or(|(loss, _)| loss >= RARE);
-                if at == 0 || has_room {
+                let can_be_told = level.names.len() <= FEW_TYPES
+                    || studies.iter().any(|study| MixtureModel::check(study).is_ok());
+                if at == 0 && can_be_told || has_room {
                     return at;
                 }
                 served = Some(at);

@@ -26,7 +26,7 @@ pub enum DataError {
     UnconfirmedScale { file: String, suspected: Scale },
     #[error(
         "the values in {file} look like z-scores or other centred values, whose mean is 0; cell types mix by their \
-         levels, so bring the values as they were before scaling (only log ratios can be undone, with --scale log2)"
+         levels, so bring the values as they were before scaling; only log ratios can be undone (--scale log2)"
     )]
     Centred { file: String },
     #[error(
