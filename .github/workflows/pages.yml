@@ -1,4 +1,4 @@
-# Publishes the page. In the repository's settings, choose "GitHub Actions" as the source of Pages.
+# Tests the page, and publishes it. In the repository's settings, choose "GitHub Actions" as the source of Pages.
 name: Pages
 
 on:
@@ -27,7 +27,8 @@ jobs:
             ~/.cargo/registry
             target
           key: page-${{ hashFiles('Cargo.lock', '.ci/*.yml', 'dev') }}
-      - run: ./dev build
+      # This leaves the site that it tested in dist/.
+      - run: ./dev test
       - uses: actions/upload-pages-artifact@v3
         with:
           path: dist

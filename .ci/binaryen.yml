@@ -1,0 +1,6 @@
+# Splits the page's program in two.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - binaryen=121
