@@ -1,4 +1,4 @@
-//! Agreement, pathways and checks: hand-made results with known answers, and a small simulated study.
+//! Agreement and checks: hand-made results with known answers, and a small simulated study.
 
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
@@ -6,7 +6,6 @@ use std::sync::{Arc, LazyLock};
 use cellsift::analysis::compare::*;
 use cellsift::analysis::explore::Thresholds;
 use cellsift::analysis::{AnalysisError, Fit, Host, Outcome, Recipe, Session};
-use cellsift::io::{MemoryFile, Source};
 use cellsift::methods::Method::{self, Cedar, Celldmc, Hire, Toast};
 use cellsift::progress::Progress;
 use cellsift::results::{Effects, Estimate, Extra, GeneList, Status};
@@ -186,81 +185,11 @@ fn tied_values_share_their_rank() {
     assert!((correlation + 1.0 / 79.0).abs() < 1e-12);
 }
 
-/// The true rises and falls in the cell type with most cells, and 20 sets of unrelated genes.
-fn planted_sets(simulation: &Simulation) -> (MemoryFile, usize) {
-    let share = |k: usize| (0..simulation.samples.len()).map(|i| simulation.proportions[(i, k)]).sum::<f64>();
-    let major = (0..simulation.cell_types.len()).max_by(|&a, &b| share(a).total_cmp(&share(b))).unwrap();
-    let line = |name: &str, is_member: &dyn Fn(usize) -> bool| {
-        let members = (0..simulation.genes.len()).filter(|&gene| is_member(gene));
-        format!("{name}\tplanted\t{}\n", Vec::from_iter(members.map(|g| &simulation.genes[g][..])).join("\t"))
-    };
-    let mut gmt = line("rises", &|gene| simulation.truth[(gene, major)] > 0.0);
-    gmt += &line("falls", &|gene| simulation.truth[(gene, major)] < 0.0);
-    (0..20).for_each(|set| gmt += &line(&format!("other {set}"), &|gene| gene % 20 == set));
-    (MemoryFile::new("sets.gmt", gmt.into_bytes()), major)
-}
-
-fn question(method: Option<Method>, cell_type: Option<usize>, test: PathwayTest) -> PathwayQuestion {
-    let scope = Scope { cell_type, ..Scope::default() };
-    PathwayQuestion { scope, method, least: 2, test, min_size: 5, max_size: 500 }
-}
-
-#[test]
-fn planted_sets_come_out_on_top_with_their_sign() {
-    let simulation = simulation();
-    let (session, (gmt, major)) = (analysed(&simulation), planted_sets(&simulation));
-    let test = |method, test| {
-        let progress = Progress::silent();
-        let pathways = session.pathways(&gmt, &question(method, Some(major), test), &progress).unwrap();
-        assert!(progress.done() > 0.97);
-        pathways
-    };
-    for method in [Some(Toast), None] {
-        let ranked = test(method, PathwayTest::Ranking);
-        let (total, mut top) = ranked.rows("", 0..2);
-        top.sort_by_key(|row| &row.set);
-        assert_eq!((total, &top[0].set[..], &top[1].set[..]), (22, "falls", "rises"));
-        assert!(top[0].score < -1.5 && top[1].score > 1.5 && top.iter().all(|row| row.fdr < 1e-3));
-        assert_eq!(ranked.rows(" OTHER 1", 0..0).0, 11);
-
-        let curve = ranked.curve(&top[1].cell_type, top[1].index.unwrap()).unwrap();
-        let leading = curve.members.iter().filter(|member| member.leading).map(|member| &member.gene);
-        assert!(leading.eq(&top[1].genes));
-
-        for (direction, set) in [(PathwayTest::Rises, "rises"), (PathwayTest::Falls, "falls")] {
-            let summary = test(method, direction).summary();
-            assert_eq!((&summary.plotted[0].set[..], summary.cell_types[0].1), (set, 1));
-        }
-    }
-}
-
-#[test]
-fn pathways_refuse_what_cannot_be_tested() {
-    let simulation = simulation();
-    let (session, (gmt, _)) = (analysed(&simulation), planted_sets(&simulation));
-    let refusal = |gmt: &dyn Source, question, progress: &Progress| {
-        session.pathways(gmt, &question, progress).err().expect("a refusal")
-    };
-    let (usual, progress) = (question(Some(Toast), None, PathwayTest::Calls), Progress::silent());
-    let none =
-        Scope { thresholds: Thresholds { fdr: 0.0, fold_change: 0.0, difference: 0.0 }, ..Scope::default() };
-    let foreign = MemoryFile::new("mouse.gmt", &b"set\t\tCd19\tCd4\n"[..]);
-
-    let says =
-        |gmt: &dyn Source, question, words| refusal(gmt, question, &progress).to_string().contains(words);
-    assert!(says(&gmt, PathwayQuestion { scope: none, ..usual }, "loosen the threshold"));
-    assert!(says(&gmt, PathwayQuestion { min_size: 300, ..usual }, "widen the size limits"));
-    assert!(says(&gmt, PathwayQuestion { method: Some(Cedar), ..usual }, "no fit by CeDAR"));
-    assert!(says(&foreign, usual, "mouse.gmt has none of the tested genes"));
-    progress.cancel();
-    assert_eq!(refusal(&gmt, usual, &progress).to_string(), "cancelled");
-}
-
 #[test]
 fn both_checks_fill_one_table() {
     let (session, progress) = (analysed(&simulation()), Progress::silent());
     let outcome = session.outcome().unwrap();
-    let options = RobustnessOptions { runs: 3, proportion_error: 0.0, ..RobustnessOptions::default() };
+    let options = RobustnessOptions { runs: 5, proportion_error: 0.0, ..RobustnessOptions::default() };
     let checks = outcome.check_method(0, Toast, &options, &progress).unwrap();
 
     let hits = outcome.comparisons[0].fits[0].effects.estimates.iter().filter(|e| e.fdr < 0.05).count();
@@ -272,6 +201,14 @@ fn both_checks_fill_one_table() {
     assert!(rows.len() == 4 && rows.iter().all(|row| row.len() == 11));
     assert_eq!(rows[1..].iter().map(|row| row[9].parse::<usize>().unwrap()).sum::<usize>(), hits);
     assert!(rows.iter().any(|row| (row[8], row[10]) == ("sound", "sound")));
+
+    let few = outcome.check_method(0, Toast, &RobustnessOptions { runs: 4, ..options.clone() }, &progress);
+    assert!(
+        few.unwrap()
+            .survival
+            .iter()
+            .all(|(hits, verdict)| hits.hits == 0 || *verdict == CheckVerdict::TooFewRuns)
+    );
 
     let endless = RobustnessOptions { runs: 1_000_000, ..options.clone() };
     assert!(matches!(outcome.check_method(0, Toast, &endless, &progress), Err(AnalysisError::Recipe(_))));

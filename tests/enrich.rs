@@ -149,16 +149,14 @@ fn order_and_threads_do_not_matter_even_with_ties() {
 }
 
 #[test]
-fn the_running_score_follows_the_definition() {
+fn the_score_follows_the_definition() {
     let sets = read_sets("set\t\ta\tC\tunknown\n").unwrap();
     let ranks =
         read_scores("A\t3\nB\t2\nC\t1\nD\t-1\nE\t-2\nF\t-4\nG\tNA\n", &ScoreChoice::default()).unwrap();
     let matched = matched(&sets, &ranks);
     assert_eq!((matched.coverage.set_genes, matched.coverage.set_genes_found), (3, 2));
-    let curve = running_score(&matched, &ranks.scores, 0, &EnrichOptions::default()).unwrap();
-    let steps: Vec<_> =
-        curve.members.iter().map(|step| (step.rank, step.before, step.after, step.leading)).collect();
-    assert_eq!((curve.ranked, curve.es, steps), (6, 0.75, vec![(1, 0.0, 0.75, true), (3, 0.5, 0.75, false)]));
+    let found = gsea(&matched, &ranks.scores, &EnrichOptions::default(), &Progress::silent()).unwrap();
+    assert_eq!((found.ranked, found.sets[0].es, found.sets[0].leading_edge.concat()), (6, 0.75, "A".into()));
 }
 
 #[test]

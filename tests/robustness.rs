@@ -1,10 +1,10 @@
-//! Shuffled labels and perturbed proportions.
+//! Draws without changes, shuffled labels and perturbed proportions.
 
 use cellsift_testing as common;
 
 use cellsift::methods::{Method, MethodOptions};
 use cellsift::progress::Progress;
-use cellsift::robustness::{Finished, RobustnessOptions, perturb_proportions, shuffle_labels};
+use cellsift::robustness::{Finished, RobustnessOptions, chance_calls, perturb_proportions};
 use cellsift::simulate::Scenario;
 use cellsift::study::shuffled_design;
 use cellsift::study::{DataKind, Design, DesignRecipe, Stratum, Study, Values, Variable};
@@ -23,9 +23,9 @@ fn base() -> Study {
 }
 
 #[test]
-fn shuffles_give_far_fewer_calls_than_true_labels() {
+fn draws_without_changes_give_far_fewer_calls_than_the_data() {
     let found =
-        check(&base(), |run, progress| shuffle_labels(run, &RobustnessOptions::default(), progress).unwrap());
+        check(&base(), |run, progress| chance_calls(run, &RobustnessOptions::default(), progress).unwrap());
     assert_eq!((found.runs, found.cell_types[0].shuffled.len()), (10, 10));
     let real: u32 = found.cell_types.iter().map(|calls| calls.real).sum();
     assert!(
@@ -100,4 +100,18 @@ fn a_study_with_one_possible_comparison_has_no_shuffle() {
         shuffled_design(&Study { samples: vec!["a".into(), "b".into()], design, ..base() }, 1, 0),
         None
     );
+}
+
+#[test]
+fn false_calls_from_a_shift_in_rough_proportions_recur_in_the_draws() {
+    let study = Reference::simulated("cases/markers-noisy-proportions").study(DataKind::Counts, &[]);
+    let (method, options, progress) = (Method::Deseq2, &MethodOptions::published(), &Progress::silent());
+    let effects = &method.run(&study, options, progress).unwrap();
+    let run = Finished { study: &study, method, options, effects };
+    let found = chance_calls(run, &RobustnessOptions::default(), progress).unwrap();
+    assert!(
+        found.keeps_mix && found.cell_types.iter().map(|calls| calls.real).sum::<u32>() > 20,
+        "{found:?}"
+    );
+    assert!(found.cell_types.iter().all(|calls| calls.mean >= 0.1 * f64::from(calls.real)), "{found:?}");
 }

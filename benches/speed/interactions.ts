@@ -67,15 +67,9 @@ async function timeExports(page: Page, report: Report) {
     .getByLabel("GMT file")
     .setInputFiles({ name: "sets.gmt", mimeType: "text/plain", buffer: geneSets() });
   await page.getByLabel("Gene sets", { exact: true }).selectOption({ label: "sets.gmt" });
-  for (const [index, step] of ["gsea", "ora"].entries()) {
-    await page.getByLabel("Look among").selectOption({ index });
-    await page.getByRole("button", { name: "Test gene sets" }).click();
-    while (Number.isNaN(await measured(page, step))) await page.waitForTimeout(100);
-    report(
-      `${step === "ora" ? "Over-representation" : "GSEA"} of 5,000 gene sets in 6 cell types`,
-      await measured(page, step),
-    );
-  }
+  await page.getByRole("button", { name: "Test gene sets" }).click();
+  while (Number.isNaN(await measured(page, "pathways"))) await page.waitForTimeout(100);
+  report("5,000 gene sets in the tissue and 6 cell types", await measured(page, "pathways"));
   for (const button of ["Download results", "Save for Excel", "Save the report", "Save the project"]) {
     const started = performance.now();
     await save(page, button);

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use super::{Comparison, GeneVerdict, Outcome, VERDICT_FDR};
 use crate::results::{Cause, Cell, CellTypeSet, Part, write_genes, write_header};
 use crate::study::DataKind;
+use crate::study::dataset::Locus;
 
 /// Each column's name and meaning.
 const COLUMNS: [(&str, &str); 20] = [
@@ -42,6 +43,9 @@ const DIFFERENCES: [(&str, &str); 3] = [
     ("mix_difference", "The mix's part of it."),
     ("within_difference", "The part that the mix does not explain."),
 ];
+/// With a manifest only.
+const LOCUS: [(&str, &str); 2] =
+    [("chromosome", "The site's, from the manifest."), ("position", "Counted from 1.")];
 
 pub struct GeneTable<'a> {
     outcome: &'a Outcome,
@@ -66,7 +70,8 @@ impl<'a> GeneTable<'a> {
 
     /// Each column's name and meaning.
     pub fn columns(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        COLUMNS.into_iter().chain(DIFFERENCES.into_iter().filter(|_| self.is_methylation))
+        let locus = LOCUS.into_iter().filter(|_| self.outcome.loci.is_some());
+        COLUMNS.into_iter().chain(DIFFERENCES.into_iter().filter(|_| self.is_methylation)).chain(locus)
     }
 
     /// Hands `cell` the cells of a gene of the file, in the order of the columns.
@@ -103,6 +108,17 @@ impl<'a> GeneTable<'a> {
             [tissue.effect, cause.mix.change, cause.within.change]
                 .into_iter()
                 .map(Cell::Number)
+                .for_each(&mut cell);
+        }
+        if let Some(loci) = &self.outcome.loci {
+            let cells = |Locus { chromosome, position }| {
+                [Cell::Text(Locus::CHROMOSOMES[usize::from(chromosome)]), Cell::Number(f64::from(position))]
+            };
+            loci.get(gene)
+                .copied()
+                .flatten()
+                .map_or([Cell::Number(f64::NAN); 2], cells)
+                .into_iter()
                 .for_each(cell);
         }
     }

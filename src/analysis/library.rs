@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use super::{AnalysisError, Session};
-use crate::enrich::GeneSets;
+use super::{AnalysisError, Outcome, Session};
+use crate::enrich::{BundledSets, GeneSets};
 use crate::genes::{GeneMap, IdKind, Species, lack_symbols};
 use crate::io::MemoryFile;
 use crate::notice::Notice;
+use crate::order::Order;
 use crate::progress::Progress;
 use crate::results::GeneList;
 use crate::study::dataset::Dataset;
@@ -20,6 +21,8 @@ pub(super) struct Library {
 }
 
 impl Session {
+    pub const COLLECTIONS: [&str; 5] = ["hallmark", "reactome", "go-bp", "go-mf", "go-cc"];
+
     /// Answers [`AnalysisError::NeedsData`].
     pub fn supply(&mut self, file: &str, bytes: Vec<u8>) -> io::Result<()> {
         if file != GeneMap::FILE {
@@ -38,11 +41,9 @@ impl Session {
         supplied.ok_or_else(|| AnalysisError::NeedsData(file.to_owned()))
     }
 
-    /// The collection `hallmark`, `reactome`, `go-bp`, `go-mf` or `go-cc`, for the species of `genes` if it has one.
+    /// One of [`Self::COLLECTIONS`], for the species of `genes` if it has one.
     pub fn bundled_sets(&self, collection: &str, genes: &GeneList) -> Result<GeneSets, AnalysisError> {
-        let names = genes.symbols.as_ref().unwrap_or(&genes.ids);
-        let species = IdKind::of(names.iter().map(String::as_str)).species().unwrap_or(Species::Human);
-        let [own, shared] = [format!("{collection}-{}", species.name()), collection.to_owned()];
+        let [own, shared] = [format!("{collection}-{}", species_of(genes).name()), collection.to_owned()];
         let is_bundled = |file: &String| {
             GeneSets::BUNDLED.iter().any(|sets| sets.path.strip_prefix("data/") == Some(file))
         };
@@ -62,6 +63,20 @@ impl Session {
     pub fn needed_gene_map(&self) -> Result<&'static GeneMap, AnalysisError> {
         self.library.gene_map()
     }
+}
+
+impl Outcome {
+    /// The bundled gene sets, those of the study's species first.
+    pub fn collections(&self) -> Vec<BundledSets> {
+        let (mut all, own) = (GeneSets::BUNDLED.to_vec(), species_of(&self.genes).name());
+        all.order_by_key(|sets| !sets.name.contains(own));
+        all
+    }
+}
+
+fn species_of(genes: &GeneList) -> Species {
+    let names = genes.symbols.as_ref().unwrap_or(&genes.ids).iter().filter(|name| !name.is_empty());
+    IdKind::of(names.map(String::as_str)).species().unwrap_or(Species::Human)
 }
 
 impl Library {

@@ -11,6 +11,7 @@ use crate::methods::Method;
 use crate::notice::Notice;
 use crate::proportions::composition::CompositionTest;
 use crate::results::{Block, Effects, GeneList, LongTable};
+use crate::study::dataset::Locus;
 use crate::study::{Study, Variable};
 
 /// Everything that one run found. The screen, the files and the report are all made from this.
@@ -21,6 +22,8 @@ pub struct Outcome {
     /// With the group, the reference level, the estimator and the methods spelt out.
     pub recipe: Recipe,
     pub genes: GeneList,
+    /// For each of the genes, if they are sites and there is a manifest.
+    pub loci: Option<Arc<[Option<Locus>]>>,
     /// Where the cell types come from, or why there are none.
     pub origin: Origin,
     /// Cell types that no sample has, and so no study.

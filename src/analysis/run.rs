@@ -237,6 +237,7 @@ impl Ready {
             version: VERSION.to_owned(),
             recipe: self.recipe,
             genes,
+            loci: self.dataset.value.loci.clone(),
             origin: self.origin,
             absent_cell_types,
             variables,

@@ -2,10 +2,10 @@
 
 use super::{Download, Engine, PageFile, Partial, Refusal, Reply, TSV};
 use crate::analysis::compare::{
-    Calls, CheckedHit, ConsensusCall, FitFacts, MethodAgreement, MethodChecks, PairMeasure, PairScatter,
-    PathwayQuestion, PathwayRow, PathwaySummary, Pathways, Scope,
+    Calls, CheckedHit, ConsensusCall, FitFacts, Manhattan, MethodAgreement, MethodChecks, PairMeasure,
+    PairScatter, PathwayDetail, PathwayQuestion, PathwayRow, PathwaySummary, Pathways, Scope,
 };
-use crate::enrich::{BundledSets, GeneSets, RunningScore};
+use crate::enrich::BundledSets;
 use crate::methods::Method;
 use crate::robustness::RobustnessOptions;
 
@@ -14,6 +14,14 @@ use crate::robustness::RobustnessOptions;
 pub struct State {
     pub pathways: Option<Pathways>,
     pub checks: Option<MethodChecks>,
+}
+
+impl State {
+    /// What was done after the run, for a report's methods.
+    pub fn method_sentences(&self) -> Vec<String> {
+        let checks = self.checks.iter().map(MethodChecks::method_sentence);
+        self.pathways.iter().map(Pathways::method_sentence).chain(checks).collect()
+    }
 }
 
 calls!(
@@ -39,28 +47,33 @@ calls!(
             Download::of(TSV, |out| calls.write_consensus(least, out))
         }
 
+        pub fn manhattan(&self, comparison: usize, column: Option<(Method, usize)>) -> Reply<Option<Manhattan>> {
+            Ok(self.outcome()?.manhattan(comparison, column)?)
+        }
+
         pub fn bundled_sets(&self) -> Reply<Vec<BundledSets>> {
-            Ok(GeneSets::BUNDLED.into())
+            Ok(self.outcome()?.collections())
         }
 
         /// If it fails or is cancelled, the earlier pathways stay.
         pub fn test_pathways(&mut self, gmt: PageFile, question: PathwayQuestion) -> Reply<PathwaySummary> {
-            let pathways = self.session.pathways(&*gmt.source(), &question, &self.progress)?;
+            let sets = self.session.read_sets(&*gmt.source(), &self.progress.part(0.05))?;
+            let pathways = self.session.pathways(sets, &question, &self.progress.part(0.95))?;
             Ok(self.views.compare.pathways.insert(pathways).summary())
         }
 
         /// How many sets match `search`, and some of them.
-        pub fn pathway_rows(&self, search: String, start: usize, end: usize) -> Reply<(usize, Vec<&PathwayRow>)> {
+        pub fn pathway_rows(&self, search: String, start: usize, end: usize) -> Reply<(usize, Vec<PathwayRow>)> {
             Ok(self.latest_pathways()?.rows(&search, start..end))
         }
 
-        pub fn pathway_curve(&self, cell_type: String, index: usize) -> Reply<RunningScore> {
-            Ok(self.latest_pathways()?.curve(&cell_type, index)?)
+        pub fn pathway_detail(&self, index: usize) -> Reply<PathwayDetail> {
+            Ok(self.latest_pathways()?.detail(index)?)
         }
 
         pub fn pathways_file(&self) -> Reply<Download> {
             let pathways = self.latest_pathways()?;
-            Download::of(TSV, |out| pathways.write_tsv(out))
+            Download::of(TSV, |out| Pathways::write_tsv(std::slice::from_ref(pathways), out))
         }
 
         pub fn check_method(&mut self, comparison: usize, method: Method, options: Partial<RobustnessOptions>) -> Reply<&MethodChecks> {

@@ -39,7 +39,7 @@ calls!(
 
         pub fn report_file(&self, thresholds: Thresholds, figures: Vec<Figure>) -> Reply<Download> {
             let (outcome, inputs) = (self.outcome()?, self.session.inputs());
-            let html = Report { outcome, inputs, thresholds, figures: &figures, further: &[] }.html()?;
+            let html = Report { outcome, inputs, thresholds, figures: &figures, further: &self.views.compare.method_sentences() }.html()?;
             Download::of("text/html", |out| out.write_all(html.as_bytes()))
         }
 

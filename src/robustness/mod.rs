@@ -1,11 +1,12 @@
 //! Checks of any method on the user's own data: how many calls come by chance, and which hits depend on
 //! the exact proportions.
 
+mod chance;
+mod null;
 mod perturb;
-mod shuffle;
 
+pub use chance::*;
 pub use perturb::*;
-pub use shuffle::*;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -23,12 +23,14 @@ import type { HeatCell } from "./HeatCell";
 import type { KnownGenes } from "./KnownGenes";
 import type { LabCatalogue } from "./LabCatalogue";
 import type { Labelled } from "./Labelled";
+import type { Manhattan } from "./Manhattan";
 import type { Method } from "./Method";
 import type { MethodAgreement } from "./MethodAgreement";
 import type { MethodChecks } from "./MethodChecks";
 import type { MixLesson } from "./MixLesson";
 import type { PairMeasure } from "./PairMeasure";
 import type { PairScatter } from "./PairScatter";
+import type { PathwayDetail } from "./PathwayDetail";
 import type { PathwayQuestion } from "./PathwayQuestion";
 import type { PathwayRow } from "./PathwayRow";
 import type { PathwaySummary } from "./PathwaySummary";
@@ -48,7 +50,6 @@ import type { RowFilter } from "./RowFilter";
 import type { RowOrder } from "./RowOrder";
 import type { RowWindow } from "./RowWindow";
 import type { RunSummary } from "./RunSummary";
-import type { RunningScore } from "./RunningScore";
 import type { SampleMap } from "./SampleMap";
 import type { SampleOverview } from "./SampleOverview";
 import type { Scenario } from "./Scenario";
@@ -105,12 +106,13 @@ export type Calls = {
   pairScatter(scope: Scope, x: Method, y: Method, measure: PairMeasure): PairScatter;
   consensusCalls(scope: Scope, least: number, start: number, end: number): Array<ConsensusCall>;
   consensusFile(scope: Scope, least: number): Blob;
+  manhattan(comparison: number, column: [Method, number] | null): Manhattan | null;
   bundledSets(): Array<BundledSets>;
   /** If it fails or is cancelled, the earlier pathways stay. */
   testPathways(gmt: File, question: PathwayQuestion): PathwaySummary;
   /** How many sets match `search`, and some of them. */
   pathwayRows(search: string, start: number, end: number): [number, Array<PathwayRow>];
-  pathwayCurve(cellType: string, index: number): RunningScore;
+  pathwayDetail(index: number): PathwayDetail;
   pathwaysFile(): Blob;
   checkMethod(comparison: number, method: Method, options: Partial<RobustnessOptions>): MethodChecks;
   checkedHits(start: number, end: number): Array<CheckedHit>;

@@ -2,11 +2,11 @@
 
 export type ChanceCalls = { cell_type: string, 
 /**
- * Calls with the true labels.
+ * Calls in the real data.
  */
 real: number, 
 /**
- * Calls in each shuffle.
+ * Calls in each draw.
  */
 shuffled: Array<number>, 
 /**
@@ -14,6 +14,6 @@ shuffled: Array<number>,
  */
 mean: number, 
 /**
- * How many shuffles gave at least as many calls as the true labels.
+ * How many draws gave at least as many calls as the real data.
  */
 as_many: number, };

@@ -10,4 +10,8 @@ export type MethodChecks = { method: Method, comparison: string, options: Robust
 /**
  * For each cell type; empty if that check could not be made, as a notice then says.
  */
-shuffles: Array<[ChanceCalls, CheckVerdict]>, survival: Array<[StableHits, CheckVerdict]>, notices: Array<Notice>, };
+shuffles: Array<[ChanceCalls, CheckVerdict]>, survival: Array<[StableHits, CheckVerdict]>, notices: Array<Notice>, 
+/**
+ * False if the labels were shuffled instead.
+ */
+keeps_mix: boolean, };

@@ -2,16 +2,12 @@
 import type { Notice } from "./Notice";
 import type { PathwayRow } from "./PathwayRow";
 
-export type PathwaySummary = { fdr: number, 
+export type PathwaySummary = { answer: string, fdr: number, 
 /**
- * False for a test of all groups at once, where a score says nothing of direction.
+ * The tissue, and then the cell types if sets can be placed.
  */
-signed: boolean, 
+columns: Array<string>, 
 /**
- * Each tested cell type, and how many sets stand out in it.
- */
-cell_types: Array<[string, number]>, 
-/**
- * The leading sets in every cell type; the row with the smallest p-value is first.
+ * The leading sets, the surest first.
  */
 plotted: Array<PathwayRow>, notices: Array<Notice>, seconds: number, };

@@ -17,6 +17,7 @@ import {
   simulatedStudy,
   visit,
 } from "./harness";
+import { drop } from "./tables";
 
 const STUDY = simulatedStudy("sim-counts");
 const MARKUP = "<img src=x onerror=alert(1)>";
@@ -90,23 +91,50 @@ test("a set planted from the truth comes out on top, and its name stays text", a
   expect(await answer(page)).toContain(`The strongest is “${MARKUP}”, which rises in Neutrophil.`);
   await page.getByText("of the 400 genes in mine.gmt were found").waitFor();
   await page.getByRole("img", { name: `${MARKUP}, in Neutrophil` }).waitFor();
-  const [top] = readTsv(await save(page, "Download the pathways"));
-  expect(top).toMatchObject({ set: MARKUP, cell_type: "Neutrophil", description: "'=1+1" });
-  expect(Number(top?.nes)).toBeGreaterThan(1.5);
+  const table = readTsv(await save(page, "Download the pathways"));
+  const placed = table.filter(
+    (row) => row.set === MARKUP && row.cell_type !== "tissue" && Number(row.fdr) < 0.05,
+  );
+  expect(placed).toMatchObject([{ cell_type: "Neutrophil", description: "'=1+1" }]);
   expect(readFileSync(await save(page, /^Save Leading gene sets.* as SVG$/), "utf8")).toContain(
     "&lt;img src=x",
   );
   expect(await page.locator(".compare img").count()).toBe(0);
   await expectAccessible(page);
 
-  await page.getByLabel("Look among").selectOption("Hits that rise");
-  await page.getByLabel("According to", { exact: true }).selectOption("The consensus of 2 methods");
+  await page.getByRole("button", { name: "Select these genes" }).click();
+  await page.getByRole("button", { name: "Select these genes", pressed: true }).waitFor();
+  await page
+    .getByRole("region", { name: "Tested gene sets" })
+    .getByRole("button", { name: "other 3" })
+    .click();
+  await page.getByRole("img", { name: /^other 3, in / }).waitFor();
+
+  await page.getByLabel("Smallest set").fill("6");
+  await page.getByLabel("Smallest set").blur();
   await page.getByText("The settings have changed since the results below.").waitFor();
-  await page.getByRole("button", { name: "Test gene sets" }).click();
-  await page.getByRole("columnheader", { name: "Fold enrichment" }).waitFor();
-  expect(await answer(page)).toContain(`The strongest is “${MARKUP}”, in Neutrophil.`);
   const measured = await page.evaluate(() => performance.getEntriesByType("measure").map(({ name }) => name));
-  expect(measured).toEqual(expect.arrayContaining(["cellsift:gsea", "cellsift:ora"]));
+  expect(measured).toContain("cellsift:pathways");
+});
+
+test("a manifest gives methylation its genes and a Manhattan plot", async () => {
+  const study = simulatedStudy("sim-methylation");
+  const [header = "", ...rows] = lines(study.bulk);
+  const id = (row: number) => `cg${String(row).padStart(8, "0")}`;
+  const [bulk, manifest] = [join(scratchFolder(), "betas.tsv"), join(scratchFolder(), "manifest.csv")];
+  writeFileSync(bulk, [header, ...rows.map((line, row) => line.replace(/^[^\t]+/, id(row)))].join("\n"));
+  const sites = rows.map((_, row) => [id(row), 1 + (row % 22), 1000 * (row + 1), `GENE${row >> 1}`].join());
+  writeFileSync(manifest, ["IlmnID,CHR,MAPINFO,UCSC_RefGene_Name", ...sites].join("\n"));
+
+  const page = await openTab("Genes", ["Sift"], { ...study, bulk });
+  await page.getByText("add the array's manifest from Illumina").waitFor();
+  await drop(page, manifest);
+  await page.getByRole("tab", { name: "Pathways" }).waitFor({ state: "detached" });
+  await run(page);
+  await page
+    .getByRole("img", { name: /^Sites along the genome, in the whole tissue.* GENE\d+ \(cg/ })
+    .waitFor();
+  await expectAccessible(page);
 });
 
 test("the bundled sets refuse unknown ids, and meet Entrez ids through the gene map", async () => {

@@ -195,7 +195,7 @@ test("a project holds the view, and the next study starts without it", async () 
   expect(readFileSync(await save(page, "Download the checks"), "utf8")).toBe(checks);
   await page.getByLabel("Method shown").selectOption("toast");
   await page.getByText("The last checks were of CellDMC").waitFor();
-  expect(await page.getByText("With the labels shuffled").count()).toBe(0);
+  expect(await page.getByText("With no change inside cells").count()).toBe(0);
   await openTab(page, "Known genes");
   expect(await page.getByLabel("Genes that you expect to change").inputValue()).toBe("G00001\nG00002");
   expect(await page.getByText("No unsaved changes").count()).toBe(0);

@@ -7,7 +7,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::tail::{self, SMALLEST_P};
-use super::walk::{Hit, Ranking, Steps, leading_edge, rank, score};
+use super::walk::{Hit, Ranking, leading_edge, rank, score};
 use super::{EnrichError, EnrichOptions, MatchedSets, RankingEnds, SetCoverage, ensure};
 use crate::notice::{Notice, count};
 use crate::order::Order;
@@ -25,7 +25,7 @@ const FEW_ON_SIDE: u32 = 10;
 /// NaN stands for no value.
 #[derive(Clone, Debug, PartialEq, Serialize, TS)]
 pub struct SetScore {
-    /// The set's position in [`super::GeneSets::sets`], for [`running_score`].
+    /// The set's position in [`super::GeneSets::sets`].
     pub index: usize,
     pub set: String,
     pub description: String,
@@ -197,59 +197,4 @@ fn compare_with_random_sets(
         sizes: sum.sizes + part.sizes,
     };
     Ok((0..sets.len()).map(|set| blocks.iter().map(|block| block[set]).fold(Tally::default(), add)).collect())
-}
-
-/// One set's walk down the ranking. It starts and ends at 0, and is straight between members.
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
-pub struct RunningScore {
-    pub ranked: usize,
-    pub es: f64,
-    /// From the top of the ranking.
-    pub members: Vec<RunningStep>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, TS)]
-pub struct RunningStep {
-    pub gene: String,
-    /// Counted from 1.
-    pub rank: usize,
-    pub score: f64,
-    /// The walk's height just before and just after this gene.
-    pub before: f64,
-    pub after: f64,
-    pub leading: bool,
-}
-
-/// The curve behind the [`SetScore`] with this `index`, given the same scores and options.
-pub fn running_score(
-    matched: &MatchedSets,
-    scores: &[f64],
-    index: usize,
-    options: &EnrichOptions,
-) -> Result<RunningScore, EnrichError> {
-    options.check()?;
-    ensure(index < matched.sets.sets.len(), || {
-        format!("{} has no such set; test the sets again", matched.sets.file)
-    })?;
-    let ranking = Ranking::new(&matched.genes, scores, options.weight);
-    let (ranked, hits) =
-        (ranking.hits.len(), ranking.hits_at(&matched.members(index, |gene| ranking.ranks[gene])));
-    ensure((1..ranked).contains(&hits.len()), || {
-        format!("{} has none or all of the ranked genes", matched.sets.sets[index].name)
-    })?;
-    let (steps, es) = (Steps::new(&hits, ranked), score(&hits, ranked, options.ends));
-    let edge = leading_edge(&hits, ranked, es).len();
-    let leading = if es > 0.0 { 0..edge } else { hits.len() - edge..hits.len() };
-    let step = |(member, (before, after)): (usize, (i64, i64))| {
-        let gene = ranking.genes[rank(hits[member])];
-        RunningStep {
-            gene: matched.genes[gene].to_owned(),
-            rank: rank(hits[member]) + 1,
-            score: scores[gene],
-            before: before as f64 / steps.unit(),
-            after: after as f64 / steps.unit(),
-            leading: leading.contains(&member),
-        }
-    };
-    Ok(RunningScore { ranked, es, members: steps.heights(&hits).enumerate().map(step).collect() })
 }

@@ -1,21 +1,22 @@
-//! Which gene sets stand out: in a ranking of all genes ([`gsea`]), or among chosen ones ([`over_representation`]).
+//! Which gene sets stand out: in a study's samples ([`test_in_samples`]), or where there are none, in a ranking of all
+//! genes ([`gsea`]) or among chosen ones ([`over_representation`]).
 //!
-//! Read [`GeneSets`], match them to the tested genes once with [`MatchedSets::new`], and test any number of
-//! rankings or lists of those genes.
+//! Read [`GeneSets`], and match them to the tested genes with [`MatchedSets::new`].
 
 mod gsea;
 mod input;
 mod ladder;
 mod matched;
 mod overlap;
+mod pooled;
 mod sets;
 mod table;
 mod tail;
 mod walk;
 
 use cellsift_input::io;
-use cellsift_math::{order, parallel, progress, stats};
-use cellsift_model::{notice, study};
+use cellsift_math::{linalg, order, parallel, progress, stats};
+use cellsift_model::{notice, results, study};
 use cellsift_proportions::genes;
 
 use schemars::JsonSchema;
@@ -26,6 +27,7 @@ pub use gsea::*;
 pub use input::*;
 pub use matched::*;
 pub use overlap::*;
+pub use pooled::*;
 pub use sets::*;
 
 use crate::progress::Cancelled;

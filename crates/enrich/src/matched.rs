@@ -23,7 +23,7 @@ pub struct SetCoverage {
 
 pub struct MatchedSets<'a> {
     pub(super) sets: &'a GeneSets,
-    pub(super) genes: Vec<&'a str>,
+    pub genes: Vec<&'a str>,
     /// For each of the sets' ids, its position among `genes`.
     positions: Vec<Option<u32>>,
     pub coverage: SetCoverage,

@@ -13,13 +13,14 @@ use crate::notice::Notice;
 use crate::order::Order;
 use crate::progress::Progress;
 use crate::robustness::{
-    ChanceCalls, Finished, HitSurvival, RobustnessOptions, StableHits, perturb_proportions, shuffle_labels,
+    ChanceCalls, Finished, HitSurvival, RobustnessOptions, StableHits, chance_calls, perturb_proportions,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckVerdict {
     NoHits,
+    TooFewRuns,
     Sound,
     Mixed,
     Doubtful,
@@ -46,10 +47,16 @@ impl CheckVerdict {
         }
     }
 
+    /// Withholds the verdict if it rests on fewer than five runs, in which one run is more than its margins.
+    fn after(self, runs: u32) -> Self {
+        if runs < 5 && self != Self::NoHits { Self::TooFewRuns } else { self }
+    }
+
     /// The word used in files.
     fn code(self) -> &'static str {
         match self {
             Self::NoHits => "no_hits",
+            Self::TooFewRuns => "too_few_runs",
             Self::Sound => "sound",
             Self::Mixed => "mixed",
             Self::Doubtful => "doubtful",
@@ -66,6 +73,8 @@ pub struct MethodChecks {
     pub shuffles: Vec<(ChanceCalls, CheckVerdict)>,
     pub survival: Vec<(StableHits, CheckVerdict)>,
     pub notices: Vec<Notice>,
+    /// False if the labels were shuffled instead.
+    pub keeps_mix: bool,
     /// Least stable first.
     #[serde(skip)]
     pub hits: Vec<CheckedHit>,
@@ -84,7 +93,7 @@ pub struct CheckedHit {
 }
 
 impl Outcome {
-    /// Shuffles the labels and perturbs the proportions, each `options.runs` times. It fails only if neither can be done.
+    /// Draws data without changes and perturbs the proportions, each `options.runs` times. It fails only if neither can be done.
     pub fn check_method(
         &self,
         comparison: usize,
@@ -103,24 +112,34 @@ impl Outcome {
             shuffles: Vec::new(),
             survival: Vec::new(),
             notices: Vec::new(),
+            keeps_mix: false,
             hits: Vec::new(),
         };
 
-        progress.stage("Shuffling the labels");
-        match shuffle_labels(run, options, &progress.part(0.5)) {
+        progress.stage("Counting hits by chance");
+        match chance_calls(run, options, &progress.part(0.5)) {
             Ok(check) => {
-                checks.note_lost_runs(check.runs, "shuffles");
-                let judged = |calls: &ChanceCalls| (calls.clone(), CheckVerdict::of_shuffles(calls));
+                checks.note_lost_runs(check.runs, "draws without changes");
+                checks.keeps_mix = check.keeps_mix;
+                checks.notices.extend((!check.keeps_mix).then(|| {
+                    Notice::info(
+                        "This study's mix could not be modelled, so its labels were shuffled. That cannot reveal false \
+                         hits which a shift in the mix causes.",
+                    )
+                }));
+                let judged =
+                    |calls: &ChanceCalls| (calls.clone(), CheckVerdict::of_shuffles(calls).after(check.runs));
                 checks.shuffles = check.cell_types.iter().map(judged).collect();
             }
-            Err(error) => checks.note_refusal(error, "The labels were not shuffled")?,
+            Err(error) => checks.note_refusal(error, "Hits by chance were not counted")?,
         }
 
         progress.stage("Perturbing the proportions");
         match perturb_proportions(run, options, &progress.part(0.5)) {
             Ok(check) => {
                 checks.note_lost_runs(check.runs, "sets of perturbed proportions");
-                let judged = |hits: &StableHits| (hits.clone(), CheckVerdict::of_survival(hits));
+                let judged =
+                    |hits: &StableHits| (hits.clone(), CheckVerdict::of_survival(hits).after(check.runs));
                 checks.survival = check.cell_types.iter().map(judged).collect();
                 checks.hits = self.named_hits(run, &check.hits);
             }
@@ -150,6 +169,23 @@ impl Outcome {
 }
 
 impl MethodChecks {
+    /// For a report's methods.
+    pub fn method_sentence(&self) -> String {
+        let chance = match self.keeps_mix {
+            true => {
+                "data drawn from the fit without the tested variable (a wild bootstrap that keeps the mix)"
+            }
+            false => "shuffled labels",
+        };
+        let error =
+            format!("proportions given log-normal errors of {:.0}%", 100.0 * self.options.proportion_error);
+        let made = [(&self.shuffles.len(), chance), (&self.survival.len(), &error)];
+        let made = made.into_iter().filter(|&(&cell_types, _)| cell_types > 0).map(|(_, words)| words);
+        let (name, runs) = (self.method.about().name, self.options.runs);
+        let made = Vec::from_iter(made).join(", and with ");
+        format!("As a check for {}, {name} was repeated {runs} times with {made}.", self.comparison)
+    }
+
     fn note_lost_runs(&mut self, served: u32, what: &str) {
         let (name, runs) = (self.method.about().name, self.options.runs);
         if served < runs {

@@ -8,6 +8,7 @@ use super::{Thresholds, View};
 use crate::analysis::GeneVerdict;
 use crate::notice::count;
 use crate::results::Programme;
+use crate::study::Study;
 
 /// The genes that name a programme, and those that are listed.
 const NAMING: usize = 3;
@@ -44,6 +45,18 @@ pub struct ScoresInGroup {
     pub scores: Vec<f64>,
 }
 
+impl ScoresInGroup {
+    /// The groups that are compared, without the samples that have no score.
+    pub fn of(study: &Study, scores: &[f64]) -> Vec<Self> {
+        let scored = |(name, mut samples): (String, Vec<usize>)| {
+            samples.retain(|&sample| !scores[sample].is_nan());
+            let scores = samples.iter().map(|&sample| scores[sample]).collect();
+            Self { name, samples: samples.iter().map(|&i| study.samples[i].clone()).collect(), scores }
+        };
+        study.design.shown_groups().into_iter().map(scored).collect()
+    }
+}
+
 impl View<'_> {
     pub fn programmes(&self, thresholds: &Thresholds) -> Vec<ProgrammeView> {
         let Some(effects) = self.comparison.with_causes() else { return Vec::new() };
@@ -65,15 +78,6 @@ impl View<'_> {
         let first = Vec::from_iter(along.take(NAMING).map(|&(gene, _)| name_of(gene))).join(", ");
         let title =
             programme.gene_set.as_ref().map_or_else(|| first.clone(), |set| format!("{set}: {first}"));
-        let scored = |(name, mut samples): (String, Vec<usize>)| {
-            samples.retain(|&sample| !programme.scores[sample].is_nan());
-            let scores = samples.iter().map(|&sample| programme.scores[sample]).collect();
-            ScoresInGroup {
-                name,
-                samples: samples.iter().map(|&i| study.samples[i].clone()).collect(),
-                scores,
-            }
-        };
         ProgrammeView {
             name: programme.name.clone(),
             sentence: self.programme_sentence(programme, &title),
@@ -88,7 +92,7 @@ impl View<'_> {
                 .collect(),
             place: self.comparison.place(programme.cell_types),
             hits,
-            groups: study.design.shown_groups().into_iter().map(scored).collect(),
+            groups: ScoresInGroup::of(study, &programme.scores),
             shift: programme.shift,
             p_value: programme.p_value,
             follows: programme.follows.clone(),

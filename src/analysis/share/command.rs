@@ -59,6 +59,7 @@ impl Flags {
             ("signature", Role::Signature),
             ("cells", Role::Cells),
             ("cell-labels", Role::CellLabels),
+            ("sites", Role::Sites),
         ] {
             let files = Vec::from_iter(inputs.with_role(role));
             if !files.is_empty() && (uses_cells(inputs) || !matches!(role, Role::Cells | Role::CellLabels)) {

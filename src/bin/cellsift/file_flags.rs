@@ -32,6 +32,9 @@ pub struct FileFlags {
     signature: Option<PathBuf>,
     #[command(flatten)]
     cells: CellFiles,
+    /// A methylation array's manifest, from Illumina or the Zhou lab, for each site's genes and position
+    #[arg(long, value_name = "FILE")]
+    sites: Option<PathBuf>,
     /// Correct how a file is read: bulk.sheet=NAME, bulk.strand=unstranded|forward|reverse,
     /// proportions.orientation=usual|transposed, samples.decimal_mark=point|comma and the like
     #[arg(long, value_name = "FILE.CHOICE=VALUE")]
@@ -39,7 +42,7 @@ pub struct FileFlags {
 }
 
 impl FileFlags {
-    fn by_flag(&self) -> [(&'static str, Role, &[PathBuf]); 6] {
+    fn by_flag(&self) -> [(&'static str, Role, &[PathBuf]); 7] {
         [
             ("bulk", Role::Expression, &self.bulk),
             ("samples", Role::Samples, self.samples.as_slice()),
@@ -47,6 +50,7 @@ impl FileFlags {
             ("signature", Role::Signature, self.signature.as_slice()),
             ("cells", Role::Cells, &self.cells.cells),
             ("cell-labels", Role::CellLabels, self.cells.cell_labels.as_slice()),
+            ("sites", Role::Sites, self.sites.as_slice()),
         ]
     }
 

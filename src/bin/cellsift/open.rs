@@ -21,7 +21,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let project = DiskFile::new(&args.project)?;
-    let mut outputs = args.exports.outputs(Outputs::sparing([&args.project]), None)?;
+    let mut outputs = args
+        .exports
+        .outputs(Outputs::sparing([&args.project].into_iter().chain(args.exports.sets_file())), None)?;
 
     let (mut session, mut unpacked) = (Session::new(Host::NATIVE), Vec::new());
     let recipe = with_progress(|progress| {
@@ -34,9 +36,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     args.exports.check_methods(&outcome.recipe.methods)?;
 
     print_notices(&outcome.all_notices());
-    args.exports.write(&session, &mut outputs)?;
+    let pathways = args.exports.write(&session, &mut outputs)?;
     outputs.finish()?;
-    print_answer(&outcome)
+    print_answer(&outcome, &pathways)
 }
 
 /// An input of the project, in a private file that lasts as long as `kept`. Its own name is never used as a path.

@@ -27,7 +27,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let recipe = args.recipe.into_recipe()?;
-    let outputs = Outputs::sparing(args.files.paths().chain(&args.truth));
+    let outputs = Outputs::sparing(args.files.paths().chain(&args.truth).chain(args.exports.sets_file()));
     let mut outputs = args.exports.outputs(outputs, args.project.as_deref())?;
     let truth = args.truth.as_deref().map(DiskFile::new).transpose()?;
 
@@ -46,14 +46,14 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
 
     print_notices(&outcome.all_notices());
-    args.exports.write(&session, &mut outputs)?;
+    let pathways = args.exports.write(&session, &mut outputs)?;
     if let Some(path) = &args.project {
         with_progress(|progress| {
             outputs.write_named(path, |out| session.save_project(&outcome.recipe, progress, out))
         })?;
     }
     outputs.finish()?;
-    print_answer(&outcome)?;
+    print_answer(&outcome, &pathways)?;
     if truth.is_some() && scores.is_empty() {
         println!("Nothing is scored: the truth is of its own cell types, with group case against control.");
     }

@@ -45,8 +45,11 @@ function Comparison({ cellTypes, firstPair }: { cellTypes: string[]; firstPair: 
   );
   const charts = useMemo(() => {
     if (!value || value.agreement.called === 0) return null;
-    const of = [value.agreement, value.asked.top] as const;
-    return { upset: upset(...of), alone: callsAlone(...of), overlap: overlap(...of) };
+    return {
+      upset: upset(value.agreement),
+      alone: callsAlone(value.agreement),
+      overlap: overlap(value.agreement),
+    };
   }, [value]);
   if (!value) return <Failure error={error} />;
 

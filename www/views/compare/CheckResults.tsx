@@ -9,19 +9,22 @@ import { useQuery } from "../../engine/useQuery";
 import { count, integer, list, number, percent } from "../../format";
 import type { CheckVerdict } from "../../generated/CheckVerdict";
 import type { MethodChecks } from "../../generated/MethodChecks";
+import { methodName } from "../../state/recipe";
 import { shuffleChart, survivalChart } from "./checkCharts";
 import { GeneCell, headings, SaveButton } from "./parts";
-import { callerName, compare, fdrText } from "./state";
+import { compare, fdrText } from "./state";
 
 /** A verdict as a table cell, and as a sentence that ends with cell types. */
 type Wording = Record<CheckVerdict, [cell: string, lead: string]>;
 
 const NO_HITS: Wording["no_hits"] = ["No hits", "There are no hits in"];
+const TOO_FEW: Wording["too_few_runs"] = ["Too few repeats", "It takes at least 5 repeats to judge"];
 
 const CHANCE: Wording = {
   sound: ["Beyond chance", "There are far more hits than chance gives in"],
   mixed: ["Partly chance", "Chance could explain a fair share of the hits in"],
   doubtful: ["Could be chance", "Chance could explain the hits in"],
+  too_few_runs: TOO_FEW,
   no_hits: NO_HITS,
 };
 
@@ -29,6 +32,7 @@ const SURVIVAL: Wording = {
   sound: ["Stable", "Most hits survive in"],
   mixed: ["Partly stable", "Many hits depend on the exact proportions in"],
   doubtful: ["Fragile", "Most hits depend on the exact proportions in"],
+  too_few_runs: TOO_FEW,
   no_hits: NO_HITS,
 };
 
@@ -69,7 +73,7 @@ export function CheckResults({ made }: { made: MethodChecks }) {
           Download the checks
         </SaveButton>
         <span class="help">
-          {callerName(made.method)}, {made.comparison}. Here a hit is any gene at {fdrText(made.options.fdr)},
+          {methodName(made.method)}, {made.comparison}. Here a hit is any gene at {fdrText(made.options.fdr)},
           whatever its fold change.
         </span>
       </div>
@@ -81,7 +85,7 @@ function Shuffles({ made }: { made: MethodChecks }) {
   const chart = useMemo(() => shuffleChart(made), [made]);
   return (
     <section class="stack">
-      <h3>With the labels shuffled</h3>
+      <h3>With no change inside cells</h3>
       <Answer judged={made.shuffles} wording={CHANCE} />
       <div class="columns-wide">
         <Figure chart={chart} />
@@ -101,9 +105,9 @@ function Shuffles({ made }: { made: MethodChecks }) {
         </ScrollTable>
       </div>
       <p class="help prose">
-        “By chance” is the mean of {count(made.shuffles[0]?.[0].shuffled.length ?? 0, "shuffle")}. Shuffling
-        also removes any difference in cell mix or batch between the groups, so it cannot reveal false hits
-        that those cause.
+        “By chance” is the mean of {count(made.shuffles[0]?.[0].shuffled.length ?? 0, "draw")} of data like
+        yours, in which the mix shifts but nothing changes inside cells. It cannot reveal false hits that a
+        batch causes.
       </p>
     </section>
   );

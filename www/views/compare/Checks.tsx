@@ -58,9 +58,9 @@ export function Checks() {
     <div class="compare stack-l">
       <div class="stack">
         <p class="prose">
-          How far can you trust {methodName(fit.method)} on your own data? Repeat the analysis with the group
-          labels shuffled, where every hit is false, and with error added to the proportions, which are never
-          exact.
+          How far can you trust {methodName(fit.method)} on your own data? Repeat the analysis on data with
+          the same shift in the mix but no change inside cells, where every hit is false, and with error added
+          to the proportions, which are never exact.
         </p>
         <div class="columns">
           <NumberField

@@ -1,4 +1,4 @@
-import { useMemo, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import { Figure } from "../../charts/Figure";
 import { Failure } from "../../components/Failure";
 import { TextField } from "../../components/fields";
@@ -6,54 +6,62 @@ import { Notices } from "../../components/Message";
 import { Pager, usePaging } from "../../components/Pager";
 import { ScrollTable } from "../../components/ScrollTable";
 import { useQuery } from "../../engine/useQuery";
-import { count, integer, list, number } from "../../format";
+import { count, integer, number } from "../../format";
+import type { PathwayDetail } from "../../generated/PathwayDetail";
 import type { PathwayRow } from "../../generated/PathwayRow";
-import type { PathwaySummary } from "../../generated/PathwaySummary";
+import { selectedGenes } from "../../state/selection";
 import { headings, SaveButton } from "./parts";
-import { dotPlot, runningScore, scoreName } from "./pathwayCharts";
-import { compare, fdrText, openedSet, type TestedPathways } from "./state";
+import { dotPlot, setScores } from "./pathwayCharts";
+import { compare, openedSet, type TestedPathways } from "./state";
 
 const LISTED_GENES = 60;
 
 export function PathwayResults({ tested }: { tested: TestedPathways }) {
   const { summary, subject } = tested;
-  const dots = useMemo(() => summary.plotted.length > 0 && dotPlot(tested), [tested]);
+  const dots = useMemo(() => dotPlot(tested), [tested]);
+  const shown = useRef<HTMLDivElement>(null);
+  const { value: detail, error } = useQuery(
+    () => compare.pathwayDetail(openedSet.value ?? 0),
+    [tested, openedSet.value],
+  );
+  function open(index: number) {
+    openedSet.value = index;
+    shown.current?.scrollIntoView({ block: "nearest" });
+  }
   return (
     <>
       <div class="stack-s">
         <p class="compare-answer" role="status">
-          {answer(summary)}
+          {summary.answer}
         </p>
-        <p class="help">
-          {subject}. Genes are treated as independent, so sets of genes that vary together look surer than
-          they are.
-        </p>
+        <p class="help">{subject}.</p>
         <Notices notices={summary.notices} />
       </div>
-      {dots && <Figure chart={dots} />}
-      <SetTable tested={tested} />
-      {openedSet.value && <OpenedSet row={openedSet.value} />}
+      <Figure chart={dots} />
+      <SetTable tested={tested} onOpen={open} />
+      <Failure error={error} />
+      <div ref={shown}>{detail && <OpenedSet detail={detail} />}</div>
     </>
   );
 }
 
-function answer({ cell_types, plotted: [first], fdr, signed }: PathwaySummary): string {
-  const found = cell_types.filter(([, sets]) => sets > 0);
-  if (found.length === 0 || !first) return `No gene set stands out at ${fdrText(fdr)}.`;
-  const counts = list(found.map(([name, sets]) => `${integer(sets)} in ${name}`));
-  const verb = signed && first.index !== null ? `which ${first.score < 0 ? "falls" : "rises"} ` : "";
-  return `Gene sets that stand out at ${fdrText(fdr)}: ${counts}. The strongest is “${first.set}”, ${verb}in ${first.cell_type}.`;
-}
-
-function SetTable({ tested }: { tested: TestedPathways }) {
+function SetTable({ tested, onOpen }: { tested: TestedPathways; onOpen: (index: number) => void }) {
   const [search, setSearch] = useState("");
   const paging = usePaging([tested, search]);
   const { value: [total, rows] = [0, []], error } = useQuery(
     () => compare.pathwayRows(search, paging.start, paging.end),
     [tested, search, paging.start],
   );
-  const opened = openedSet.value;
-  const members = tested.question.test === "ranking" ? "Leading genes" : "Hits";
+  const { columns, fdr } = tested.summary;
+  const inside = columns.length > 1;
+  const numbers = ({ size, shifts, within_fdr }: PathwayRow) =>
+    [size, ...(shifts[0] ?? [])].concat(inside ? [within_fdr] : []);
+  const where = ({ shifts, place }: PathwayRow) =>
+    shifts
+      .flatMap(([effect, own], at) =>
+        at > 0 && own < fdr ? [`${effect < 0 ? "Falls" : "Rises"} in ${columns[at]}`] : [],
+      )
+      .join("; ") || place;
   return (
     <div class="stack">
       <div class="row bottom">
@@ -65,26 +73,30 @@ function SetTable({ tested }: { tested: TestedPathways }) {
       <Failure error={error} />
       <ScrollTable
         label="Tested gene sets"
-        head={headings(["Set", "Cell type"], ["Genes", members, scoreName(tested), "p-value", "FDR"])}
+        head={headings(
+          ["Set"],
+          ["Genes", "Change in the tissue", "FDR in the tissue", ...(inside ? ["FDR inside cells"] : [])],
+          inside ? ["Where"] : [],
+        )}
       >
-        {rows.map((row, place) => (
-          <tr key={place}>
+        {rows.map((row) => (
+          <tr key={row.index}>
             <th scope="row" class="set-name">
               <button
                 type="button"
                 class="small quiet"
-                aria-pressed={row.set === opened?.set && row.cell_type === opened.cell_type}
-                onClick={() => (openedSet.value = row)}
+                aria-pressed={row.index === (openedSet.value ?? 0)}
+                onClick={() => onOpen(row.index)}
               >
                 {row.set}
               </button>
             </th>
-            <td>{row.cell_type}</td>
-            {[row.size, row.genes.length, row.score, row.p_value, row.fdr].map((value, column) => (
+            {numbers(row).map((value, column) => (
               <td key={column} class="number">
                 {number(value)}
               </td>
             ))}
+            {inside && <td>{where(row)}</td>}
           </tr>
         ))}
       </ScrollTable>
@@ -94,28 +106,32 @@ function SetTable({ tested }: { tested: TestedPathways }) {
   );
 }
 
-export const curveOf = async (row: PathwayRow) =>
-  row.index === null ? null : runningScore(await compare.pathwayCurve(row.cell_type, row.index), row);
-
-function OpenedSet({ row }: { row: PathwayRow }) {
-  const { value: curve, error } = useQuery(() => curveOf(row), [row]);
-  const { set, cell_type, description, genes, index } = row;
-  const more = genes.length - LISTED_GENES;
+function OpenedSet({ detail }: { detail: PathwayDetail }) {
+  const { set, description, leading, genes } = detail;
+  const chart = useMemo(() => setScores(detail), [detail]);
+  const more = leading.length - LISTED_GENES;
+  const isSelected = selectedGenes.value?.label === set;
   return (
     <div class="columns-wide">
-      {curve && <Figure chart={curve} />}
+      <Figure chart={chart} />
       <div class="well stack-s" aria-live="polite">
-        <strong>
-          {set}, in {cell_type}
-        </strong>
+        <strong>{set}</strong>
         {description && <span class="help">{description}</span>}
         <span>
-          {index === null ? count(genes.length, "hit") : count(genes.length, "leading gene")}
-          {genes.length > 0 && ": "}
-          {genes.slice(0, LISTED_GENES).join(", ")}
+          {count(leading.length, "leading gene")}
+          {leading.length > 0 && ": "}
+          {leading.slice(0, LISTED_GENES).join(", ")}
           {more > 0 && ` and ${integer(more)} more in the download`}.
         </span>
-        <Failure error={error} />
+        <div class="row">
+          <button
+            type="button"
+            aria-pressed={isSelected}
+            onClick={() => (selectedGenes.value = isSelected ? null : { label: set, genes })}
+          >
+            Select these genes
+          </button>
+        </div>
       </div>
     </div>
   );

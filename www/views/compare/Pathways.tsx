@@ -3,89 +3,50 @@ import { Provenance } from "../../charts/Figure";
 import { Disclosure } from "../../components/Disclosure";
 import { Failure } from "../../components/Failure";
 import { FileDrop } from "../../components/FileDrop";
-import { type Choice, NumberField, SelectField } from "../../components/fields";
+import { NumberField, SelectField } from "../../components/fields";
 import { engine } from "../../engine/client";
 import { useQuery } from "../../engine/useQuery";
 import type { BundledSets } from "../../generated/BundledSets";
-import type { FitFacts } from "../../generated/FitFacts";
 import type { PathwayQuestion } from "../../generated/PathwayQuestion";
-import type { PathwayTest } from "../../generated/PathwayTest";
 import { addFiles, filesOf, refused } from "../../state/files";
 import { attempt } from "../../state/problem";
 import { onProjectOpened } from "../../state/project";
-import { methodName } from "../../state/recipe";
 import { keepWithResults, results } from "../../state/results";
-import { method } from "../../state/selection";
+import { comparison } from "../../state/selection";
 import { viewSignal } from "../../state/view";
 import { PathwayResults } from "./PathwayResults";
-import { CellTypeField } from "./parts";
-import {
-  callerName,
-  compare,
-  leastOf,
-  openedSet,
-  pathwayProblem,
-  pathways,
-  ruleText,
-  scope,
-  useFits,
-} from "./state";
+import { compare, openedSet, pathwayProblem, pathways } from "./state";
 
-const TESTS: Choice<PathwayTest>[] = [
-  { value: "ranking", label: "All genes, ranked (GSEA)" },
-  { value: "calls", label: "Hits (over-representation)" },
-  { value: "rises", label: "Hits that rise" },
-  { value: "falls", label: "Hits that fall" },
-];
-
-const USUAL = {
-  collection: null as string | null,
-  consensus: false,
-  cellType: null as string | null,
-  test: "ranking" as PathwayTest,
-  minSize: 15,
-  maxSize: 500,
-};
+const USUAL = { collection: null as string | null, minSize: 10, maxSize: 2000 };
 const form = viewSignal("pathway_form", USUAL);
 /** The latest test's question, by which an opened project makes it again. */
-const asked = viewSignal<{ collection: string; question: PathwayQuestion; methods: number } | null>(
-  "pathways",
-  null,
-);
+const asked = viewSignal<{ collection: string; question: PathwayQuestion } | null>("pathways", null);
 const edit = (change: Partial<typeof USUAL>) => (form.value = { ...form.value, ...change });
 const busy = signal(false);
 
 export function Pathways() {
-  const fits = useFits();
-  const { value: bundled } = useQuery(() => compare.bundledSets(), []);
-  return fits && bundled ? <PathwayForm fits={fits} bundled={bundled} /> : null;
+  const { value: bundled, error } = useQuery(() => compare.bundledSets(), []);
+  return bundled ? <PathwayForm bundled={bundled} /> : <Failure error={error} />;
 }
 
-function PathwayForm({ fits, bundled }: { fits: FitFacts[]; bundled: BundledSets[] }) {
-  const { test, minSize, maxSize, ...chosen } = form.value;
+function PathwayForm({ bundled }: { bundled: BundledSets[] }) {
+  const { minSize, maxSize, collection: chosen } = form.value;
   const collections = collectionsOf(bundled);
-  const collection = collections.find(({ name }) => name === chosen.collection) ?? collections[0];
-  const compared = fits.filter(({ comparable }) => comparable);
-  const consensus = chosen.consensus && compared.length > 1;
-  const fit = consensus ? compared[0] : fits.find((fit) => fit.method === method.value);
-  if (!collection || !fit) return null;
+  const collection = collections.find(({ name }) => name === chosen) ?? collections[0];
+  if (!collection) return null;
 
-  const position = fit.cell_types.indexOf(chosen.cellType ?? "");
-  const question: PathwayQuestion = {
-    scope: { ...scope.value, cellType: position < 0 ? null : position, top: consensus && scope.value.top },
-    method: consensus ? null : fit.method,
-    least: leastOf(compared.length),
-    test,
-    minSize,
-    maxSize,
-  };
+  const question: PathwayQuestion = { comparison: comparison.value, minSize, maxSize };
   const tested = pathways.value;
-  const stale = tested?.collection !== collection.source || essence(tested.question) !== essence(question);
+  const stale =
+    tested?.collection !== collection.source || JSON.stringify(tested.question) !== JSON.stringify(question);
 
   return (
     <div class="compare stack-l">
       <div class="stack">
-        <p class="prose">Do the changed genes belong to known pathways, or to your own sets of genes?</p>
+        <p class="prose">
+          Do known pathways, or your own sets of genes, shift as a whole? A set pools weak evidence, so it can
+          often be placed in a cell type where no one gene can.
+        </p>
         <div class="row">
           <SelectField
             label="Gene sets"
@@ -93,23 +54,6 @@ function PathwayForm({ fits, bundled }: { fits: FitFacts[]; bundled: BundledSets
             onChange={(collection) => edit({ collection })}
             choices={collections.map(({ name }) => ({ value: name, label: name }))}
           />
-          <SelectField label="Look among" value={test} onChange={(test) => edit({ test })} choices={TESTS} />
-          <CellTypeField
-            names={fit.cell_types}
-            value={question.scope.cellType}
-            onChange={(index) => edit({ cellType: fit.cell_types[index ?? -1] ?? null })}
-          />
-          {compared.length > 1 && (
-            <SelectField
-              label="According to"
-              value={consensus}
-              onChange={(consensus) => edit({ consensus })}
-              choices={[
-                { value: false, label: methodName(method.value) },
-                { value: true, label: `The consensus of ${compared.length} methods` },
-              ]}
-            />
-          )}
         </div>
         <OwnSets />
         <div class="row">
@@ -117,7 +61,7 @@ function PathwayForm({ fits, bundled }: { fits: FitFacts[]; bundled: BundledSets
             type="button"
             class="primary"
             disabled={busy.value}
-            onClick={() => testSets(collection, question, compared.length)}
+            onClick={() => testSets(collection, question)}
           >
             Test gene sets
           </button>
@@ -135,12 +79,6 @@ function PathwayForm({ fits, bundled }: { fits: FitFacts[]; bundled: BundledSets
       {[collection.source, tested?.collection].some((source) => typeof source === "string") && <Credit />}
     </div>
   );
-}
-
-/** Thresholds change nothing in a test of the whole ranking. */
-function essence({ scope, least, ...question }: PathwayQuestion) {
-  const calls = question.test !== "ranking" && [scope.thresholds, scope.top, question.method ?? least];
-  return JSON.stringify([question, scope.comparison, scope.cellType, calls]);
 }
 
 function OwnSets() {
@@ -173,11 +111,16 @@ function OwnSets() {
 
 const Credit = () => (
   <p class="help">
-    The bundled sets are the work of the Gene Ontology Consortium (release 2022-07-01, CC BY 4.0), by way of
-    Bioconductor's GO.db and org.Hs.eg.db.{" "}
-    <a href="data/go.NOTICE.txt" target="_blank" rel="noopener">
-      Sources and licences
+    The bundled sets are the work of MSigDB (Hallmark, CC BY 4.0), Reactome (CC0) and the Gene Ontology
+    Consortium (CC BY 4.0). Sources and licences:{" "}
+    <a href="data/atlas.NOTICE.txt" target="_blank" rel="noopener">
+      Hallmark and Reactome
     </a>
+    ;{" "}
+    <a href="data/go.NOTICE.txt" target="_blank" rel="noopener">
+      the Gene Ontology
+    </a>
+    .
   </p>
 );
 
@@ -192,7 +135,7 @@ onProjectOpened(async () => {
   const saved = asked.value;
   const collection =
     saved && collectionsOf(await compare.bundledSets()).find(({ name }) => name === saved.collection);
-  if (collection) await testSets(collection, saved.question, saved.methods);
+  if (collection) await testSets(collection, saved.question);
 });
 
 effect(() => {
@@ -207,26 +150,21 @@ async function fileOf({ name, source }: Collection): Promise<File> {
   return new File([await response.blob()], name);
 }
 
-async function testSets(collection: Collection, question: PathwayQuestion, methods: number) {
-  const [run, ranking] = [results.value, question.test === "ranking"];
-  const judges = question.method
-    ? callerName(question.method, ranking)
-    : `the consensus of ${methods} methods`;
-  const votes = question.method ? "" : `, called by at least ${question.least}`;
-  const genes = TESTS.find(({ value }) => value === question.test)?.label;
-  const subject = `${collection.name}; ${run?.comparisons[question.scope.comparison]}. ${genes}, according to ${judges}${ranking ? "" : `${votes} ${ruleText(question.scope)}`}`;
+async function testSets(collection: Collection, question: PathwayQuestion) {
+  const run = results.value;
+  const subject = `${collection.name}; ${run?.comparisons[question.comparison]}`;
   busy.value = true;
   await attempt(async () => {
     const gmt = await fileOf(collection);
     const summary = await engine("Testing gene sets").testPathways(gmt, question);
-    performance.measure(`cellsift:${ranking ? "gsea" : "ora"}`, {
+    performance.measure("cellsift:pathways", {
       start: 0,
       duration: summary.seconds * 1000,
     });
     if (results.value !== run) return;
     keepWithResults("pathways", (again) => again.testPathways(gmt, question));
-    asked.value = { collection: collection.name, question, methods };
-    openedSet.value = summary.plotted[0] ?? null;
+    asked.value = { collection: collection.name, question };
+    openedSet.value = null;
     pathways.value = { summary, question, collection: collection.source, subject };
   }, pathwayProblem);
   busy.value = false;

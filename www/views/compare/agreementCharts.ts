@@ -1,4 +1,5 @@
 import * as Plot from "@observablehq/plot";
+import { CENTRED } from "../../charts/axes";
 import { type Chart, labelMargin } from "../../charts/chart";
 import { category, colourScale, NEUTRAL } from "../../charts/palette";
 import { stretched } from "../../charts/raster";
@@ -8,7 +9,6 @@ import type { MethodAgreement } from "../../generated/MethodAgreement";
 import type { PairMeasure } from "../../generated/PairMeasure";
 import type { PairScatter } from "../../generated/PairScatter";
 import { methodName } from "../../state/recipe";
-import { callerName } from "./state";
 
 const SHARED = category(0);
 const ALONE = category(1);
@@ -17,13 +17,11 @@ const CALL_LEGEND = [
   { label: "Called by one alone", colour: ALONE },
 ];
 const ROW = 22;
-export const centred = { labelAnchor: "center", labelArrow: false } as const;
-
 /** Bars above a matrix of dots. Both share one y scale, in pixels from the foot of the bars. */
-export function upset({ methods, intersections }: MethodAgreement, top: boolean): Chart {
+export function upset({ methods, intersections }: MethodAgreement): Chart {
   const BARS = 170;
   const COLUMN = 36;
-  const names = methods.map(({ method }) => callerName(method, top));
+  const names = methods.map(({ method }) => methodName(method));
   const level = (method: Method) => -ROW * (methods.findIndex((other) => other.method === method) + 0.7);
   return {
     title: "Calls by combination of methods",
@@ -93,8 +91,8 @@ export function upset({ methods, intersections }: MethodAgreement, top: boolean)
 
 const compact = (calls: number) => (calls < 10_000 ? String(calls) : `${Math.round(calls / 1000)}k`);
 
-export function callsAlone({ methods }: MethodAgreement, top: boolean): Chart {
-  const rows = methods.map((row) => ({ ...row, name: callerName(row.method, top) }));
+export function callsAlone({ methods }: MethodAgreement): Chart {
+  const rows = methods.map((row) => ({ ...row, name: methodName(row.method) }));
   const names = rows.map(({ name }) => name);
   const parts = rows.flatMap(({ name, calls, alone }) => [
     { name, from: 0, to: calls - alone, fill: SHARED },
@@ -117,7 +115,7 @@ export function callsAlone({ methods }: MethodAgreement, top: boolean): Chart {
         domain: [0, Math.max(3, ...rows.map(({ calls }) => calls))],
         ticks: 3,
         grid: true,
-        ...centred,
+        ...CENTRED,
       },
       y: { domain: names, label: null, padding: 0.3, tickSize: 0 },
       marks: [
@@ -134,21 +132,20 @@ export function callsAlone({ methods }: MethodAgreement, top: boolean): Chart {
   };
 }
 
-export function overlap({ methods }: MethodAgreement, top: boolean): Chart {
-  const rowNames = methods.map(({ method }) => callerName(method, top));
-  const columnNames = methods.map(({ method }) => methodName(method));
+export function overlap({ methods }: MethodAgreement): Chart {
+  const names = methods.map(({ method }) => methodName(method));
   const cells = methods.flatMap(({ calls, shared }, row) =>
     shared.flatMap((both, column) =>
-      row === column ? [] : [{ row: rowNames[row], column: columnNames[column], share: both / calls, both }],
+      row === column ? [] : [{ row: names[row], column: names[column], share: both / calls, both }],
     ),
   );
   return {
     title: "Each row's calls that the column shares",
     description: "A grid of the overlap between each pair of methods.",
     plot: (width) => {
-      const marginLeft = labelMargin(rowNames);
+      const marginLeft = labelMargin(names);
       const side = Math.min(80, (width - marginLeft) / methods.length);
-      const marginTop = side < 60 ? labelMargin(columnNames) : 24;
+      const marginTop = side < 60 ? labelMargin(names) : 24;
       const at = { x: "column", y: "row" };
       return {
         width: marginLeft + side * methods.length,
@@ -157,8 +154,8 @@ export function overlap({ methods }: MethodAgreement, top: boolean): Chart {
         marginLeft,
         marginTop,
         padding: 0.06,
-        x: { domain: columnNames, axis: "top", label: null, tickSize: 0, tickRotate: side < 60 ? -90 : 0 },
-        y: { domain: rowNames, label: null, tickSize: 0 },
+        x: { domain: names, axis: "top", label: null, tickSize: 0, tickRotate: side < 60 ? -90 : 0 },
+        y: { domain: names, label: null, tickSize: 0 },
         marks: [
           Plot.cell(cells, {
             ...at,
@@ -203,7 +200,7 @@ export function pairScatter(scatter: PairScatter, pair: [Method, Method], measur
       ticks: [...spaced.map((tick) => -tick), 0, ...spaced],
       tickFormat: "d",
       label: `${methodName(method)}: ${measure === "evidence" ? evidence : "log2 fold change"}`,
-      ...centred,
+      ...CENTRED,
     };
   };
   return {

@@ -2,8 +2,7 @@ import type { Chart } from "../../charts/chart";
 import { results } from "../../state/results";
 import { callsAlone, overlap, pairScatter, upset } from "./agreementCharts";
 import { shuffleChart, survivalChart } from "./checkCharts";
-import { curveOf } from "./PathwayResults";
-import { dotPlot } from "./pathwayCharts";
+import { dotPlot, setScores } from "./pathwayCharts";
 import { checks, chosenPair, compare, openedSet, pathways, ruleText, scope } from "./state";
 
 /** Agreement if several methods ran, and the pathways and checks last made from these results. */
@@ -12,8 +11,8 @@ export async function reportCharts(): Promise<Chart[]> {
   const [tested, opened, made] = [pathways.value, openedSet.value, checks.value];
   const charts = [
     ...(await agreementCharts()),
-    tested?.summary.plotted.length ? dotPlot(tested) : null,
-    opened && (await curveOf(opened)),
+    tested && dotPlot(tested),
+    tested && setScores(await compare.pathwayDetail(opened ?? 0)),
     made?.shuffles.length ? shuffleChart(made) : null,
     made?.survival.length ? survivalChart(made) : null,
   ];
@@ -27,7 +26,7 @@ async function agreementCharts(): Promise<Chart[]> {
   const pair = chosenPair.value ?? [first.method, second.method];
   const agreement = await compare.methodAgreement(asked);
   const charts = [
-    ...(agreement.called > 0 ? [upset, callsAlone, overlap].map((chart) => chart(agreement, asked.top)) : []),
+    ...(agreement.called > 0 ? [upset, callsAlone, overlap].map((chart) => chart(agreement)) : []),
     pairScatter(await compare.pairScatter(asked, ...pair, "evidence"), pair, "evidence"),
   ];
   // The page says this once, above the figures; in the report each stands alone.

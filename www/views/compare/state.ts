@@ -6,10 +6,8 @@ import { number } from "../../format";
 import type { Method } from "../../generated/Method";
 import type { MethodChecks } from "../../generated/MethodChecks";
 import type { PathwayQuestion } from "../../generated/PathwayQuestion";
-import type { PathwayRow } from "../../generated/PathwayRow";
 import type { PathwaySummary } from "../../generated/PathwaySummary";
 import type { Scope } from "../../generated/Scope";
-import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
 import { comparison, thresholds } from "../../state/selection";
 
@@ -40,7 +38,8 @@ export type TestedPathways = {
 };
 
 export const pathways = signal<TestedPathways | null>(null);
-export const openedSet = signal<PathwayRow | null>(null);
+/** The index of a row of the pathways; null for the first. */
+export const openedSet = signal<number | null>(null);
 export const checks = signal<MethodChecks | null>(null);
 export const pathwayProblem = signal<string | null>(null);
 export const checkProblem = signal<string | null>(null);
@@ -69,10 +68,6 @@ export function useFits() {
   );
   return value?.run === run ? value.fits : undefined;
 }
-
-/** A method's name wherever its FDR decides the calls. */
-export const callerName = (method: Method, top = false) =>
-  method === "cedar" && !top ? `${methodName(method)} (optimistic)` : methodName(method);
 
 export const fdrText = (fdr: number) => `an FDR of ${number(100 * fdr)}%`;
 

@@ -10,6 +10,7 @@ export const ROLE_NAMES: Record<Role, string> = {
   cells: "Single cells",
   cell_labels: "Cell labels",
   gene_sets: "Gene sets",
+  sites: "Array manifest",
 };
 
 const choicesOf = <T extends string>(labels: Record<T, string>): Choice<T | null>[] => [

@@ -6,6 +6,7 @@ import { comparison, method, openedGene, thresholds } from "../../state/selectio
 import { viewSignal } from "../../state/view";
 import { Agreement } from "../compare/Agreement";
 import { Checks } from "../compare/Checks";
+import { Manhattan } from "../compare/Manhattan";
 import { Pathways } from "../compare/Pathways";
 import { chosenFits, explore, type Fits, selectionOf } from "./api";
 import { Controls } from "./Controls";
@@ -81,9 +82,11 @@ function Views({ fits }: { fits: Fits }) {
           <RowTable fit={tissue} known={known} classes={answered.value?.answer.classes} />
         )}
         {tab === "Genes" && tissue && <Plots fit={tissue} known={known} />}
+        {tab === "Genes" && tissue && <Manhattan fit={tissue} />}
         {tab === "By cell type" && inside && <MethodAnswer fit={inside} />}
         {tab === "By cell type" && inside && <Plots fit={inside} known={known} />}
         {tab === "By cell type" && inside && <RowTable fit={inside} known={known} />}
+        {tab === "By cell type" && inside && <Manhattan fit={inside} />}
         {tab === "Programmes" && tissue && <Programmes fit={tissue} />}
         {tab === "Heat map" && <SampleHeatMap fit={tissue ?? finest} />}
         {tab === "Heat map" && inside && <HeatMap fit={inside} known={known} />}

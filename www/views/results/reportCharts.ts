@@ -3,6 +3,7 @@ import type { KnownGene } from "../../generated/KnownGene";
 import { methodName } from "../../state/recipe";
 import { results } from "../../state/results";
 import { selectedGenes } from "../../state/selection";
+import { manhattanCharts } from "../compare/Manhattan";
 import { chosenFits, explore, type Fit, selectionOf } from "./api";
 import { leadingKind, loadAnswer, showsCauses } from "./charts/causes";
 import { heatMap, loadTopGenes } from "./charts/heatMap";
@@ -61,7 +62,8 @@ export async function reportCharts(): Promise<Chart[]> {
     if (!fit) continue;
     // The page names these once, above its figures; in the report each figure stands alone.
     const source = [fit.method && methodName(fit.method), results.peek()?.comparisons[fit.comparison]];
-    for (const chart of await (fit.method ? cellTypeCharts(fit) : tissueCharts(fit)))
+    const own = await (fit.method ? cellTypeCharts(fit) : tissueCharts(fit));
+    for (const chart of [...own, ...(await manhattanCharts(fit))])
       charts.push({
         ...chart,
         description: `${chart.description} From ${source.filter(Boolean).join(", ")}.`,

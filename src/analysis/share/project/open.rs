@@ -4,14 +4,14 @@ use std::sync::Arc;
 use super::reader::{Reader, Unpack};
 use super::stored;
 use crate::analysis::share::VERSION;
-use crate::analysis::{AnalysisError, Comparison, Fit, Outcome, Recipe, Session, Timing};
+use crate::analysis::{AnalysisError, Comparison, Fit, Outcome, Recipe, Session, Timed, Timing};
 use crate::io::{Limit, ReadError, Source};
 use crate::linalg::Matrix;
 use crate::notice::Notice;
 use crate::progress::Progress;
 use crate::results::{AMBIGUOUS_WITH, Effects, Estimate, Extra, GeneList, Status};
-use crate::study::dataset::{DataError, FileChoices};
-use crate::study::{Design, Expression, Lineages, Study};
+use crate::study::dataset::{DataError, Dataset, FileChoices};
+use crate::study::{Design, Lineages, Study};
 
 impl Session {
     /// Replaces the files and results with a project's, and returns its settings. If that fails, nothing changes.
@@ -33,7 +33,7 @@ impl Session {
         if let Some(mut results) = results {
             let bulk = session.bulk_values(&results, &progress.part(0.0))?;
             results.notices.extend(origin(&written_by, &results.notices));
-            session.outcome = Some(Arc::new(reader.outcome(written_by, results, &bulk)?));
+            session.outcome = Some(Arc::new(reader.outcome(written_by, results, &bulk.value)?));
         }
         *self = Self { view, ..session };
         Ok(recipe)
@@ -44,14 +44,14 @@ impl Session {
         &mut self,
         results: &stored::Results,
         progress: &Progress,
-    ) -> Result<(Expression, Vec<String>), AnalysisError> {
+    ) -> Result<Arc<Timed<Dataset>>, AnalysisError> {
         let mut recipe = results.recipe.clone();
         let mut dataset = self.dataset(&recipe, progress)?;
         if dataset.value.kind != results.kind {
             recipe.data.kind = Some(results.kind);
             dataset = self.dataset(&recipe, progress)?;
         }
-        Ok((dataset.value.expression.clone(), dataset.value.samples.clone()))
+        Ok(dataset)
     }
 }
 
@@ -73,11 +73,13 @@ impl Reader<'_> {
         &mut self,
         version: String,
         results: stored::Results,
-        (bulk, bulk_samples): &(Expression, Vec<String>),
+        Dataset { expression: bulk, samples: bulk_samples, loci, .. }: &Dataset,
     ) -> Result<Outcome, ReadError> {
         let stored::Results { recipe, kind, samples, cell_types, statuses, .. } = results;
         let (genes, signature_genes) = self.genes(&statuses)?;
-        let rows = positions(&genes.ids, &mut bulk.gene_names()).into_iter().zip(&genes.tested);
+        let rows = positions(&genes.ids, &mut bulk.gene_names());
+        let loci = loci.as_ref().map(|loci| rows.iter().map(|&row| loci[row?]).collect());
+        let rows = rows.into_iter().zip(&genes.tested);
         let rows: Option<Vec<usize>> =
             rows.filter(|(_, tested)| tested.is_ok()).map(|(row, _)| row).collect();
         let columns: Option<Vec<usize>> =
@@ -127,6 +129,7 @@ impl Reader<'_> {
             version,
             recipe,
             genes,
+            loci,
             origin: results.origin,
             absent_cell_types,
             variables,

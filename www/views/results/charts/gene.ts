@@ -1,5 +1,6 @@
 /** Figures about one gene. */
 import * as Plot from "@observablehq/plot";
+import { byGroup, CENTRED, namedRows } from "../../../charts/axes";
 import type { Chart } from "../../../charts/chart";
 import { cellTypeColour, colourScale, NEUTRAL, swatches } from "../../../charts/palette";
 import { number, percent } from "../../../format";
@@ -10,7 +11,6 @@ import type { ResultRow } from "../../../generated/ResultRow";
 import { methodName } from "../../../state/recipe";
 import { type Fit, fitName } from "../api";
 import { CAUSES, VERDICTS } from "../words";
-import { byGroup, CENTRED, namedRows } from "./axes";
 
 const valueName = ({ is_methylation }: Fit) => (is_methylation ? "Methylation" : "Expression");
 

@@ -1,5 +1,6 @@
 /** Plots of all genes. The mass of genes is an image; hits and names are shapes, and stay so in an SVG file. */
 import * as Plot from "@observablehq/plot";
+import { CENTRED } from "../../../charts/axes";
 import type { Chart } from "../../../charts/chart";
 import { MARKED, NEUTRAL } from "../../../charts/palette";
 import { integer } from "../../../format";
@@ -8,7 +9,6 @@ import type { KnownGene } from "../../../generated/KnownGene";
 import type { SelectedGenes } from "../../../state/selection";
 import { cellTypeName, explore, type Fit, selectionOf, showsFolds } from "../api";
 import { VERDICTS } from "../words";
-import { CENTRED } from "./axes";
 import { placeLabels } from "./labels";
 import { type Box, type Cloud, MARGIN, ordered, type Placement, place, type Span } from "./placement";
 

@@ -1,5 +1,6 @@
 /** Figures about a whole fit. */
 import * as Plot from "@observablehq/plot";
+import { CENTRED, namedRows } from "../../../charts/axes";
 import { type Chart, labelMargin, shorten } from "../../../charts/chart";
 import { category, MARKED, NEUTRAL } from "../../../charts/palette";
 import { proportionsCompared } from "../../../charts/proportions";
@@ -9,7 +10,6 @@ import type { KnownGenes } from "../../../generated/KnownGenes";
 import type { Tree } from "../../../generated/Tree";
 import { cellTypeName, type Fit, fitName } from "../api";
 import { VERDICTS } from "../words";
-import { CENTRED, namedRows } from "./axes";
 
 export function countsChart({ cell_types }: Answer): Chart {
   const bars = cell_types.flatMap(({ cell_type, hits, up, down }) =>

@@ -28,6 +28,8 @@ pub enum Role {
     Cells,
     CellLabels,
     GeneSets,
+    /// A methylation array's manifest.
+    Sites,
 }
 
 /// The user's corrections to how a file is read. Whatever is None is worked out.
@@ -253,7 +255,10 @@ impl Content {
             (None, Some(shape)) | (Some(Role::Cells), Some(shape @ (Shape::Barcodes | Shape::Features))) => {
                 shape
             }
-            (Some(role @ (Role::Samples | Role::Cells | Role::CellLabels | Role::GeneSets)), _) => {
+            (
+                Some(role @ (Role::Samples | Role::Cells | Role::CellLabels | Role::GeneSets | Role::Sites)),
+                _,
+            ) => {
                 rows.next_row()?.ok_or_else(|| {
                     DataError::in_file(source.name(), "the file is empty; bring one with a table in it")
                 })?;
@@ -297,6 +302,8 @@ fn unparsed_shape(name: &str, head: &[TextRow]) -> Option<Shape> {
     };
     if is_series_without_values(head) {
         Some(Shape::Unparsed(Role::Samples))
+    } else if super::sites::is_manifest(head) {
+        Some(Shape::Unparsed(Role::Sites))
     } else if name.ends_with(".gmt") || name.ends_with(".gmt.gz") || are_sets() {
         Some(Shape::Unparsed(Role::GeneSets))
     } else if head.iter().all(|row| row.extent() == 1)

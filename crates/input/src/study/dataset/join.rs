@@ -12,7 +12,7 @@ use super::share_rows::Naming;
 use super::values::Values;
 use super::{
     DataError, DataRecipe, Dataset, InputFile, Inputs, Role, SheetColumn, Unpaired, genes, per_sample,
-    replicates, sheet, signature,
+    replicates, sheet, signature, sites,
 };
 use crate::io::{Grid, Limit, Table, has_word};
 use crate::notice::{Notice, list};
@@ -83,11 +83,14 @@ impl Dataset {
         namings.extend(sheet.iter().flat_map(|sheet| sheet_namings(sheet, &sheet_rows)));
         let symbols = if bulk.transposed { None } else { genes::symbols(&table.annotations, &rows) };
         let symbols = symbols.or_else(|| genes::symbols_in_ids(&values.expression));
+        let read_sites = |file| sites::read(file, &values.expression, &progress.part(0.0), &mut notices);
+        let sites = inputs.with_role(Role::Sites).next().map(read_sites).transpose()?;
         Ok(Self {
             expression: values.expression,
             samples: ids,
             kind: values.kind,
-            symbols,
+            symbols: sites.as_ref().and_then(|sites| sites.genes.clone()).or(symbols),
+            loci: sites.map(|sites| sites.loci),
             columns: sheet_columns,
             notices,
             unconfirmed_scale: values.suspected_scale.filter(|_| recipe.scale.is_none()),

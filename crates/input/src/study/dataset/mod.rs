@@ -26,6 +26,7 @@ mod share_columns;
 mod share_rows;
 mod sheet;
 mod signature;
+mod sites;
 mod values;
 
 use std::collections::HashSet;
@@ -45,6 +46,7 @@ pub use proportions::Proportions;
 pub(super) use proportions::often_negative;
 pub use recipe::*;
 pub use sheet::SheetColumn;
+pub use sites::Locus;
 
 use super::check::SampleOverview;
 use super::{DataKind, Expression};
@@ -63,6 +65,8 @@ pub struct Dataset {
     pub kind: DataKind,
     /// One for each gene, if the file has them.
     pub symbols: Option<Arc<[String]>>,
+    /// One for each site, if there is a manifest.
+    pub loci: Option<Arc<[Option<Locus>]>>,
     pub columns: Vec<SheetColumn>,
     pub notices: Vec<Notice>,
     /// The scale that the values seem to be on, while the user has not said.

@@ -1,8 +1,9 @@
-//! Calls made by chance: the same analysis with the labels shuffled.
+//! Calls made by chance: the same analysis on data in which nothing changes inside cells.
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::null::NoChange;
 use super::{Finished, RobustnessOptions};
 use crate::methods::MethodError;
 use crate::progress::Progress;
@@ -10,8 +11,10 @@ use crate::results::Effects;
 use crate::study::{Design, Study, shuffled_design};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
-pub struct ShuffleCheck {
-    /// The shuffles that the method could serve.
+pub struct ChanceCheck {
+    /// False if the labels were shuffled instead, which also undoes any difference in the mix.
+    pub keeps_mix: bool,
+    /// The draws that the method could serve.
     pub runs: u32,
     pub fdr: f64,
     pub cell_types: Vec<ChanceCalls>,
@@ -20,35 +23,41 @@ pub struct ShuffleCheck {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 pub struct ChanceCalls {
     pub cell_type: String,
-    /// Calls with the true labels.
+    /// Calls in the real data.
     pub real: u32,
-    /// Calls in each shuffle.
+    /// Calls in each draw.
     pub shuffled: Vec<u32>,
     /// The mean of `shuffled`.
     pub mean: f64,
-    /// How many shuffles gave at least as many calls as the true labels.
+    /// How many draws gave at least as many calls as the real data.
     pub as_many: u32,
 }
 
-/// Counts each cell type's calls with shuffled labels, beside those with the true ones.
+/// Counts each cell type's calls in draws from the no-change model, beside the real ones.
 ///
-/// A shuffle also undoes any difference in cell mix between the groups, so it does not show false calls
-/// that such a difference causes.
-pub fn shuffle_labels(
+/// Where that model cannot be fitted, the labels are shuffled.
+pub fn chance_calls(
     run: Finished,
     options: &RobustnessOptions,
     progress: &Progress,
-) -> Result<ShuffleCheck, MethodError> {
+) -> Result<ChanceCheck, MethodError> {
     let count = |effects: &Effects, k| effects.of_cell_type(k).filter(|e| options.calls(e)).count() as u32;
-    let designs = (0..options.runs as usize).map(|task| shuffled_design(run.study, options.seed, task));
-    let designs: Vec<Design> = designs.collect::<Option<_>>().ok_or_else(|| {
-        let variable = &run.study.design.variable;
-        MethodError::Unsuitable(format!(
-            "there are too few samples to shuffle {variable} into a different comparison"
-        ))
-    })?;
+    let (null, tasks) = (NoChange::fit(run.study), 0..options.runs as usize);
+    let keeps_mix = null.is_some();
+    let studies: Box<dyn ExactSizeIterator<Item = Study>> = match null {
+        Some(null) => Box::new(tasks.map(move |task| null.draw(options.seed, task))),
+        None => {
+            let designs = tasks.map(|task| shuffled_design(run.study, options.seed, task));
+            let designs: Vec<Design> = designs.collect::<Option<_>>().ok_or_else(|| {
+                let variable = &run.study.design.variable;
+                MethodError::Unsuitable(format!(
+                    "there are too few samples to shuffle {variable} into a different comparison"
+                ))
+            })?;
+            Box::new(designs.into_iter().map(|design| Study { design, ..run.study.clone() }))
+        }
+    };
     let mut shuffled = vec![Vec::new(); run.effects.cell_types.len()];
-    let studies = designs.into_iter().map(|design| Study { design, ..run.study.clone() });
     let runs = run.rerun(studies, progress, |effects| {
         shuffled.iter_mut().enumerate().for_each(|(k, calls)| calls.push(count(&effects, k)));
     })?;
@@ -62,7 +71,8 @@ pub fn shuffle_labels(
             shuffled,
         }
     };
-    Ok(ShuffleCheck {
+    Ok(ChanceCheck {
+        keeps_mix,
         runs,
         fdr: options.fdr,
         cell_types: shuffled.into_iter().enumerate().map(summary).collect(),

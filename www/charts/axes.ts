@@ -1,5 +1,7 @@
 import * as Plot from "@observablehq/plot";
-import { labelMargin, shorten } from "../../../charts/chart";
+import type { ScoresInGroup } from "../generated/ScoresInGroup";
+import { labelMargin, shorten } from "./chart";
+import { colourScale, swatches } from "./palette";
 
 export const CENTRED = { labelAnchor: "center", labelArrow: false } as const;
 
@@ -38,4 +40,15 @@ export function byGroup(groups: { name: string; samples: string[]; values: numbe
       Plot.ruleX(means, { x: "x", fy: "name", strokeWidth: 2 }),
     ],
   };
+}
+
+/** The plot of a programme's or a gene set's score in each sample. */
+export function scoresByGroup(groups: ScoresInGroup[]): () => Plot.PlotOptions {
+  const { options, marks } = byGroup(groups.map(({ scores, ...group }) => ({ ...group, values: scores })));
+  return () => ({
+    ...options,
+    x: { ...CENTRED, label: "Score", grid: true, inset: 8, tickSpacing: 70 },
+    color: colourScale(swatches(groups.map(({ name }) => name))),
+    marks: [Plot.ruleX([0], { strokeOpacity: 0.3 }), marks],
+  });
 }
