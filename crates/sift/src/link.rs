@@ -21,7 +21,7 @@ impl Link {
     pub fn odds<T: Real>(self, level: T) -> T {
         match self {
             Self::Log => level,
-            Self::Logit => level / (T::from(1.0) - level),
+            Self::Logit => level / (level.constant(1.0) - level),
         }
     }
 
@@ -43,7 +43,7 @@ impl Link {
     pub fn slope<T: Real>(self, level: T) -> T {
         match self {
             Self::Log => level,
-            Self::Logit => level * (T::from(1.0) - level),
+            Self::Logit => level * (level.constant(1.0) - level),
         }
     }
 
@@ -51,8 +51,8 @@ impl Link {
     #[inline(always)]
     pub fn bend<T: Real>(self, level: T) -> T {
         match self {
-            Self::Log => T::from(1.0),
-            Self::Logit => T::from(1.0) - level - level,
+            Self::Log => level.constant(1.0),
+            Self::Logit => level.constant(1.0) - level - level,
         }
     }
 

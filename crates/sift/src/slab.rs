@@ -35,7 +35,7 @@ impl Slab {
     #[inline(always)]
     pub fn precision<T: Real>(self, distance: T) -> T {
         const DF: f64 = 4.0;
-        T::from(DF + 1.0) / (distance * distance + T::from((DF + 1.0) * self.scale * self.scale))
+        distance.constant(DF + 1.0) / (distance * distance + (DF + 1.0) * self.scale * self.scale)
     }
 
     /// Combines the mixture with the log likelihood `pull × distance - information × distance² / 2`, where the

@@ -1,27 +1,35 @@
-//! Small symmetric positive definite systems, one at a time (`f64`) or one in each lane (`Lanes`).
+//! Small symmetric positive definite systems, one at a time (`f64`) or one in each lane.
 //!
 //! A factor holds `L` below the diagonal and `1 / L[i][i]` on it, so that solving never divides.
 
 use super::simd::Real;
+use crate::vectorised;
 
 /// Replaces the lower triangle of the `n` × `n` matrix by its factor.
 ///
 /// A matrix that is not positive definite leaves values that are not finite; see [`succeeded`].
 #[inline]
 pub fn factor<T: Real>(a: &mut [T], n: usize) {
-    for i in 0..n {
-        let (above, row) = a.split_at_mut(i * n);
-        let row = &mut row[..=i];
-        for (j, other) in above.chunks_exact(n).enumerate() {
-            row[j] = subtract_products(row[j], &row[..j], other) * other[j];
+    let Some(&any) = a.first() else { return };
+    vectorised!(any, {
+        for i in 0..n {
+            let (above, row) = a.split_at_mut(i * n);
+            let row = &mut row[..=i];
+            for j in 0..i {
+                let other = &above[j * n..][..=j];
+                row[j] = subtract_products(row[j], &row[..j], other) * other[j];
+            }
+            row[i] = any.constant(1.0) / subtract_products(row[i], &row[..i], row).sqrt();
         }
-        row[i] = T::from(1.0) / subtract_products(row[i], &row[..i], row).sqrt();
-    }
+    });
 }
 
 #[inline(always)]
-fn subtract_products<T: Real>(from: T, a: &[T], b: &[T]) -> T {
-    a.iter().zip(b).fold(from, |rest, (&a, &b)| rest - a * b)
+fn subtract_products<T: Real>(mut rest: T, a: &[T], b: &[T]) -> T {
+    for (&a, &b) in a.iter().zip(b) {
+        rest -= a * b;
+    }
+    rest
 }
 
 /// Whether [`factor`] was given a positive definite matrix.
@@ -33,23 +41,29 @@ pub fn succeeded(factor: &[f64], n: usize) -> bool {
 /// Replaces `b` by `L⁻¹b`, whose squared length is `b'A⁻¹b`.
 #[inline]
 pub fn solve_lower<T: Real>(factor: &[T], b: &mut [T]) {
-    let n = b.len();
-    for i in 0..n {
-        let row = &factor[i * n..][..=i];
-        b[i] = subtract_products(b[i], &b[..i], row) * row[i];
-    }
+    let (n, Some(&any)) = (b.len(), b.first()) else { return };
+    vectorised!(any, {
+        for i in 0..n {
+            let row = &factor[i * n..][..=i];
+            b[i] = subtract_products(b[i], &b[..i], row) * row[i];
+        }
+    });
 }
 
 /// Replaces `b` by `L'⁻¹b`.
 #[inline]
 pub fn solve_upper<T: Real>(factor: &[T], b: &mut [T]) {
-    let n = b.len();
-    for i in (0..n).rev() {
-        let row = &factor[i * n..][..=i];
-        let x = b[i] * row[i];
-        b[i] = x;
-        b[..i].iter_mut().zip(row).for_each(|(b, &l)| *b -= l * x);
-    }
+    let (n, Some(&any)) = (b.len(), b.first()) else { return };
+    vectorised!(any, {
+        for i in (0..n).rev() {
+            let row = &factor[i * n..][..=i];
+            let x = b[i] * row[i];
+            b[i] = x;
+            for (b, &l) in b[..i].iter_mut().zip(row) {
+                *b -= l * x;
+            }
+        }
+    });
 }
 
 /// Replaces `b` by `A⁻¹b`.
@@ -62,23 +76,43 @@ pub fn solve<T: Real>(factor: &[T], b: &mut [T]) {
 /// Writes the full, symmetric `A⁻¹` into `out`.
 #[inline]
 pub fn inverse<T: Real>(factor: &[T], n: usize, out: &mut [T]) {
-    // Takahashi's recurrence: each column follows from those to its right.
-    for j in (0..n).rev() {
-        let pivot = factor[j * n + j];
-        for i in (j..n).rev() {
-            let start = if i == j { pivot } else { T::from(0.0) };
-            let value = (j + 1..n).fold(start, |rest, k| rest - factor[k * n + j] * out[i * n + k]) * pivot;
-            out[i * n + j] = value;
-            out[j * n + i] = value;
+    let Some(&any) = factor.first() else { return };
+    vectorised!(any, {
+        // Takahashi's recurrence: each column follows from those to its right. That column of the factor is first
+        // copied to the row that it will fill, where it lies in one piece.
+        for j in (0..n).rev() {
+            let (own, below) = out[j * n..n * n].split_at_mut(n);
+            let (pivot, (diagonal, column)) = (factor[j * n + j], own[j..].split_at_mut(1));
+            for (entry, k) in column.iter_mut().zip(j + 1..) {
+                *entry = factor[k * n + j];
+            }
+            for i in 0..column.len() {
+                let row = &mut below[i * n..][..n];
+                row[j] = subtract_products(any.constant(0.0), column, &row[j + 1..]) * pivot;
+            }
+            let mut rest = pivot;
+            for (i, entry) in column.iter_mut().enumerate() {
+                let value = below[i * n + j];
+                rest -= std::mem::replace(entry, value) * value;
+            }
+            diagonal[0] = rest * pivot;
         }
-    }
+    });
 }
 
-/// `ln det A`.
+/// `ln det A`, for `n` of at least 1.
 #[inline]
 pub fn log_determinant<T: Real>(factor: &[T], n: usize) -> T {
-    // One logarithm serves four pivots; more could overflow.
-    let pivots =
-        |start: usize| (start..n.min(start + 4)).fold(T::from(1.0), |all, i| all * factor[i * n + i]);
-    (0..n).step_by(4).fold(T::from(0.0), |sum, start| sum + pivots(start).ln()) * T::from(-2.0)
+    vectorised!(factor[0], {
+        let mut sum = factor[0].constant(0.0);
+        // One logarithm serves four pivots; more could overflow.
+        for start in (0..n).step_by(4) {
+            let mut pivots = factor[start * n + start];
+            for i in start + 1..n.min(start + 4) {
+                pivots *= factor[i * n + i];
+            }
+            sum += pivots.ln();
+        }
+        sum * -2.0
+    })
 }

@@ -1,6 +1,6 @@
 //! The few dense kernels that every method is made of.
 //!
-//! Matrices are row-major slices. No kernel allocates, and none uses `mul_add`, which is a slow
+//! Matrices are row-major slices. No kernel allocates, and none uses `f64::mul_add`, which is a slow
 //! library call in WebAssembly.
 
 pub mod cholesky;
@@ -12,6 +12,7 @@ mod nnls;
 mod product;
 pub mod simd;
 mod simplex;
+pub mod vectors;
 
 pub use eigen::*;
 pub use gram::*;

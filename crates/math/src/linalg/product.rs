@@ -1,10 +1,11 @@
 //! Thin matrix products, blocked to fit the sixteen vector registers that a browser can count on.
 
-use wide::f64x2;
+use fearless_simd::{Select, SimdBase, SimdFloat};
 
 use super::Matrix;
-use super::simd::{LANES, Lanes, load, store};
-use crate::parallel;
+use super::simd::{Lanes, Real};
+use super::vectors::{MOST_LANES, Simd, Wide};
+use crate::{dispatch, parallel, vectorised};
 
 /// The multiplications that repay handing them to another thread.
 const WORTH_A_TASK: usize = 1 << 18;
@@ -13,57 +14,97 @@ const WORTH_A_TASK: usize = 1 << 18;
 ///
 /// An entry's rounding does not depend on the rows around it.
 pub fn row_products(a: &[f64], b: &[f64], length: usize, out: &mut [f64]) {
+    dispatch!(simd => row_products_with(simd, a, b, length, out));
+}
+
+/// [`row_products`] for a kernel that has chosen its vectors.
+#[inline(always)]
+pub fn row_products_with<S: Simd>(simd: S, a: &[f64], b: &[f64], length: usize, out: &mut [f64]) {
     let (a_rows, b_rows) = (a.len() / length, b.len() / length);
     assert_eq!(out.len(), a_rows * b_rows);
+    if length < S::f64s::LEN {
+        return short_products(a, b, length, out);
+    }
     let mut row = 0;
     while row + 2 <= a_rows {
-        product_strip::<2>(&a[row * length..], b, length, &mut out[row * b_rows..]);
+        product_strip::<S, 2>(simd, &a[row * length..], b, length, b_rows, &mut out[row * b_rows..]);
         row += 2;
     }
     if row < a_rows {
-        product_strip::<1>(&a[row * length..], b, length, &mut out[row * b_rows..]);
+        product_strip::<S, 1>(simd, &a[row * length..], b, length, b_rows, &mut out[row * b_rows..]);
     }
 }
 
-fn product_strip<const A: usize>(a: &[f64], b: &[f64], length: usize, out: &mut [f64]) {
-    let stride = b.len() / length;
-    let mut col = 0;
-    while col < stride {
-        let (b, out) = (&b[col * length..], &mut out[col..]);
-        col += match stride - col {
-            1 => product_tile::<A, 1>(a, b, length, out, stride),
-            2 => product_tile::<A, 2>(a, b, length, out, stride),
-            3 | 5 | 6 | 9 => product_tile::<A, 3>(a, b, length, out, stride),
-            _ => product_tile::<A, 4>(a, b, length, out, stride),
-        };
+fn short_products(a: &[f64], b: &[f64], length: usize, out: &mut [f64]) {
+    let mut out = out.iter_mut();
+    for a in a.chunks_exact(length) {
+        for (b, out) in b.chunks_exact(length).zip(&mut out) {
+            *out = a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b);
+        }
     }
+}
+
+fn product_strip<S: Simd, const A: usize>(
+    simd: S,
+    a: &[f64],
+    b: &[f64],
+    length: usize,
+    stride: usize,
+    out: &mut [f64],
+) {
+    vectorised!(simd, {
+        let mut col = 0;
+        while col < stride {
+            let (b, out) = (&b[col * length..], &mut out[col..]);
+            col += match stride - col {
+                1 => product_tile::<S, A, 1>(simd, a, b, length, out, stride),
+                2 => product_tile::<S, A, 2>(simd, a, b, length, out, stride),
+                3 | 5 | 6 | 9 => product_tile::<S, A, 3>(simd, a, b, length, out, stride),
+                _ => product_tile::<S, A, 4>(simd, a, b, length, out, stride),
+            };
+        }
+    });
 }
 
 /// Fills an `A` × `B` corner of `out` and returns `B`.
 #[inline(always)]
-fn product_tile<const A: usize, const B: usize>(
+fn product_tile<S: Simd, const A: usize, const B: usize>(
+    simd: S,
     a: &[f64],
     b: &[f64],
     length: usize,
     out: &mut [f64],
     stride: usize,
 ) -> usize {
-    let pairs = length / 2;
-    let a_pairs: [_; A] = std::array::from_fn(|i| &a[i * length..].as_chunks::<2>().0[..pairs]);
-    let b_pairs: [_; B] = std::array::from_fn(|j| &b[j * length..].as_chunks::<2>().0[..pairs]);
-    let mut sums = [[f64x2::ZERO; B]; A];
-    for pair in 0..pairs {
+    const PLACES: [f64; MOST_LANES] = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0];
+    let (width, zero) = (S::f64s::LEN, S::f64s::splat(simd, 0.0));
+    let a: [_; A] = std::array::from_fn(|i| &a[i * length..][..length]);
+    let b: [_; B] = std::array::from_fn(|j| &b[j * length..][..length]);
+    let (mut sums, mut at) = ([[zero; B]; A], 0);
+    while at < length && length - at >= width {
         for j in 0..B {
-            let right = f64x2::from_array(b_pairs[j][pair]);
+            let right = S::f64s::from_slice(simd, &b[j][at..][..width]);
             for i in 0..A {
-                sums[i][j] += f64x2::from_array(a_pairs[i][pair]) * right;
+                sums[i][j] = S::f64s::from_slice(simd, &a[i][at..][..width]).mul_add(right, sums[i][j]);
+            }
+        }
+        at += width;
+    }
+    if at < length {
+        // The last vector overlaps the one before.
+        let last = length - width;
+        let is_new = S::f64s::from_slice(simd, &PLACES[..width]).simd_ge((at - last) as f64);
+        for j in 0..B {
+            let right = S::f64s::from_slice(simd, &b[j][last..]);
+            for i in 0..A {
+                let sum = S::f64s::from_slice(simd, &a[i][last..]).mul_add(right, sums[i][j]);
+                sums[i][j] = is_new.select(sum, sums[i][j]);
             }
         }
     }
     for i in 0..A {
         for j in 0..B {
-            let odd = if length % 2 == 1 { a[(i + 1) * length - 1] * b[(j + 1) * length - 1] } else { 0.0 };
-            out[i * stride + j] = sums[i][j].reduce_add() + odd;
+            out[i * stride + j] = sums[i][j].reduce_sum();
         }
     }
     B
@@ -71,25 +112,44 @@ fn product_tile<const A: usize, const B: usize>(
 
 /// `out = Σ weights[j] × rows[j]`, each row being as long as `out`.
 pub fn combine_rows(weights: &[f64], rows: &[f64], out: &mut [f64]) {
-    const TILE: usize = 4 * LANES;
-    let length = out.len();
+    dispatch!(simd => combine_rows_with(simd, weights, rows, out));
+}
+
+/// [`combine_rows`] for a kernel that has chosen its vectors.
+#[inline(always)]
+pub fn combine_rows_with<S: Simd>(simd: S, weights: &[f64], rows: &[f64], out: &mut [f64]) {
+    let (length, width) = (out.len(), Wide::<S>::LANES);
     assert_eq!(rows.len(), weights.len() * length);
-    let (tiles, rest) = out.as_chunks_mut::<TILE>();
-    for (index, tile) in tiles.iter_mut().enumerate() {
-        let mut sums = [Lanes::ZERO; TILE / LANES];
-        for (j, &weight) in weights.iter().enumerate() {
-            let row = rows[j * length + index * TILE..][..TILE].as_chunks::<LANES>().0;
-            sums.iter_mut().zip(row).for_each(|(sum, &row)| *sum += Lanes::from_array(row) * weight);
+    if length < width {
+        for (i, out) in out.iter_mut().enumerate() {
+            *out =
+                weights.iter().enumerate().fold(0.0, |sum, (j, weight)| sum + weight * rows[j * length + i]);
         }
-        tile.as_chunks_mut::<LANES>().0.iter_mut().zip(sums).for_each(|(out, sum)| *out = sum.to_array());
+        return;
     }
-    let start = length - rest.len();
-    for (index, out) in rest.chunks_mut(LANES).enumerate() {
-        let column = |j: usize| load(&rows[j * length + start + index * LANES..], 0.0);
-        store(
-            weights.iter().enumerate().fold(Lanes::ZERO, |sum, (j, &weight)| sum + column(j) * weight),
-            out,
-        );
+    let mut at = 0;
+    while at + 4 * width <= length {
+        combine_tile::<S, 4>(simd, weights, rows, at, out);
+        at += 4 * width;
+    }
+    while at < length {
+        // The last vector may overlap the one before.
+        combine_tile::<S, 1>(simd, weights, rows, at.min(length - width), out);
+        at += width;
+    }
+}
+
+#[inline(always)]
+fn combine_tile<S: Simd, const N: usize>(simd: S, weights: &[f64], rows: &[f64], at: usize, out: &mut [f64]) {
+    let (mut sums, width) = ([Wide::splat(simd, 0.0); N], Wide::<S>::LANES);
+    for (j, &weight) in weights.iter().enumerate() {
+        let (row, weight) = (&rows[j * out.len() + at..][..N * width], Wide::splat(simd, weight));
+        for (part, sum) in sums.iter_mut().enumerate() {
+            *sum = Wide::load(simd, &row[part * width..]).times_plus(weight, *sum);
+        }
+    }
+    for (part, sum) in sums.into_iter().enumerate() {
+        sum.store(&mut out[at + part * width..]);
     }
 }
 

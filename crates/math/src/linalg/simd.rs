@@ -1,8 +1,10 @@
-//! Vector arithmetic: simd128 in the page, SSE2 or NEON on the command line.
+//! Arithmetic on the vectors that every machine has: simd128, SSE2 or NEON. For wider ones, see [`super::vectors`].
 
 use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use wide::u64x4;
+
+use super::vectors::Proof;
 
 /// Two hardware vectors, so that one hides the other's latency. Has `exp`, `ln` and `sqrt`.
 pub type Lanes = wide::f64x4;
@@ -10,37 +12,109 @@ pub const LANES: usize = 4;
 
 /// A number, or one number for each of several problems solved side by side.
 pub trait Real:
-    Copy
-    + From<f64>
+    Proof
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>
     + Div<Output = Self>
+    + Add<f64, Output = Self>
+    + Sub<f64, Output = Self>
+    + Mul<f64, Output = Self>
     + Neg<Output = Self>
     + AddAssign
     + SubAssign
     + MulAssign
 {
+    /// `value` in every lane.
+    fn constant(self, value: f64) -> Self;
     fn sqrt(self) -> Self;
     fn ln(self) -> Self;
+    /// NaN gives the bound, in both of these.
+    fn at_least(self, least: Self) -> Self;
+    fn at_most(self, most: Self) -> Self;
+    /// The number whose bits are `(((bits + plus) >> right & mask) + then_plus) << left`.
+    fn rearranged(self, plus: u64, right: u32, mask: u64, then_plus: u64, left: u32) -> Self;
+
+    /// Rounded once where that is the faster way.
+    #[inline(always)]
+    fn times_plus(self, factor: Self, term: Self) -> Self {
+        self * factor + term
+    }
+
+    #[inline(always)]
+    fn within(self, least: f64, most: f64) -> Self {
+        self.at_least(self.constant(least)).at_most(self.constant(most))
+    }
 }
 
-macro_rules! impl_real {
-    ($($number:ty),*) => {$(
-        impl Real for $number {
-            #[inline]
-            fn sqrt(self) -> Self {
-                <$number>::sqrt(self)
-            }
+impl Proof for f64 {}
 
-            #[inline]
-            fn ln(self) -> Self {
-                <$number>::ln(self)
-            }
-        }
-    )*};
+impl Real for f64 {
+    #[inline(always)]
+    fn constant(self, value: f64) -> Self {
+        value
+    }
+
+    #[inline]
+    fn sqrt(self) -> Self {
+        self.sqrt()
+    }
+
+    #[inline]
+    fn ln(self) -> Self {
+        self.ln()
+    }
+
+    #[inline(always)]
+    fn at_least(self, least: Self) -> Self {
+        if self > least { self } else { least }
+    }
+
+    #[inline(always)]
+    fn at_most(self, most: Self) -> Self {
+        if self < most { self } else { most }
+    }
+
+    #[inline(always)]
+    fn rearranged(self, plus: u64, right: u32, mask: u64, then_plus: u64, left: u32) -> Self {
+        Self::from_bits((self.to_bits().wrapping_add(plus) >> right & mask).wrapping_add(then_plus) << left)
+    }
 }
-impl_real!(f64, Lanes);
+
+impl Proof for Lanes {}
+
+impl Real for Lanes {
+    #[inline(always)]
+    fn constant(self, value: f64) -> Self {
+        Self::splat(value)
+    }
+
+    #[inline]
+    fn sqrt(self) -> Self {
+        self.sqrt()
+    }
+
+    #[inline]
+    fn ln(self) -> Self {
+        self.ln()
+    }
+
+    #[inline(always)]
+    fn at_least(self, least: Self) -> Self {
+        self.fast_max(least)
+    }
+
+    #[inline(always)]
+    fn at_most(self, most: Self) -> Self {
+        self.fast_min(most)
+    }
+
+    #[inline(always)]
+    fn rearranged(self, plus: u64, right: u32, mask: u64, then_plus: u64, left: u32) -> Self {
+        let [plus, mask, then_plus] = [plus, mask, then_plus].map(u64x4::splat);
+        Self::from_bits(((((self.to_bits() + plus) >> right) & mask) + then_plus) << left)
+    }
+}
 
 /// The first `LANES` values, or all of fewer, followed by `padding`.
 #[inline(always)]
@@ -77,7 +151,7 @@ pub fn sum(values: &[f64]) -> f64 {
 }
 
 /// `out += factor * values`.
-#[inline]
+#[inline(always)]
 pub fn add_scaled(out: &mut [f64], factor: f64, values: &[f64]) {
     debug_assert_eq!(out.len(), values.len());
     out.iter_mut().zip(values).for_each(|(out, value)| *out += factor * value);
@@ -100,13 +174,13 @@ const LN_2_PARTS: (f64, f64) = (6.931_471_803_691_238e-1, 1.908_214_929_270_587_
 
 /// The logarithm of positive, finite, normal numbers. It is faster than `Lanes::ln` as it checks for no others.
 #[inline(always)]
-pub fn ln_positive(x: Lanes) -> Lanes {
+pub fn ln_positive<T: Real>(x: T) -> T {
     const ROOT_HALF: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
     const WHOLE: f64 = (1_u64 << 52) as f64;
     // x = 2^exponent (1 + f), with 1 + f between √½ and √2.
-    let shifted = x.to_bits() + u64x4::splat(1.0_f64.to_bits() - ROOT_HALF);
-    let exponent = Lanes::from_bits((shifted >> 52_u32) | u64x4::splat(WHOLE.to_bits())) - (WHOLE + 1023.0);
-    let f = Lanes::from_bits((shifted & u64x4::splat((1 << 52) - 1)) + u64x4::splat(ROOT_HALF)) - 1.0;
+    const SHIFT: u64 = 1.0_f64.to_bits() - ROOT_HALF;
+    let exponent = x.rearranged(SHIFT, 52, u64::MAX, WHOLE.to_bits(), 0) - (WHOLE + 1023.0);
+    let f = x.rearranged(SHIFT, 0, (1 << 52) - 1, ROOT_HALF, 0) - 1.0;
     // ln(1 + f) = 2 atanh s, by a minimax polynomial.
     let s = f / (f + 2.0);
     let (z, w) = (s * s, (s * s) * (s * s));
@@ -126,19 +200,22 @@ pub fn ln_and_inverse_1p(x: Lanes) -> (Lanes, Lanes) {
 
 /// `exp(x)`, with `x` first held within ±700. It is faster than `Lanes::exp`, and never 0 or infinite.
 #[inline(always)]
-pub fn exp_bounded(x: Lanes) -> Lanes {
+pub fn exp_bounded<T: Real>(x: T) -> T {
     // Adding this rounds to a whole number, and leaves it with the exponent's bias in the low bits.
     const ROUNDER: f64 = (3_u64 << 51) as f64 + 1023.0;
-    let x = x.fast_max(Lanes::splat(-700.0)).fast_min(Lanes::splat(700.0));
+    let x = x.within(-700.0, 700.0);
     let rounded = x * std::f64::consts::LOG2_E + ROUNDER;
     let exponent = rounded - ROUNDER;
     let r = x - exponent * LN_2_PARTS.0 - exponent * LN_2_PARTS.1;
     let (r2, r4) = (r * r, (r * r) * (r * r));
-    let pair = |factorial: f64, next: f64| r * (1.0 / (factorial * next)) + 1.0 / factorial;
-    let low = pair(2.0, 3.0) + r2 * pair(24.0, 5.0);
-    let middle = pair(720.0, 7.0) + r2 * pair(40_320.0, 9.0);
-    let high = pair(3_628_800.0, 11.0) + r2 * (1.0 / 479_001_600.0);
-    (r + r2 * (low + r4 * (middle + r4 * high)) + 1.0) * Lanes::from_bits(rounded.to_bits() << 52_u32)
+    #[inline(always)]
+    fn pair<T: Real>(r: T, factorial: f64, next: f64) -> T {
+        r * (1.0 / (factorial * next)) + 1.0 / factorial
+    }
+    let low = pair(r, 2.0, 3.0) + r2 * pair(r, 24.0, 5.0);
+    let middle = pair(r, 720.0, 7.0) + r2 * pair(r, 40_320.0, 9.0);
+    let high = pair(r, 3_628_800.0, 11.0) + r2 * (1.0 / 479_001_600.0);
+    (r + r2 * (low + r4 * (middle + r4 * high)) + 1.0) * rounded.rearranged(0, 0, u64::MAX, 0, 52)
 }
 
 #[cfg(test)]
