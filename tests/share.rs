@@ -344,8 +344,7 @@ fn profiles_are_one_matrix_for_each_cell_type() {
 
     let (study, effects) = (&outcome.comparisons[0].study, &outcome.comparisons[0].fits[1].effects);
     let (matrix, gene) = (Tsv::parse(&files[2].1).matrix(), study.genes() - 1);
-    let profile =
-        Method::Tca.about().profile.unwrap()(study, gene, effects.parameters.as_ref().unwrap().row(gene));
+    let profile = Method::Tca.about().profile.unwrap()(study, effects.parameters.as_ref().unwrap()).of(gene);
     // Files keep ten digits.
     assert_close("CD4", matrix.row(gene), profile.levels.row(1), Tolerance::Relative(1e-9));
     assert!(share::check_profiles(&[Method::Toast]).unwrap_err().contains("TCA"));

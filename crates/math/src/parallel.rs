@@ -114,6 +114,14 @@ pub fn map_blocks<T: Send, S>(
     })
 }
 
+/// Does `here` on this thread, which alone may touch the page's files, while the others start on `elsewhere`.
+pub fn beside<R>(here: impl FnOnce() -> R, elsewhere: &mut (dyn FnMut() + Send)) -> R {
+    rayon::in_place_scope(|scope| {
+        scope.spawn(|_| elsewhere());
+        here()
+    })
+}
+
 /// Appends `count` copies of `value`. Fresh memory is slow to touch, so all threads share that.
 pub fn extend<T: Clone + Send>(out: &mut Vec<T>, value: T, count: usize) {
     out.par_extend(rayon::iter::repeat_n(value, count).with_min_len(1 << 14));

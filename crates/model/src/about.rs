@@ -3,13 +3,17 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::linalg::Matrix;
 use crate::options;
 use crate::progress::Cancelled;
-use crate::results::Profile;
+use crate::results::Profiler;
 use crate::study::{CovariateRole, DataKind, DesignError, MixtureModel, Study};
 
-/// Rebuilds one gene's profile from its row of `Effects::parameters`.
-pub type ProfileFn = fn(study: &Study, gene: usize, parameters: &[f64]) -> Profile;
+/// Rebuilds the genes' profiles from `Effects::parameters`.
+pub type ProfileFn = for<'a> fn(study: &'a Study, parameters: &'a Matrix) -> Profiler<'a>;
+
+/// A method with no model of subjects makes a column of each pair, and its time is cubic in the columns.
+const MOST_PAIRS: usize = 2000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct About {
@@ -106,6 +110,8 @@ impl About {
             "cannot adjust for covariates"
         } else if paired == Some(true) && !self.paired {
             "cannot pair samples of one subject"
+        } else if design.paired_subjects() > MOST_PAIRS && !self.repeated {
+            &format!("pairs the samples of at most {MOST_PAIRS} subjects")
         } else if repeated && !self.repeated {
             "treats samples as independent, and here subjects have several"
         } else if self.needs_subjects && !repeated {

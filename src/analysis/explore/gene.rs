@@ -116,7 +116,7 @@ fn reference(study: &Study, gene: usize) -> Vec<(String, f64, f64)> {
 fn profile(study: &Study, fit: &Fit, gene: usize, groups: &[(String, Vec<usize>)]) -> Option<GeneProfile> {
     let about = fit.method.about();
     (fit.effects.get(gene, 0).status != crate::results::Status::MissingValues).then_some(())?;
-    let profile = about.profile?(study, gene, fit.effects.parameters.as_ref()?.row(gene));
+    let profile = about.profile?(study, fit.effects.parameters.as_ref()?).of(gene);
     let unit_of = |sample: usize| match study.design.subjects.as_ref().filter(|_| about.needs_subjects) {
         Some(subjects) => &subjects.factor.levels[subjects.factor.codes[sample]],
         None => &study.samples[sample],

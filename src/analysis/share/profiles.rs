@@ -4,12 +4,11 @@ use std::io::{self, Write};
 
 use super::{Export, safe_name};
 use crate::analysis::Outcome;
-use crate::io::TsvLines;
 use crate::linalg::Matrix;
 use crate::methods::{Method, ProfileFn};
 use crate::notice::list;
-use crate::parallel::fill_blocks;
 use crate::progress::Progress;
+use crate::results::{Profiler, write_genes, write_header};
 use crate::study::Study;
 
 const CAUTION: &str = "\
@@ -30,7 +29,7 @@ pub fn check_profiles(methods: &[Method]) -> Result<(), String> {
     Err(format!("only {able} estimate each sample's profile; add one of them to the methods"))
 }
 
-/// The files of `profiles/`, or why there are none. Only a few hundred genes are in memory at a time.
+/// The files of `profiles/`, or why there are none. Only a few thousand genes are in memory at a time.
 pub fn profiles<'a>(outcome: &'a Outcome, progress: &Progress) -> Result<Vec<Export<'a>>, String> {
     check_profiles(&outcome.recipe.methods)?;
     // Every comparison's model holds all the groups, so the first serves for all.
@@ -63,25 +62,17 @@ fn write_matrix(
     progress: &Progress,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    const BATCH: usize = 512;
-    let of_gene = |gene| profile(study, gene, parameters.row(gene));
-    let mut header = TsvLines::default();
-    header.text("gene").texts(of_gene(0).units).end();
-    header.write(out)?;
-    let mut rows = vec![TsvLines::default(); BATCH];
+    let Profiler { units, levels, .. } = profile(study, parameters);
+    write_header(["gene"].into_iter().chain(units.iter().map(String::as_str)), out)?;
+    const BATCH: usize = 1 << 14;
     for start in (0..study.genes()).step_by(BATCH) {
-        let rows = &mut rows[..BATCH.min(study.genes() - start)];
-        let progress = progress.part(rows.len() as f64 / study.genes() as f64);
-        let fill = |(): &mut (), block: std::ops::Range<usize>, rows: &mut [TsvLines]| {
-            for (gene, row) in (start + block.start..).zip(rows) {
-                let levels = of_gene(gene).levels;
-                row.text(study.expression.gene_name(gene))
-                    .numbers(levels.row(cell_type).iter().copied())
-                    .end();
-            }
-        };
-        fill_blocks(rows, 1, 16, &progress, || (), fill).map_err(io::Error::other)?;
-        rows.iter_mut().try_for_each(|row| row.write(out))?;
+        let genes = BATCH.min(study.genes() - start);
+        write_genes(genes, out, &|gene, lines| {
+            let mut values = vec![0.0; units.len()];
+            levels(start + gene, cell_type, &mut values);
+            lines.text(study.expression.gene_name(start + gene)).numbers(values).end();
+        })?;
+        progress.advance(genes as f64 / study.genes() as f64).map_err(io::Error::other)?;
     }
     Ok(())
 }

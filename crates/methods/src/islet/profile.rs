@@ -4,7 +4,7 @@ use super::fit::Fitter;
 use super::model::Model;
 use crate::linalg::Matrix;
 use crate::linalg::simd::LANES;
-use crate::results::Profile;
+use crate::results::Profiler;
 use crate::study::Study;
 
 /// Which covariate is the time (NaN if none), the variance ratios, and the coefficients.
@@ -20,20 +20,26 @@ pub fn width(model: &Model) -> usize {
 }
 
 /// Levels are held at or above 0, and are NaN for a gene that was not fitted or a cell type that a subject lacks.
-pub fn profile(study: &Study, gene: usize, parameters: &[f64]) -> Profile {
-    let time = parameters[0].is_finite().then_some(parameters[0] as usize);
+pub fn profile<'a>(study: &'a Study, parameters: &'a Matrix) -> Profiler<'a> {
+    let time = parameters.column(0).find(|time| time.is_finite()).map(|time| time as usize);
     let model = Model::new(study, time).expect("the study that was fitted");
-    let units: Vec<String> = model.subjects.iter().map(|(name, _)| name.clone()).collect();
-    let (ratios, coefficients) = parameters[1..].split_at(model.types);
+    let (units, cell_types) = (model.subjects.iter().map(|(name, _)| name.clone()).collect(), model.types);
+    let levels =
+        move |gene, k, out: &mut [f64]| write_levels(study, &model, &parameters.row(gene)[1..], gene, k, out);
+    Profiler { units, cell_types, levels: Box::new(levels) }
+}
+
+fn write_levels(study: &Study, model: &Model, parameters: &[f64], gene: usize, k: usize, out: &mut [f64]) {
+    let (ratios, coefficients) = parameters.split_at(model.types);
     if ratios[0].is_nan() {
-        return Profile { levels: Matrix::filled(model.types, units.len(), f64::NAN), units };
+        return out.fill(f64::NAN);
     }
-    let (mut fitter, mut values) = (Fitter::new(&model), vec![0.0; study.samples.len()]);
+    let (mut fitter, mut values) = (Fitter::new(model), vec![0.0; study.samples.len()]);
     study.expression.read(gene, &mut values);
     fitter.load(&model.frame, &values);
     fitter.restore(ratios, coefficients);
 
-    let level = |k: usize, subject: usize| {
+    let level = |subject: usize| {
         let (samples, width) = (&model.subjects[subject].1, model.frame.size + 1);
         let row = &fitter.weighted_products[(subject / LANES * model.types + k) * width..][..width];
         let deviation = ratios[k] * fitter.weighted_residual(row).to_array()[subject % LANES];
@@ -50,5 +56,5 @@ pub fn profile(study: &Study, gene: usize, parameters: &[f64]) -> Profile {
             coefficients.iter().enumerate().map(|(column, value)| value * multiplier(column)).sum();
         (fixed + deviation).clamp(0.0, f64::INFINITY)
     };
-    Profile { levels: Matrix::from_fn(model.types, units.len(), level), units }
+    out.iter_mut().enumerate().for_each(|(subject, out)| *out = level(subject));
 }

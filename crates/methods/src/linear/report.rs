@@ -1,9 +1,9 @@
 //! From a gene's coefficients and their covariance to its row in each cell type.
 
 use crate::linalg::simd::{add_scaled, dot};
-use crate::linalg::{Matrix, cholesky};
+use crate::linalg::{Matrix, cholesky, combine_rows};
 use crate::parallel;
-use crate::results::{Effects, Estimate, Extra, Profile, Status};
+use crate::results::{Effects, Estimate, Extra, Profiler, Status};
 use crate::stats::benjamini_hochberg;
 use crate::stats::tails::{FisherTail, student_95};
 use crate::study::{CovariateRole, MixtureModel, Study, mean_in_comparison};
@@ -145,30 +145,29 @@ pub fn joint_columns(statistics: Vec<f64>, p_values: Vec<f64>) -> Vec<Extra> {
 
 /// A gene's level in each cell type and sample: what the design predicts, plus a share of the residual.
 ///
-/// `shares(proportions, out)` writes the share of each cell type for one sample.
-pub fn profile(
-    study: &Study,
+/// A row of `parameters` is the coefficients and then what `shares` needs. That is given those, the proportions in
+/// rows and a cell type, and writes the type's share in each sample.
+pub fn profiler<'a>(
+    study: &'a Study,
     role: CovariateRole,
-    gene: usize,
-    coefficients: &[f64],
-    shares: impl Fn(&[f64], &mut [f64]),
-) -> Profile {
-    let (types, samples) = (study.cell_types.len(), study.samples.len());
-    let mut levels = Matrix::filled(types, samples, f64::NAN);
+    parameters: &'a Matrix,
+    shares: fn(&[f64], &Matrix, usize, &mut [f64]),
+) -> Profiler<'a> {
     // The model was built once before, for the fit.
-    if let Ok(model) = MixtureModel::new(study, role) {
-        let (mut residuals, mut own) = (vec![0.0; samples], vec![0.0; types]);
+    let (model, proportions) = (MixtureModel::new(study, role), study.proportions.transposed());
+    let levels = move |gene: usize, k: usize, out: &mut [f64]| {
+        let Ok(model) = &model else { return out.fill(f64::NAN) };
+        let (coefficients, rest) = parameters.row(gene).split_at(model.coefficients.len());
+        let mut residuals = vec![0.0; out.len()];
         study.expression.read(gene, &mut residuals);
-        model.columns.iter_rows().zip(coefficients).for_each(|(x, &b)| add_scaled(&mut residuals, -b, x));
-        for (sample, residual) in residuals.iter().enumerate() {
-            shares(study.proportions.row(sample), &mut own);
-            own.iter().enumerate().for_each(|(k, share)| levels[(k, sample)] = share * residual);
-        }
-        for ((about, x), &b) in
-            model.coefficients.iter().zip(model.multipliers().iter_rows()).zip(coefficients)
-        {
-            about.cell_type.iter().for_each(|&k| add_scaled(levels.row_mut(k), b, x));
-        }
-    }
-    Profile { units: study.samples.clone(), levels }
+        combine_rows(coefficients, model.columns.values(), out);
+        add_scaled(&mut residuals, -1.0, out);
+        shares(rest, &proportions, k, out);
+        out.iter_mut().zip(residuals).for_each(|(share, residual)| *share *= residual);
+        let columns = model.coefficients.iter().zip(model.multipliers().iter_rows()).zip(coefficients);
+        columns
+            .filter(|((about, _), _)| about.cell_type == Some(k))
+            .for_each(|((_, x), &b)| add_scaled(out, b, x));
+    };
+    Profiler { units: study.samples.clone(), cell_types: study.cell_types.len(), levels: Box::new(levels) }
 }

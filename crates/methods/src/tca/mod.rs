@@ -15,7 +15,7 @@ use crate::linalg::simd::{LANES, dot};
 use crate::linalg::{Matrix, combine_rows};
 use crate::parallel;
 use crate::progress::{Cancelled, Progress};
-use crate::results::{Effects, Estimate, Extra, Profile, Status};
+use crate::results::{Effects, Estimate, Extra, Profiler, Status};
 use crate::study::{CovariateRole, DesignError, MixtureModel, Study};
 
 const ROLE: CovariateRole = CovariateRole::Shared;
@@ -190,12 +190,12 @@ fn use_last_pass(levels: &Matrix, model: &MixtureModel, row: &[f64], scale: f64,
 }
 
 /// The expected hidden levels, given the bulk value. `parameters` are the coefficients and then the variances.
-fn profile(study: &Study, gene: usize, parameters: &[f64]) -> Profile {
-    let types = study.cell_types.len();
-    let (coefficients, variances) = parameters.split_at(parameters.len() - types - 1);
-    linear::profile(study, ROLE, gene, coefficients, |proportions, shares| {
-        shares.iter_mut().zip(proportions.iter().zip(variances)).for_each(|(share, (p, v))| *share = p * v);
-        let total = dot(shares, proportions) + variances[types];
-        shares.iter_mut().for_each(|share| *share /= total);
+fn profile<'a>(study: &'a Study, parameters: &'a Matrix) -> Profiler<'a> {
+    linear::profiler(study, ROLE, parameters, |variances, proportions, k, shares| {
+        shares.fill(variances[proportions.rows()]);
+        for (row, variance) in proportions.iter_rows().zip(variances) {
+            shares.iter_mut().zip(row).for_each(|(total, p)| *total += p * p * variance);
+        }
+        shares.iter_mut().zip(proportions.row(k)).for_each(|(total, p)| *total = p * variances[k] / *total);
     })
 }

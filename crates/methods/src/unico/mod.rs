@@ -12,12 +12,11 @@ use super::linear::{
     reference_levels, uncalibrated,
 };
 use super::{About, MethodError};
-use crate::linalg::simd::dot;
 use crate::linalg::{Matrix, combine_rows, row_products};
 use crate::notice::Notice;
 use crate::parallel;
 use crate::progress::{Cancelled, Progress};
-use crate::results::{Effects, Estimate, Extra, Profile, Status};
+use crate::results::{Effects, Estimate, Extra, Profiler, Status};
 use crate::stats::tails::{NORMAL_95, fisher_upper, normal_two_sided, student_95, student_two_sided};
 use crate::stats::{mean, variance};
 use crate::study::{CovariateRole, DesignError, MixtureModel, Study};
@@ -298,14 +297,19 @@ impl<'a> Report<'a> {
 }
 
 /// The best linear guess at the hidden levels. `parameters` are the coefficients and then the covariance.
-fn profile(study: &Study, gene: usize, parameters: &[f64]) -> Profile {
-    let types = study.cell_types.len();
-    let (coefficients, covariance) = parameters.split_at(parameters.len() - types * types);
-    linear::profile(study, ROLE, gene, coefficients, |proportions, shares| {
-        row_products(proportions, covariance, types, shares);
-        let total = dot(shares, proportions);
-        if total > LEAST_ENTRY {
-            shares.iter_mut().for_each(|share| *share /= total);
+fn profile<'a>(study: &'a Study, parameters: &'a Matrix) -> Profiler<'a> {
+    linear::profiler(study, ROLE, parameters, |covariance, proportions, k, shares| {
+        let (types, mut totals) = (proportions.rows(), vec![0.0; shares.len()]);
+        // The type's own row comes last, and stays.
+        for j in (k + 1..types).chain(0..=k) {
+            combine_rows(&covariance[j * types..][..types], proportions.values(), shares);
+            totals
+                .iter_mut()
+                .zip(&*shares)
+                .zip(proportions.row(j))
+                .for_each(|((total, share), p)| *total += share * p);
         }
+        let scaled = shares.iter_mut().zip(totals).filter(|(_, total)| *total > LEAST_ENTRY);
+        scaled.for_each(|(share, total)| *share /= total);
     })
 }

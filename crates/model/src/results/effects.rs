@@ -256,3 +256,21 @@ pub struct Profile {
     /// A row for each cell type, a column for each unit.
     pub levels: Matrix,
 }
+
+/// What all genes' profiles share, made once.
+pub struct Profiler<'a> {
+    pub units: Vec<String>,
+    pub cell_types: usize,
+    pub levels: Box<Levels<'a>>,
+}
+
+/// Writes a gene's levels in one cell type, unit by unit.
+pub type Levels<'a> = dyn Fn(usize, usize, &mut [f64]) + Sync + 'a;
+
+impl Profiler<'_> {
+    pub fn of(&self, gene: usize) -> Profile {
+        let mut levels = Matrix::zeros(self.cell_types, self.units.len());
+        (0..self.cell_types).for_each(|k| (self.levels)(gene, k, levels.row_mut(k)));
+        Profile { units: self.units.clone(), levels }
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Effects, Estimate, Status};
+use super::{Effects, Estimate, Extra, Status};
 use crate::parallel;
 use crate::tables::TsvLines;
 
@@ -77,24 +77,49 @@ impl<'a> Block<'a> {
 
     /// The value in the method's extra column `name`, if it has that column.
     pub fn extra(&self, name: &str, gene: usize, cell_type: usize) -> Cell<'a> {
-        let Effects { extras, gene_extras, cell_types, causes, programmes, .. } = self.effects;
-        if name == PROGRAMME {
-            let programme = self.genes.tested[gene].ok().and_then(|tested| causes.get(tested)?.programme);
-            return programme.map_or(Cell::Number(f64::NAN), |at| Cell::Text(&programmes[at].name));
-        }
-        let value = self.position(gene, cell_type).ok().and_then(|position| {
-            let own = extras.iter().find(|extra| extra.name == name).map(|extra| extra.values[position]);
-            own.or_else(|| {
-                Some(gene_extras.iter().find(|extra| extra.name == name)?.values[position / cell_types.len()])
-            })
-        });
-        match value {
-            Some(value) if name == AMBIGUOUS_WITH && !value.is_nan() => {
-                Cell::Text(&cell_types[value as usize])
-            }
-            _ => Cell::Number(value.unwrap_or(f64::NAN)),
+        self.cell(self.source(name), gene, self.position(gene, cell_type).ok())
+    }
+
+    fn source(&self, name: &str) -> Source<'a> {
+        let find = |extras: &'a [Extra]| {
+            extras.iter().find(|extra| extra.name == name).map(|extra| &extra.values[..])
+        };
+        match (find(&self.effects.extras), find(&self.effects.gene_extras)) {
+            _ if name == PROGRAMME => Source::Programme,
+            (Some(values), _) if name == AMBIGUOUS_WITH => Source::CellTypes(values),
+            (Some(values), _) => Source::Rows(values),
+            (None, Some(values)) => Source::Genes(values),
+            (None, None) => Source::Absent,
         }
     }
+
+    #[inline]
+    fn cell(&self, source: Source, gene: usize, position: Option<usize>) -> Cell<'a> {
+        let (Effects { cell_types, causes, programmes, .. }, none) = (self.effects, Cell::Number(f64::NAN));
+        match (source, self.genes.tested[gene], position) {
+            (Source::Programme, Ok(tested), _) => {
+                let programme = causes.get(tested).and_then(|cause| cause.programme);
+                programme.map_or(none, |at| Cell::Text(&programmes[at].name))
+            }
+            (Source::Rows(values), _, Some(position)) => Cell::Number(values[position]),
+            (Source::Genes(values), Ok(tested), Some(_)) => Cell::Number(values[tested]),
+            (Source::CellTypes(values), _, Some(position)) if !values[position].is_nan() => {
+                Cell::Text(&cell_types[values[position] as usize])
+            }
+            _ => none,
+        }
+    }
+}
+
+/// Where a method has an extra column.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Rows(&'a [f64]),
+    Genes(&'a [f64]),
+    /// Rows of positions among the cell types.
+    CellTypes(&'a [f64]),
+    Programme,
+    Absent,
 }
 
 /// Blocks one below another, under the union of their columns.
@@ -128,8 +153,19 @@ impl<'a> LongTable<'a> {
     }
 
     /// Hands `cell` one row's cells, in the order of the header.
-    pub fn row(&self, block: &Block<'a>, gene: usize, cell_type: usize, mut cell: impl FnMut(Cell<'a>)) {
-        let estimate = block.estimate(gene, cell_type);
+    pub fn row(&self, block: &Block<'a>, gene: usize, cell_type: usize, cell: impl FnMut(Cell<'a>)) {
+        Self::row_with(block, self.extras.iter().map(|name| block.source(name)), gene, cell_type, cell);
+    }
+
+    #[inline]
+    fn row_with(
+        block: &Block<'a>,
+        extras: impl Iterator<Item = Source<'a>>,
+        gene: usize,
+        cell_type: usize,
+        mut cell: impl FnMut(Cell<'a>),
+    ) {
+        let (estimate, position) = (block.estimate(gene, cell_type), block.position(gene, cell_type).ok());
         cell(Cell::Text(block.method));
         cell(Cell::Text(&block.genes.ids[gene]));
         block.genes.symbols.iter().for_each(|symbols| cell(Cell::Text(&symbols[gene])));
@@ -137,16 +173,17 @@ impl<'a> LongTable<'a> {
         cell(Cell::Text(block.comparison));
         ESTIMATE_COLUMNS.iter().for_each(|(_, field)| cell(Cell::Number(field(&estimate))));
         cell(Cell::Text(estimate.status.code()));
-        self.extras.iter().for_each(|name| cell(block.extra(name, gene, cell_type)));
+        extras.for_each(|source| cell(block.cell(source, gene, position)));
     }
 
     pub fn write_tsv(&self, out: &mut dyn Write) -> io::Result<()> {
         write_header(self.header(), out)?;
         self.blocks.iter().try_for_each(|block| {
             let types = block.cell_types().count();
+            let extras = Vec::from_iter(self.extras.iter().map(|name| block.source(name)));
             write_genes(block.genes.ids.len(), out, &|gene, lines| {
                 for cell_type in 0..types {
-                    self.row(block, gene, cell_type, |cell| cell.write(lines));
+                    Self::row_with(block, extras.iter().copied(), gene, cell_type, |cell| cell.write(lines));
                     lines.end();
                 }
             })
@@ -170,19 +207,27 @@ pub fn write_header<'a>(names: impl IntoIterator<Item = &'a str>, out: &mut dyn 
     line.write(out)
 }
 
-/// Formats each gene's lines in parallel, and writes them in order, a few megabytes at a time.
+/// Formats each gene's lines in parallel, and meanwhile writes the last few megabytes of them in order.
 pub fn write_genes(
     genes: usize,
     out: &mut dyn Write,
     format: &(dyn Fn(usize, &mut TsvLines) + Sync),
 ) -> io::Result<()> {
-    const PIECE: usize = 256;
-    let mut pieces = vec![TsvLines::default(); 32];
-    for start in (0..genes).step_by(PIECE * pieces.len()) {
-        parallel::for_each(pieces.iter_mut().enumerate(), |(piece, lines)| {
-            (start + piece * PIECE..genes).take(PIECE).for_each(|gene| format(gene, lines));
-        });
-        pieces.iter_mut().try_for_each(|lines| lines.write(out))?;
+    const PIECE: usize = 32;
+    const PIECES: usize = 64;
+    let [mut done, mut next] = [(); 2].map(|()| vec![TsvLines::default(); PIECES]);
+    // The last round formats nothing.
+    for start in (0..genes + PIECE * PIECES).step_by(PIECE * PIECES) {
+        let write = || done.iter_mut().try_for_each(|lines| lines.write(out));
+        parallel::beside(write, &mut || {
+            parallel::for_each(next.iter_mut().enumerate(), |(piece, lines)| {
+                // Neighbours share a cache line, so each is filled out of the way.
+                let mut own = std::mem::take(lines);
+                (start + piece * PIECE..genes).take(PIECE).for_each(|gene| format(gene, &mut own));
+                *lines = own;
+            });
+        })?;
+        std::mem::swap(&mut done, &mut next);
     }
     Ok(())
 }

@@ -11,6 +11,9 @@ use crate::notice::{count, list};
 use crate::stats::random::order_by_id;
 use crate::stats::{mean, median};
 
+/// Each level is a column of most methods' models, whose time is cubic in the columns.
+const MOST_COVARIATE_LEVELS: usize = 2000;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default, deny_unknown_fields)]
 pub struct DesignRecipe {
@@ -76,6 +79,10 @@ pub enum DesignError {
     ConstantCovariate { column: String, value: String },
     #[error("column {column:?} holds numbers, not groups; treat it as groups to choose a level of it")]
     NotGroups { column: String },
+    #[error(
+        "covariate {column:?} has {levels} levels, and the limit is {MOST_COVARIATE_LEVELS}; name it as the subject, which may have any number, or merge levels"
+    )]
+    TooManyLevels { column: String, levels: usize },
     #[error("column {column:?} is used twice in the design; keep one use")]
     UsedTwice { column: String },
     #[error(
@@ -290,6 +297,14 @@ impl Design {
         &self.covariates[..self.covariates.len() - self.interaction.as_ref().map_or(0, |_| 2)]
     }
 
+    /// How many subjects there are, if they are paired.
+    pub fn paired_subjects(&self) -> usize {
+        self.subjects
+            .as_ref()
+            .filter(|subjects| subjects.paired)
+            .map_or(0, |subjects| subjects.factor.levels.len())
+    }
+
     pub fn without_subjects(&self) -> Self {
         Self { subjects: None, ..self.clone() }
     }
@@ -485,6 +500,11 @@ fn group_comparisons(
 }
 
 fn covariate(variable: &Variable, role: Option<CovariateRole>) -> Result<Covariate, DesignError> {
+    if let Ok(Factor { levels, .. }) = variable.factor()
+        && levels.len() > MOST_COVARIATE_LEVELS
+    {
+        return Err(DesignError::TooManyLevels { column: variable.name.clone(), levels: levels.len() });
+    }
     match variable.only_value() {
         Some(value) => Err(DesignError::ConstantCovariate { column: variable.name.clone(), value }),
         None => Ok(Covariate { name: variable.name.clone(), role, terms: terms_of(variable) }),

@@ -66,8 +66,7 @@ fn fourteen_updates_match_the_package() {
 
     let subjects = case.expected("islet.subjects");
     for (row, at) in subjects.rows.iter().zip(subjects.positions(&study, &effects)) {
-        let profile =
-            islet::ABOUT.profile.unwrap()(&study, at / 4, effects.parameters.as_ref().unwrap().row(at / 4));
+        let profile = islet::ABOUT.profile.unwrap()(&study, effects.parameters.as_ref().unwrap()).of(at / 4);
         assert_eq!(profile.units, subjects.header[2..]);
         let levels: Vec<f64> = row[2..].iter().map(|level| level.parse().unwrap()).collect();
         assert_close("profile", profile.levels.row(at % 4), &levels, RelativeAbove(1e-7, 1.0));
@@ -87,7 +86,7 @@ fn slopes_match_the_package() {
         Absolute(1e-6),
         1.0,
     );
-    let profile = islet::ABOUT.profile.unwrap()(&study, 0, effects.parameters.as_ref().unwrap().row(0));
+    let profile = islet::ABOUT.profile.unwrap()(&study, effects.parameters.as_ref().unwrap()).of(0);
     assert!(profile.levels.values().iter().all(|level| (0.0..1000.0).contains(level)));
     let refused = islet::run(&repeated(&[]).1, &options, &Progress::silent());
     assert!(refused.unwrap_err().to_string().contains("not among the covariates"));

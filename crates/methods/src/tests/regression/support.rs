@@ -116,7 +116,7 @@ pub fn check_profiles(
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for (position, row) in expected.positions(study, effects).into_iter().zip(&expected.rows) {
         let gene = position / types;
-        let profile = method.about().profile.unwrap()(study, gene, parameters.row(gene));
+        let profile = method.about().profile.unwrap()(study, parameters).of(gene);
         ours.extend(profile.levels.row(position % types).iter().map(|level| level / unit(gene)));
         theirs.extend(row[2..].iter().map(|level| level.parse::<f64>().unwrap() / unit(gene)));
     }
