@@ -30,8 +30,7 @@ impl Cost {
     }
 
     pub(super) fn of_run(methods: &[Method], studies: &[Study], dataset: &Dataset) -> Self {
-        let matrix =
-            dataset.expression.genes() as f64 * dataset.samples.len() as f64 * size_of::<f64>() as f64;
+        let matrix = dataset.expression.source().bytes();
         let each = || studies.iter().flat_map(|study| methods.iter().map(|&method| Self::of(method, study)));
         let results: f64 = each().map(|cost| cost.bytes).sum();
         // A method works in about as much again as it reports.

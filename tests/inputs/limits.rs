@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use cellsift::io::{Limits, MemoryFile};
 use cellsift::progress::Progress;
+use cellsift::study::Expression;
 use cellsift::study::dataset::*;
 
 use crate::support::*;
@@ -52,15 +53,49 @@ fn each_limit_is_named_with_the_command_line_if_that_would_cope() {
         (bulk.tsv(), Limits { label_size: 1000, ..page }, "names"),
         (bulk.tsv(), Limits { rows: 79, ..page }, "79 rows"),
         (bulk.tsv(), Limits { columns: 64, ..page }, "64 columns"),
-        (bulk.tsv(), Limits { cells: 5000, ..page }, "5,000 values"),
+        (bulk.tsv(), Limits { cells: 4000, short_cells: 5000, ..page }, "5,000 values"),
         (bulk.tsv(), Limits { samples: 63, ..page }, "63 samples"),
         (proportions.tsv(), Limits { cell_types: 5, ..page }, "5 cell types"),
-        (format!("#1.2\n850000\t1000\n{}", bulk.write("\t")).into(), page, "200,000,000 values"),
+        (format!("#1.2\n850000\t1000\n{}", bulk.write("\t")).into(), page, "500,000,000 values"),
     ] {
         assert_mentions(refusal(bytes, limits), &["big", words, "command line"]);
     }
     let beyond_both = refusal(format!("#1.2\n850000\t9000\n{}", bulk.write("\t")).into(), page);
     assert!(!beyond_both.contains("command line"), "{beyond_both}");
+}
+
+#[test]
+fn a_table_too_large_for_full_numbers_keeps_every_digit_or_is_refused() {
+    let table = |scale: f64| {
+        let value = |site: usize, sample: usize| match (site * 7919 + sample * 104_729) % 100_003 {
+            0..500 => "NA".to_owned(),
+            digits => format!("{}", digits as f64 / scale),
+        };
+        let row =
+            |site| (0..40).fold(format!("cg{site}"), |row, sample| row + "\t" + &value(site, sample)) + "\n";
+        let header = (0..40).fold("site".to_owned(), |header, sample| format!("{header}\ts{sample}")) + "\n";
+        (header + &(0..8000).map(row).collect::<String>()).into_bytes()
+    };
+    let join = |limits: Limits, recipe: &DataRecipe| {
+        let (mut inputs, file) = (Inputs::default(), Rc::new(MemoryFile::new("big", table(1e6))));
+        let choices = FileChoices { role: Some(Role::Expression), ..FileChoices::default() };
+        inputs.add(file, choices, &limits, &Progress::silent()).unwrap();
+        Dataset::join(&inputs, recipe, &Progress::silent())
+    };
+    let small = Limits { cells: 100_000, ..Limits::PAGE };
+    let [full, short] =
+        [Limits::PAGE, small].map(|limits| join(limits, &DataRecipe::default()).unwrap().expression);
+    assert_eq!(full.source().bytes(), 2.0 * short.source().bytes());
+    let text = |expression: &Expression, samples: &[usize]| {
+        format!("{:?}", expression.select_samples(samples).to_matrix())
+    };
+    for samples in [&Vec::from_iter(0..40)[..], &[5, 6, 7], &[39, 2]] {
+        assert!(text(&full, samples) == text(&short, samples));
+    }
+
+    assert_mentions(refusal(table(700_001.0), small), &["big", "100,000 values", "8 digits", "command line"]);
+    let logs = DataRecipe { scale: Some(Scale::MValues), ..DataRecipe::default() };
+    assert_mentions(join(small, &logs).unwrap_err().to_string(), &["big", "linear scale", "command line"]);
 }
 
 #[test]

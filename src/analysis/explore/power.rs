@@ -14,10 +14,9 @@ impl View<'_> {
     /// as a share of the gene's mean in the tissue, or for methylation in beta values. NaN if unknown.
     pub(super) fn detectable_changes(&self) -> Vec<f64> {
         let study = &self.comparison.study;
-        let model = MixtureModel::new(study, CovariateRole::Shared).ok();
-        let Some(model) =
-            model.filter(|_| self.method.is_some_and(|method| method.about().needs_proportions))
-        else {
+        let has_types = self.method.is_some_and(|method| method.about().needs_proportions);
+        let is_wanted = has_types && MixtureModel::is_quick(study, CovariateRole::Shared);
+        let Some(Ok(model)) = is_wanted.then(|| MixtureModel::new(study, CovariateRole::Shared)) else {
             return vec![f64::NAN; self.cell_types().len()];
         };
         let solver = &model.solver;

@@ -321,7 +321,7 @@ impl Gct {
             return Ok(None);
         };
         rows.limits().check(Limit::Rows, genes, rows.file())?;
-        rows.limits().check(Limit::Cells, genes.saturating_mul(samples), rows.file())?;
+        rows.limits().check(Limit::ShortCells, genes.saturating_mul(samples), rows.file())?;
         let [gene_columns, sample_rows] = [2, 3].map(|column| size(column).unwrap_or(0) as usize);
         Ok(Some(Self { genes: genes as usize, gene_columns, sample_rows }))
     }

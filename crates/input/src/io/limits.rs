@@ -19,6 +19,8 @@ pub struct Limits {
     pub columns: u64,
     /// Of a table that is held in memory.
     pub cells: u64,
+    /// The same if its values have few digits, and it needs no copy.
+    pub short_cells: u64,
     pub samples: u64,
     pub cell_types: u64,
 }
@@ -34,20 +36,22 @@ pub enum Limit {
     Rows,
     Columns,
     Cells,
+    ShortCells,
     Samples,
     CellTypes,
 }
 
 impl Limits {
     pub const PAGE: Self = Self {
-        file_size: 4 * GB,
-        unpacked_size: 4 * GB,
+        file_size: 6 * GB,
+        unpacked_size: 6 * GB,
         workbook_size: 500 * MB,
         line_size: 20 * MB,
         label_size: 300 * MB,
         rows: 1_200_000,
         columns: 1_000_000,
         cells: 200_000_000,
+        short_cells: 500_000_000,
         samples: 5_000,
         cell_types: 100,
     };
@@ -61,6 +65,7 @@ impl Limits {
         rows: 5_000_000,
         columns: 1_000_000,
         cells: 1_000_000_000,
+        short_cells: 1_000_000_000,
         samples: 20_000,
         cell_types: 100,
     };
@@ -75,6 +80,7 @@ impl Limits {
             Limit::Rows => self.rows,
             Limit::Columns => self.columns,
             Limit::Cells => self.cells,
+            Limit::ShortCells => self.short_cells,
             Limit::Samples => self.samples,
             Limit::CellTypes => self.cell_types,
         }
@@ -107,7 +113,9 @@ impl Limit {
             }
             Self::LabelSize => ("its names and other text take more than", "remove columns of annotation"),
             Self::CellTypes => ("the table has more than", "merge cell types"),
-            Self::Rows | Self::Columns | Self::Cells | Self::Samples => ("the table has more than", FEWER),
+            Self::Rows | Self::Columns | Self::Cells | Self::ShortCells | Self::Samples => {
+                ("the table has more than", FEWER)
+            }
         }
     }
 
@@ -115,7 +123,7 @@ impl Limit {
         let noun = match self {
             Self::Rows => "row",
             Self::Columns => "column",
-            Self::Cells => "value",
+            Self::Cells | Self::ShortCells => "value",
             Self::Samples => "sample",
             Self::CellTypes => "cell type",
             _ if amount >= GB => return format!("{} GB", amount as f64 / GB as f64),

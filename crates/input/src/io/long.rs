@@ -1,7 +1,6 @@
 //! A long table, with a row for each gene and sample, spread into a wide one.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use super::{Table, TextColumn, has_word, is_among, is_index_heading};
 use crate::linalg::Matrix;
@@ -90,7 +89,7 @@ impl Table {
 
         let varies = |&column: &usize| {
             !is_numbered(&column)
-                && [a, b].iter().all(|key| !key.determines(|row| self.values[(row, column)].to_bits()))
+                && [a, b].iter().all(|key| !key.determines(|row| self.values.get(row, column).to_bits()))
         };
         let measured: Vec<usize> = (0..self.columns.len()).filter(varies).collect();
         let named = |words: &&str| measured.iter().find(|&&column| has_word(&self.columns[column], words));
@@ -114,7 +113,7 @@ impl Table {
             corner: down.name.to_owned(),
             ids: down.at_firsts(down.cells).into(),
             columns: across.at_firsts(across.cells),
-            values: Arc::new(values),
+            values: values.into(),
             annotations: self.annotations.iter().filter(describes_rows).map(annotation).collect(),
             row_numbers: Vec::new(),
             has_header: true,

@@ -16,12 +16,13 @@ mod long;
 mod number;
 mod rows;
 mod source;
+mod store;
 mod table;
 mod table_body;
 mod text;
 mod workbook;
 
-pub use cellsift_model::tables::{Labelled, MemoryFile, TsvLines};
+pub use cellsift_model::tables::{Labelled, MemoryFile, Numbers, TsvLines};
 pub use described::is_series_without_values;
 pub use error::*;
 pub use format::*;

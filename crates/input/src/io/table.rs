@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::table_body::{Body, Slot};
 use super::{
-    Grid, Labelled, Layout, Limits, ReadError, Rows, Source, excerpt, is_annotation_heading, is_index_heading,
+    Grid, Labelled, Layout, Limits, Numbers, ReadError, Rows, Source, excerpt, is_annotation_heading,
+    is_index_heading,
 };
 use crate::linalg::Matrix;
 use crate::notice::{Notice, count, list};
@@ -26,7 +27,7 @@ pub struct Table {
     /// The names of the columns of `values`.
     pub columns: Vec<String>,
     /// NaN where a value is missing.
-    pub values: Arc<Matrix>,
+    pub values: Numbers,
     pub annotations: Vec<TextColumn>,
     /// Columns that only number the rows, beside real ids.
     pub row_numbers: Vec<TextColumn>,
@@ -74,7 +75,7 @@ impl Table {
         }
         Ok(Self {
             corner: ids.name,
-            values: Arc::new(Matrix::new(ids.cells.len(), columns.len(), body.values)),
+            values: body.values.finish(ids.cells.len(), columns.len()),
             ids: ids.cells.into(),
             has_header: layout.has_header,
             sheet: layout.sheet,
@@ -92,7 +93,7 @@ impl Table {
         if let Some(fault) = &self.fault {
             return Err(fault.clone());
         }
-        if self.values.values().is_empty() {
+        if self.values.count() == 0 {
             let example =
                 self.annotations.first().and_then(|column| column.cells.first()).or(self.ids.first());
             let example =
@@ -118,13 +119,24 @@ impl Table {
         (!names.is_empty()).then(|| Notice::repair(text))
     }
 
-    pub fn to_labelled(&self) -> Labelled {
-        Labelled {
+    /// Refuses a table that is too large to be copied.
+    pub fn matrix(&self) -> Result<&Matrix, ReadError> {
+        self.values.full().ok_or_else(|| too_large_to_copy(&self.file))
+    }
+
+    pub fn to_labelled(&self) -> Result<Labelled, ReadError> {
+        Ok(Labelled {
             rows: self.ids.to_vec(),
             columns: self.columns.clone(),
-            values: Matrix::clone(&self.values),
-        }
+            values: self.matrix()?.clone(),
+        })
     }
+}
+
+pub(crate) fn too_large_to_copy(file: &str) -> ReadError {
+    let problem = "so large a table must be usable as it is: expression on the linear scale, with a row for each gene \
+                   and a column for each sample; save it so, keep fewer genes or samples, or use the cellsift command line";
+    ReadError::in_file(file, problem)
 }
 
 /// Reads a table of numbers in any supported form. Columns of words are left out; missing values are NaN.
@@ -135,11 +147,7 @@ pub fn read_labelled(
 ) -> Result<Labelled, ReadError> {
     let table = Table::read(Rows::open(source, limits, progress)?, source)?;
     table.check()?;
-    Ok(Labelled {
-        rows: table.ids.to_vec(),
-        columns: table.columns,
-        values: Arc::unwrap_or_clone(table.values),
-    })
+    table.to_labelled()
 }
 
 /// Entrez ids beside symbols reach far beyond the row numbers of any table of genes.

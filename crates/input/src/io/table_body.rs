@@ -4,6 +4,7 @@ use super::blocks::{Block, Blocks, Record};
 use super::dialect::{Splitter, label};
 use super::grid::CELL_OVERHEAD;
 use super::number::leading_number;
+use super::store::Store;
 use super::{DecimalMark, Layout, Limit, Limits, ReadError, Rows, Source, excerpt, is_date, parse_number};
 use crate::notice::count;
 use crate::parallel;
@@ -24,7 +25,7 @@ pub(super) enum Slot {
 pub(super) struct Body {
     pub ids: Vec<String>,
     pub texts: Vec<Vec<String>>,
-    pub values: Vec<f64>,
+    pub values: Store,
     pub fault: Option<ReadError>,
 
     label_size: u64,
@@ -67,17 +68,21 @@ impl Body {
             let rows = (body.ids.len() + block.records.len()) as f64;
             let likely_rows = rows * (blocks.text.expected_size() / bytes).max(1.0);
             // A table that seems too large is counted first, so that it is refused before it fills the memory.
-            if counted_rows.is_none() && parser.check_size(likely_rows as u64).is_err() {
+            let is_large = |rows: f64| rows * parser.numbers as f64 > parser.limits.cells as f64;
+            if counted_rows.is_none()
+                && (is_large(likely_rows) || parser.check_size(likely_rows as u64).is_err())
+            {
                 counted_rows = Some(parser.count_rows(blocks.reopen(source)?, layout.first_line)? as f64);
             }
+            if counted_rows.is_some_and(is_large) {
+                body.values.keep_short();
+            }
             let (mut parsed, room) = (Ok(()), counted_rows.unwrap_or(1.2 * likely_rows));
-            let more = rayon::in_place_scope(|scope| {
-                scope.spawn(|_| parsed = body.append(&block, &parser, room));
-                blocks.next(&mut next)
+            let more = parallel::beside(|| blocks.next(&mut next), &mut || {
+                parsed = body.append(&block, &parser, room)
             });
             parsed?;
             if !more? {
-                body.values.shrink_to_fit();
                 return Ok(body);
             }
             std::mem::swap(&mut block, &mut next);
@@ -89,18 +94,17 @@ impl Body {
         let (Block { bytes, records }, width) = (block, parser.numbers);
         let rows = self.ids.len() + records.len();
         parser.check_size(rows as u64)?;
-        self.reserve(rows * width, room * width as f64, parser)?;
-
-        let start = self.values.len();
-        parallel::extend(&mut self.values, f64::NAN, records.len() * width);
+        let out =
+            self.values.extend(records.len() * width, room * width as f64, &parser.limits, &parser.file)?;
         let task = TASK_CELLS.div_ceil(parser.slots.len());
         let splitter = || Splitter::new(parser.separator);
         let parts: Vec<Part> = if width == 0 {
             vec![parser.parse(bytes, records, &mut [], &mut splitter())]
         } else {
-            let tasks = records.chunks(task).zip(self.values[start..].chunks_mut(task * width));
+            let tasks = records.chunks(task).zip(out.chunks_mut(task * width));
             parallel::map(tasks, |(records, out)| parser.parse(bytes, records, out, &mut splitter()))
         };
+        self.values.shorten(&parser.limits, &parser.file)?;
         for part in parts {
             self.label_size += part.ids.iter().chain(&part.texts).map(|text| text.len() as u64).sum::<u64>();
             self.ids.extend(part.ids);
@@ -112,21 +116,6 @@ impl Body {
             self.label_size + parser.label_overhead(rows as u64),
             &parser.file,
         )
-    }
-
-    /// Makes room for the whole file at once, as growing by doubling would need twice the matrix.
-    fn reserve(&mut self, needed: usize, expected: f64, parser: &Parser) -> Result<(), ReadError> {
-        if needed <= self.values.capacity() {
-            return Ok(());
-        }
-
-        let generous = (expected.min(parser.limits.cells as f64) as usize).max(needed);
-        let mut reserve = |total: usize| self.values.try_reserve_exact(total - self.values.len());
-        reserve(generous).or_else(|_| reserve(needed + needed / 8)).map_err(|_| {
-            let problem = "there is not enough memory for this table; keep fewer genes or samples, \
-                           or use the cellsift command line on a larger machine";
-            ReadError::in_file(&parser.file, problem)
-        })
     }
 }
 
@@ -157,7 +146,7 @@ impl<'a> Parser<'a> {
 
     fn check_size(&self, rows: u64) -> Result<(), ReadError> {
         self.limits.check(Limit::Rows, rows, &self.file)?;
-        self.limits.check(Limit::Cells, rows * self.numbers as u64, &self.file)?;
+        self.limits.check(Limit::ShortCells, rows * self.numbers as u64, &self.file)?;
         self.limits.check(Limit::LabelSize, self.label_overhead(rows), &self.file)
     }
 

@@ -227,6 +227,10 @@ fn write_cell(value: &DataRef, out: &mut Vec<u8>) -> std::io::Result<()> {
         DataRef::SharedString(text) => quoted(text),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => quoted(text),
         DataRef::Int(number) => write!(out, "{number}"),
+        // Most cells are counts, which are far quicker to format as such.
+        DataRef::Float(number) if f64::from(*number as u32) == *number => {
+            out.write_all(itoa::Buffer::new().format(*number as u32).as_bytes())
+        }
         DataRef::Float(number) => write!(out, "{number}"),
         DataRef::Bool(truth) => write!(out, "{}", if *truth { "TRUE" } else { "FALSE" }),
         DataRef::DateTime(date) if date.is_datetime() && (FIRST_DATE..3e6).contains(&date.as_f64()) => {

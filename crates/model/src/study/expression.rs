@@ -5,11 +5,12 @@ use crate::linalg::Matrix;
 use crate::linalg::simd::{dot, sum};
 use crate::parallel;
 use crate::stats::ascending_order;
+use crate::tables::Numbers;
 
 /// Chosen genes and samples of a bulk matrix, on a linear scale. Cheap to clone: the matrix is shared.
 #[derive(Clone, Debug)]
 pub struct Expression {
-    source: Arc<Matrix>,
+    source: Numbers,
     names: Arc<[String]>,
     rows: Arc<[usize]>,
     columns: Arc<[usize]>,
@@ -22,6 +23,11 @@ pub struct Expression {
 impl Expression {
     /// All of `source` (genes in rows), with a depth of 1.
     pub fn new(source: Arc<Matrix>, names: Arc<[String]>) -> Self {
+        Self::of(Numbers::Full(source), names)
+    }
+
+    /// [`Self::new`] for a table in either form.
+    pub fn of(source: Numbers, names: Arc<[String]>) -> Self {
         assert_eq!(names.len(), source.rows());
         let depth: Arc<[f64]> = vec![1.0; source.cols()].into();
         Self {
@@ -33,6 +39,11 @@ impl Expression {
             source,
             names,
         }
+    }
+
+    /// The whole table that this is a view of.
+    pub fn source(&self) -> &Numbers {
+        &self.source
     }
 
     pub fn genes(&self) -> usize {
@@ -114,11 +125,9 @@ impl Expression {
     /// One gene's values as they were measured, for models that carry the depth themselves.
     #[inline]
     pub fn read_raw(&self, gene: usize, out: &mut [f64]) {
-        let row = self.source.row(self.rows[gene]);
-        if let Some(range) = &self.adjacent {
-            out.copy_from_slice(&row[range.clone()]);
-        } else {
-            out.iter_mut().zip(self.columns.iter()).for_each(|(out, &column)| *out = row[column]);
+        match &self.adjacent {
+            Some(range) => self.source.read(self.rows[gene], range.start, out),
+            None => self.source.pick(self.rows[gene], &self.columns, out),
         }
     }
 

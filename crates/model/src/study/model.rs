@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{CovariateRole, DesignError, Groups, Study, Term};
+use super::{Covariate, CovariateRole, DesignError, Groups, Study, Term};
 use crate::linalg::{Dependent, LeastSquares, Matrix};
 use crate::notice::list;
 
@@ -48,6 +48,20 @@ impl MixtureModel {
             }
             (_, error) => Err(error),
         }
+    }
+
+    /// Whether [`Self::new`] would take no more than a moment. Its time is cubic in the pairs and in a factor's levels.
+    pub fn is_quick(study: &Study, role: CovariateRole) -> bool {
+        const MOST_STEPS: f64 = 2e8;
+        let (design, types) = (&study.design, study.cell_types.len());
+        let of_covariate = |covariate: &Covariate| match covariate.role.unwrap_or(role) {
+            CovariateRole::Shared => covariate.terms.len(),
+            CovariateRole::PerCellType => covariate.terms.len() * types,
+        };
+        let columns = (1 + design.tested.len() + design.other_groups.len()) * types
+            + design.covariates.iter().map(of_covariate).sum::<usize>()
+            + design.paired_subjects();
+        study.samples.len() as f64 * (columns as f64).powi(2) <= MOST_STEPS
     }
 
     /// Covariates for which the user chose no role get `role`.

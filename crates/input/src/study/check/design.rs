@@ -92,6 +92,10 @@ impl Request<'_> {
 
 /// A model that some methods cannot fit, or that has few samples for its size.
 fn strain(study: &Study) -> Option<Finding> {
+    // Advice is not worth a wait: a method that cannot serve so large a design says so when it is chosen.
+    if !MixtureModel::is_quick(study, CovariateRole::PerCellType) {
+        return None;
+    }
     // A small study is no fault: it is answered at the levels that it can reach.
     if let Err(DesignError::TooFewSamples { .. } | DesignError::SmallGroup { .. }) =
         MixtureModel::check(study)
@@ -113,13 +117,7 @@ fn strain(study: &Study) -> Option<Finding> {
         Ok(model) => model,
         Err(finding) => return Some(finding),
     };
-    let subjects = study
-        .design
-        .subjects
-        .iter()
-        .filter(|subjects| subjects.paired)
-        .map(|subjects| subjects.factor.levels.len() - 1)
-        .sum::<usize>();
+    let subjects = study.design.paired_subjects().saturating_sub(1);
     let (samples, coefficients) = (study.samples.len(), model.coefficients.len());
     let text = format!(
         "There are {samples} samples for {coefficients} coefficients, so only large changes can be found. \

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::roles::SHEET_HEADINGS;
-use crate::io::{TextColumn, is_among, is_date, is_missing, plain_name};
+use crate::io::{ReadError, TextColumn, is_among, is_date, is_missing, plain_name, too_large_to_copy};
 use crate::linalg::Matrix;
 use crate::notice::{Notice, count, list};
 use crate::study::{DataKind, Expression};
@@ -100,11 +100,12 @@ pub(super) fn strongest_rows(
 pub(super) fn merge_repeats(
     expression: &Expression,
     kind: DataKind,
+    file: &str,
     notices: &mut Vec<Notice>,
-) -> Option<(Expression, Vec<usize>)> {
+) -> Result<Option<(Expression, Vec<usize>)>, ReadError> {
     let ids: &[&str] = &expression.gene_names().collect::<Vec<_>>();
     let (firsts, later) = repeats(0..ids.len(), ids);
-    let example = &ids[later.first()?.1];
+    let Some(example) = later.first().map(|&(_, row)| ids[row]) else { return Ok(None) };
     let repeated = format!("{} with an id already seen (such as {example})", count(later.len(), "row"));
     let read = |row: usize| {
         let mut values = vec![0.0; expression.samples()];
@@ -116,14 +117,16 @@ pub(super) fn merge_repeats(
             "Found {repeated}; each gene keeps its row with the highest mean."
         )));
         let kept = strongest_rows(0..ids.len(), ids, |row| read(row).iter().sum());
-        return Some((expression.select_genes(&kept), kept));
+        return Ok(Some((expression.select_genes(&kept), kept)));
     }
+    expression.source().full().ok_or_else(|| too_large_to_copy(file))?;
     notices.push(Notice::repair(format!("Found {repeated}; the counts of each gene were added up.")));
     let mut sums: Matrix = expression.select_genes(&firsts).to_matrix();
     for (position, row) in later {
         sums.row_mut(position).iter_mut().zip(read(row)).for_each(|(sum, value)| *sum += value);
     }
-    Some((Expression::new(Arc::new(sums), firsts.iter().map(|&row| ids[row].to_owned()).collect()), firsts))
+    let names = firsts.iter().map(|&row| ids[row].to_owned()).collect();
+    Ok(Some((Expression::new(Arc::new(sums), names), firsts)))
 }
 
 /// The symbols within ids such as `ENSG00000010610|CD4` or `CD4|920`, if most ids are such.

@@ -29,7 +29,7 @@ impl Dataset {
         let mut sheet = sample_sheet(inputs, &table)?;
         notices.extend(sheet.iter().flat_map(|sheet| sheet.notices.clone()));
 
-        let bulk = Bulk::orient(&table, files[0], &known_samples(inputs, sheet.as_ref()), &mut notices);
+        let bulk = Bulk::orient(&table, files[0], &known_samples(inputs, sheet.as_ref()), &mut notices)?;
         let (samples, unpaired) = match &mut sheet {
             Some(sheet) => bulk.listed_samples(&table, sheet, recipe, &mut notices)?,
             None => (bulk.all_samples(file, &mut notices)?, Unpaired::default()),
@@ -45,7 +45,7 @@ impl Dataset {
         }
         let runs = replicates::without_copies(samples, &bulk, &rows, &mut notices);
         let columns: Vec<usize> = runs.iter().map(|sample| sample.column).collect();
-        let expression = Expression::new(bulk.values.clone(), bulk.genes.clone())
+        let expression = Expression::of(bulk.values.clone(), bulk.genes.clone())
             .select_genes(&rows)
             .select_samples(&columns);
 
@@ -54,11 +54,14 @@ impl Dataset {
         if groups.len() < runs.len() {
             let headings = sheet.iter().flat_map(|sheet| specimen_headings(sheet, &runs, &groups));
             notices.push(replicates::merging_notice(&runs, &groups, &bulk, &Vec::from_iter(headings)));
+            table.matrix()?;
             values.expression =
                 replicates::merge_runs(&values.expression, &groups, values.kind, &progress.part(0.0))?;
             values.survey = Survey::of(&values.expression, &progress.part(0.0))?;
         }
-        if let Some((merged, kept)) = genes::merge_repeats(&values.expression, values.kind, &mut notices) {
+        if let Some((merged, kept)) =
+            genes::merge_repeats(&values.expression, values.kind, file, &mut notices)?
+        {
             rows = kept.iter().map(|&gene| rows[gene]).collect();
             values.survey = Survey::of(&merged, &progress.part(0.0))?;
             values.expression = merged;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{DataError, Scale};
+use crate::io::too_large_to_copy;
 use crate::linalg::Matrix;
 use crate::linalg::simd::{LANES, Lanes, add_scaled, load, map_in_place, sum};
 use crate::parallel::{fill_blocks, map_blocks};
@@ -267,6 +268,7 @@ pub(super) fn undo_scale(
         );
         return Err(DataError::in_file(file, problem));
     }
+    expression.source().full().ok_or_else(|| too_large_to_copy(file))?;
     let linear = |values: Lanes| {
         if scale == Scale::Percent {
             return values / Lanes::splat(100.0);

@@ -152,7 +152,7 @@ impl Dataset {
 
 /// A copy of a small table with cell types in its columns, each of which has a name of its own.
 fn oriented(table: &Table, transposed: bool, file: &str) -> Result<Labelled, DataError> {
-    let Labelled { rows, columns, values } = table.to_labelled();
+    let Labelled { rows, columns, values } = table.to_labelled()?;
     let (rows, columns, values) =
         if transposed { (columns, rows, values.transposed()) } else { (rows, columns, values) };
     let used: Vec<usize> = (0..columns.len())

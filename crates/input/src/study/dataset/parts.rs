@@ -167,7 +167,7 @@ impl Reader<'_> {
         let has_fractions =
             |columns: &Vec<usize>| table.values.column(columns[0]).any(|share| share.fract() != 0.0);
         (roles::has_heading(table, roles::SHEET_HEADINGS)
-            && whole_among(&table.values).is_some_and(|columns| has_fractions(&columns)))
+            && table.values.full().and_then(whole_among).is_some_and(|columns| has_fractions(&columns)))
         .then_some(InputFile { role: Some(role), ..both })
     }
 }

@@ -1,7 +1,6 @@
 //! One file for each sample (HTSeq, STAR, featureCounts, salmon, RSEM, kallisto), joined into one table.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use super::matching::sample_in_path;
 use super::samples::is_statistic;
@@ -66,7 +65,7 @@ pub(super) fn join(files: &[&InputFile]) -> Result<Table, DataError> {
             row.into_iter().for_each(|row| values[(row, sample)] = value);
         }
     }
-    joined.values = Arc::new(values);
+    joined.values = values.into();
     Ok(joined)
 }
 

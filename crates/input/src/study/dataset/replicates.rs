@@ -24,7 +24,7 @@ pub(super) fn without_copies(
 ) -> Vec<Sample> {
     let values = |at: usize| {
         let column = samples[at].column;
-        genes.iter().map(move |&gene| bulk.values[(gene, column)].to_bits())
+        genes.iter().map(move |&gene| bulk.values.get(gene, column).to_bits())
     };
     let varies = |&at: &usize| {
         let mut seen = HashSet::new();

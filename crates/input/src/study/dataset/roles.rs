@@ -201,8 +201,7 @@ fn place_matrices(files: &[InputFile], roles: &mut [Option<Role>]) {
     };
     let settled = with(roles, Some(Role::Expression));
     let likeliest = || {
-        let merit =
-            |table: &Table| (!names_cell_types(table), has(table, &samples), table.values.values().len());
+        let merit = |table: &Table| (!names_cell_types(table), has(table, &samples), table.values.count());
         matrices.iter().max_by_key(|(_, table)| merit(table)).map(|&(_, table)| table)
     };
     let Some(bulk) = settled.last().and_then(|&index| files[index].table()).or_else(likeliest) else {

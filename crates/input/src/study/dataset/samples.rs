@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::matching::{overlap, renaming_notice, sample_in_path, without_lane};
 use super::{DataError, InputFile};
+use crate::io::Numbers;
 use crate::io::{Table, has_word, is_among, is_index_heading};
-use crate::linalg::Matrix;
 use crate::notice::{Notice, list};
 
 /// The expression table with genes in rows.
 pub(super) struct Bulk {
-    pub values: Arc<Matrix>,
+    pub values: Numbers,
     pub genes: Arc<[String]>,
     /// Empty for a column that is no sample.
     pub columns: Vec<String>,
@@ -50,7 +50,12 @@ impl Bulk {
     }
 
     /// `known` are sample ids from the other files.
-    pub fn orient(table: &Table, file: &InputFile, known: &[&str], notices: &mut Vec<Notice>) -> Self {
+    pub fn orient(
+        table: &Table,
+        file: &InputFile,
+        known: &[&str],
+        notices: &mut Vec<Notice>,
+    ) -> Result<Self, DataError> {
         let transposed = file.is_transposed(|| {
             let in_columns = overlap(&table.columns, known);
             if 2 * in_columns > known.len().min(table.columns.len()) && table.columns.len() <= table.ids.len()
@@ -75,7 +80,7 @@ impl Bulk {
                     "In {file}, these columns are statistics, not samples: {names}."
                 )));
             }
-            return Self::as_it_is(table);
+            return Ok(Self::as_it_is(table));
         }
         notices.push(Notice::repair(format!("{} has samples in rows, and was turned.", table.file)));
         // Row numbers match samples that are numbered, but so does the column of their real numbers.
@@ -86,7 +91,7 @@ impl Bulk {
         let mut genes = table.columns.clone();
         own.into_iter().for_each(|column| genes[column].clear());
         let columns = own.map_or_else(|| table.ids.to_vec(), numbers);
-        Self { values: Arc::new(table.values.transposed()), genes: genes.into(), columns, transposed }
+        Ok(Self { values: table.matrix()?.transposed().into(), genes: genes.into(), columns, transposed })
     }
 
     /// Every named column, for a study without a sheet.
