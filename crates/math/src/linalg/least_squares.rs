@@ -18,6 +18,20 @@ pub struct LeastSquares {
     recipes: Matrix,
 }
 
+/// Takes from `values` their part along each orthonormal row of `basis`, and returns how much that was.
+pub fn remove_span(basis: &[f64], values: &mut [f64]) -> Vec<f64> {
+    let count = basis.len().checked_div(values.len()).unwrap_or(0);
+    let (mut totals, mut overlaps, mut part) = (vec![0.0; count], vec![0.0; count], vec![0.0; values.len()]);
+    // Gram-Schmidt is orthogonal to rounding error when done twice.
+    for _ in (0..2).filter(|_| count > 0) {
+        row_products(values, basis, values.len(), &mut overlaps);
+        combine_rows(&overlaps, basis, &mut part);
+        add_scaled(values, -1.0, &part);
+        add_scaled(&mut totals, 1.0, &overlaps);
+    }
+    totals
+}
+
 impl LeastSquares {
     /// `columns` holds a design column in each row.
     pub fn factor(columns: &Matrix) -> Result<Self, Dependent> {
@@ -26,13 +40,10 @@ impl LeastSquares {
         let (mut basis, mut recipes) = (columns.clone(), Matrix::zeros(size, size));
         for j in 0..size {
             let (mut rest, mut recipe) = (columns.row(j).to_vec(), vec![0.0; size]);
+            let overlaps = remove_span(&basis.values()[..j * columns.cols()], &mut rest);
+            combine_rows(&overlaps, &recipes.values()[..j * size], &mut recipe);
+            recipe.iter_mut().for_each(|value| *value = -*value);
             recipe[j] = 1.0;
-            // Gram-Schmidt is orthogonal to rounding error when done twice.
-            for i in (0..j).chain(0..j) {
-                let overlap = dot(basis.row(i), &rest);
-                add_scaled(&mut rest, -overlap, basis.row(i));
-                add_scaled(&mut recipe, -overlap, recipes.row(i));
-            }
             let (whole, left) = (length(columns.row(j)), length(&rest));
             if left <= RANK_TOLERANCE * whole {
                 let involved =

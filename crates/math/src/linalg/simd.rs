@@ -116,6 +116,17 @@ impl Real for Lanes {
     }
 }
 
+/// The lanes one after another.
+#[inline(always)]
+pub fn flat(lanes: &[Lanes]) -> &[f64] {
+    wide::bytemuck::cast_slice(lanes)
+}
+
+#[inline(always)]
+pub fn flat_mut(lanes: &mut [Lanes]) -> &mut [f64] {
+    wide::bytemuck::cast_slice_mut(lanes)
+}
+
 /// The first `LANES` values, or all of fewer, followed by `padding`.
 #[inline(always)]
 pub fn load(values: &[f64], padding: f64) -> Lanes {
@@ -192,9 +203,9 @@ pub fn ln_positive<T: Real>(x: T) -> T {
 
 /// `ln(1 + x)` and `1 / (1 + x)` for finite `x ≥ 0`, accurate however small `x` is.
 #[inline(always)]
-pub fn ln_and_inverse_1p(x: Lanes) -> (Lanes, Lanes) {
+pub fn ln_and_inverse_1p<T: Real>(x: T) -> (T, T) {
     let sum = x + 1.0;
-    let inverse = Lanes::ONE / sum;
+    let inverse = x.constant(1.0) / sum;
     (ln_positive(sum) + (x - (sum - 1.0)) * inverse, inverse)
 }
 

@@ -156,6 +156,26 @@ impl<S: Simd> Wide<S> {
         self.0.store_slice(&mut out[..Self::LANES]);
     }
 
+    /// The first of `values`, or all of too few followed by `padding`.
+    #[inline(always)]
+    pub fn load_some(simd: S, values: &[f64], padding: f64) -> Self {
+        if values.len() >= Self::LANES {
+            return Self::load(simd, values);
+        }
+        let padded: [f64; MOST_LANES] =
+            std::array::from_fn(|lane| values.get(lane).copied().unwrap_or(padding));
+        Self::load(simd, &padded)
+    }
+
+    /// Writes as many lanes as `out` has room for.
+    #[inline(always)]
+    pub fn store_some(self, out: &mut [f64]) {
+        if out.len() >= Self::LANES {
+            return self.store(out);
+        }
+        out.iter_mut().zip(self.lanes()).for_each(|(out, lane)| *out = *lane);
+    }
+
     #[inline(always)]
     pub fn simd(self) -> S {
         fearless_simd::ExtractToken::token(&self.0)

@@ -1,6 +1,6 @@
 //! The gamma function and its relatives.
 
-use crate::linalg::simd::Lanes;
+use crate::linalg::simd::Real;
 
 pub fn ln_gamma(x: f64) -> f64 {
     libm::lgamma(x)
@@ -35,14 +35,14 @@ pub const STIRLING_FROM: usize = 12;
 
 /// `ln Γ(x) - (x - ½) ln x + x - ½ ln 2π`, given `1 / x`.
 #[inline(always)]
-pub fn stirling_remainder(inverse: Lanes) -> Lanes {
+pub fn stirling_remainder<T: Real>(inverse: T) -> T {
     let r = inverse * inverse;
     inverse * ((((r * (1.0 / 1188.0) - 1.0 / 1680.0) * r + 1.0 / 1260.0) * r - 1.0 / 360.0) * r + 1.0 / 12.0)
 }
 
 /// The derivative of [`stirling_remainder`] in `x`, given `1 / x`.
 #[inline(always)]
-pub fn stirling_remainder_slope(inverse: Lanes) -> Lanes {
+pub fn stirling_remainder_slope<T: Real>(inverse: T) -> T {
     let r = inverse * inverse;
     r * ((((r * (-1.0 / 132.0) + 1.0 / 240.0) * r - 1.0 / 252.0) * r + 1.0 / 120.0) * r - 1.0 / 12.0)
 }

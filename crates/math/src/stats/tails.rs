@@ -4,6 +4,7 @@ use std::f64::consts::{FRAC_2_SQRT_PI, PI, SQRT_2};
 use std::ops::Range;
 
 use super::special::ln_gamma;
+use crate::linalg::simd::{Real, exp_bounded};
 
 /// The standard normal quantile that bounds a 95% interval.
 pub const NORMAL_95: f64 = 1.959_963_984_540_054;
@@ -15,6 +16,37 @@ pub fn normal_upper(z: f64) -> f64 {
 
 pub fn normal_two_sided(z: f64) -> f64 {
     2.0 * normal_upper(z.abs())
+}
+
+/// [`normal_two_sided`] for `z ≥ 0` in each lane, to seven digits and no less than about 1e-306.
+///
+/// ```
+/// use cellsift_math::stats::tails::{normal_beyond, normal_two_sided};
+/// for z in (0..370).map(|tenths| f64::from(tenths) / 10.0) {
+///     assert!((normal_beyond(z) / normal_two_sided(z) - 1.0).abs() < 1e-7);
+/// }
+/// ```
+#[inline(always)]
+pub fn normal_beyond<T: Real>(z: T) -> T {
+    /// A least-squares fit at Chebyshev points of `ln(p / t) + z² / 2` in `t = 3 / (3 + z)`, the highest power first.
+    const POWERS: [f64; 11] = [
+        0.095_596_000_59,
+        -0.350_315_161_13,
+        0.322_658_617_81,
+        0.233_555_313_06,
+        -0.439_131_090_74,
+        0.055_909_152_95,
+        -0.100_338_784_31,
+        0.118_061_209_59,
+        0.388_395_231_43,
+        1.000_013_282_58,
+        -1.324_403_699_27,
+    ];
+    let (t, mut sum) = (z.constant(3.0) / (z + 3.0), z.constant(POWERS[0]));
+    for &power in &POWERS[1..] {
+        sum = sum.times_plus(t, z.constant(power));
+    }
+    (t * exp_bounded(sum - z * z * 0.5)).at_most(z.constant(1.0))
 }
 
 /// `P(|T| > |t|)` for Student's `T`. For many values on the same `df`, [`FisherTail`] is faster still.

@@ -5,8 +5,11 @@
 
 use std::ops::Add;
 
+use cellsift_math::dispatch;
+
 use super::Layout;
-use crate::linalg::simd::{LANES, Lanes, ln_and_inverse_1p, load};
+use crate::linalg::simd::{Lanes, Real, flat, flat_mut, ln_and_inverse_1p};
+use crate::linalg::vectors::{Simd, Wide};
 use crate::stats::special::{STIRLING_FROM, stirling_remainder, stirling_remainder_slope};
 use crate::study::Expression;
 
@@ -66,34 +69,49 @@ impl Counts {
 
     /// The part of the log-likelihood that does not involve the means.
     pub fn gamma_part(&self, dispersion: f64) -> Sloped {
-        let (alpha, size) = (Lanes::splat(dispersion), Lanes::splat(1.0 / dispersion));
-        let (mut value, mut slope) = (Lanes::ZERO, Lanes::ZERO);
-        for (chunk, &exceeding) in self.exceeding.as_chunks::<LANES>().0.iter().enumerate() {
-            let scaled = alpha * (Lanes::from([0.0, 1.0, 2.0, 3.0]) + (chunk * LANES) as f64);
+        dispatch!(simd => self.gamma_terms(Wide::splat(simd, dispersion)))
+    }
+
+    #[inline(always)]
+    fn gamma_terms<S: Simd>(&self, alpha: Wide<S>) -> Sloped {
+        let (simd, size, width) = (alpha.simd(), 1.0 / alpha, Wide::<S>::LANES);
+        let (mut value, mut slope) = (alpha.constant(0.0), alpha.constant(0.0));
+        let counts: [f64; STIRLING_FROM] = std::array::from_fn(|count| count as f64);
+        for (counts, exceeding) in counts.chunks(width).zip(self.exceeding.chunks(width)) {
+            let (scaled, exceeding) =
+                (alpha * Wide::load_some(simd, counts, 0.0), Wide::load_some(simd, exceeding, 0.0));
             let (log, inverse) = ln_and_inverse_1p(scaled);
-            value += Lanes::from(exceeding) * log;
-            slope += Lanes::from(exceeding) * scaled * inverse;
+            value += exceeding * log;
+            slope += exceeding * scaled * inverse;
         }
-        let first = stirling(Lanes::splat(STIRLING_FROM as f64), alpha, size);
-        for counts in self.large.chunks(LANES) {
-            let last = stirling(load(counts, STIRLING_FROM as f64), alpha, size);
+        let first = stirling(alpha.constant(STIRLING_FROM as f64), alpha, size);
+        for counts in self.large.chunks(width) {
+            let last = stirling(Wide::load_some(simd, counts, STIRLING_FROM as f64), alpha, size);
             value += last.0 - first.0;
             slope += last.1 - first.1;
         }
-        Sloped { value: value.reduce_add(), slope: slope.reduce_add() }
+        Sloped { value: value.sum(), slope: slope.sum() }
     }
 
     /// The part that involves both the means and the dispersion. Writes each `1 / (1 + αμ)` to `damping`.
     pub fn mixed_part(&self, dispersion: f64, means: &[Lanes], damping: &mut [Lanes]) -> Sloped {
-        let (alpha, size) = (Lanes::splat(dispersion), Lanes::splat(1.0 / dispersion));
-        let (mut value, mut slope) = (Lanes::ZERO, Lanes::ZERO);
-        for ((&count, &mean), damping) in self.values.iter().zip(means).zip(damping) {
+        dispatch!(simd => self.mixed_terms(Wide::splat(simd, dispersion), flat(means), flat_mut(damping)))
+    }
+
+    #[inline(always)]
+    fn mixed_terms<S: Simd>(&self, alpha: Wide<S>, means: &[f64], damping: &mut [f64]) -> Sloped {
+        let (simd, size, counts) = (alpha.simd(), 1.0 / alpha, flat(&self.values));
+        let (mut value, mut slope) = (alpha.constant(0.0), alpha.constant(0.0));
+        let (means, damping) = (&means[..counts.len()], &mut damping[..counts.len()]);
+        for at in (0..counts.len()).step_by(Wide::<S>::LANES) {
+            let (count, mean) =
+                (Wide::load_some(simd, &counts[at..], 0.0), Wide::load_some(simd, &means[at..], 0.0));
             let (log, inverse) = ln_and_inverse_1p(alpha * mean);
             value -= (count + size) * log;
             slope += size * log - (count + size) * (alpha * mean) * inverse;
-            *damping = inverse;
+            inverse.store_some(&mut damping[at..]);
         }
-        Sloped { value: value.reduce_add(), slope: slope.reduce_add() }
+        Sloped { value: value.sum(), slope: slope.sum() }
     }
 
     /// `Σ ln y!`.
@@ -104,7 +122,7 @@ impl Counts {
 
 /// `ln Γ(y + 1/α) + y ln α` and its derivative in `ln α`, each up to a term that is the same for all counts.
 #[inline(always)]
-fn stirling(count: Lanes, alpha: Lanes, size: Lanes) -> (Lanes, Lanes) {
+fn stirling<T: Real>(count: T, alpha: T, size: T) -> (T, T) {
     let (log, inverse) = ln_and_inverse_1p(alpha * count);
     let (excess, small) = (size * log - count, alpha * inverse);
     (

@@ -2,7 +2,11 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Layout;
-use crate::linalg::simd::Lanes;
+use crate::linalg::simd::{Lanes, add_scaled, flat, flat_mut};
+use crate::linalg::{combine_rows, row_products};
+
+/// The rows that go to a kernel at once, with their numbers on the stack.
+const BATCH: usize = 32;
 
 /// Fixed rows with a value for each sample, each feeding one position of a result.
 ///
@@ -54,24 +58,14 @@ impl Rows {
 
     /// Adds each row's weighted sum to its position in `out`.
     pub fn add_sums(&self, weights: &[Lanes], out: &mut [f64]) {
+        let mut sums = [0.0; BATCH];
         for Part { span, values, positions } in &self.0 {
-            let (weights, length) = (&weights[span.clone()], span.len());
-            let mut add = |positions: &[usize], sum: Lanes| {
-                let sum = sum.reduce_add();
-                positions.iter().for_each(|&position| out[position] += sum);
-            };
-            // Three rows at a time share each load of the weights and fill the registers.
-            let (triples, rest) = positions.as_chunks::<3>();
-            for (positions, values) in triples.iter().zip(values.chunks_exact(3 * length)) {
-                let (a, b, c) = (&values[..length], &values[length..], &values[2 * length..]);
-                let mut sums = [Lanes::ZERO; 3];
-                for (((&weight, &a), &b), &c) in weights.iter().zip(a).zip(b).zip(c) {
-                    sums = [sums[0] + weight * a, sums[1] + weight * b, sums[2] + weight * c];
+            let weights = flat(&weights[span.clone()]);
+            for (positions, values) in positions.chunks(BATCH).zip(values.chunks(BATCH * span.len())) {
+                row_products(weights, flat(values), weights.len(), &mut sums[..positions.len()]);
+                for (positions, sum) in positions.iter().zip(&sums) {
+                    positions.iter().for_each(|&position| out[position] += sum);
                 }
-                positions.iter().zip(sums).for_each(|(positions, sum)| add(positions, sum));
-            }
-            for (positions, values) in rest.iter().rev().zip(values.rchunks_exact(length)) {
-                add(positions, weights.iter().zip(values).fold(Lanes::ZERO, |sum, (&a, &b)| sum + a * b));
             }
         }
     }
@@ -84,11 +78,16 @@ impl Rows {
 
     /// Writes the sum of the rows, each multiplied by the coefficient at its position.
     pub fn combine(&self, coefficients: &[f64], out: &mut [Lanes]) {
-        out.fill(Lanes::ZERO);
+        let total =
+            |positions: &Vec<usize>| positions.iter().map(|&position| coefficients[position]).sum::<f64>();
+        let mut factors = [0.0; BATCH];
         for Part { span, values, positions } in &self.0 {
-            for (positions, values) in positions.iter().zip(values.chunks_exact(span.len())) {
-                let factor = Lanes::splat(positions.iter().map(|&position| coefficients[position]).sum());
-                out[span.clone()].iter_mut().zip(values).for_each(|(out, &value)| *out += factor * value);
+            let (out, first) = (flat_mut(&mut out[span.clone()]), positions.len().min(BATCH));
+            let (values, rest) = flat(values).split_at(first * out.len());
+            factors.iter_mut().zip(positions).for_each(|(factor, positions)| *factor = total(positions));
+            combine_rows(&factors[..first], values, out);
+            for (positions, values) in positions[first..].iter().zip(rest.chunks_exact(out.len())) {
+                add_scaled(out, total(positions), values);
             }
         }
     }
