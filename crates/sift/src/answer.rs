@@ -1,12 +1,13 @@
 //! Fits every gene under the learned priors, and gathers what is reported.
 
 use super::cause::{self, Split};
-use super::gene::Gene;
+use super::design::Design;
+use super::fitter::Fitter;
 use super::layout::Layout;
 use super::priors::Priors;
 use super::programmes::Findings;
 use super::report::{self, COLUMNS, FALSE_SIGN_RATE, Posterior};
-use super::search::Search;
+use crate::linalg::vectors::Vectors;
 use crate::parallel;
 use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Estimate, Extra, Status};
@@ -58,29 +59,23 @@ fn weigh_genes(
     priors: &Priors,
     progress: &Progress,
 ) -> Result<(Vec<Posterior>, Vec<Verdict>), Cancelled> {
-    const BLOCK: usize = 32;
-    let (genes, types) = (layout.expression.genes(), layout.types());
-    let (mut posteriors, mut verdicts) =
-        (vec![Posterior::default(); genes * types], vec![Err(Status::Constant); genes]);
-    let scratch = || (Gene::new(layout, priors), Search::new(layout), Vec::new(), vec![0.0; 2 * types]);
-    let blocks = posteriors.chunks_mut(BLOCK * types).zip(verdicts.chunks_mut(BLOCK)).enumerate();
-    parallel::try_for_each(
-        blocks,
-        scratch,
-        |(gene, search, weights, levels), (block, (posteriors, verdicts))| {
-            for (i, (out, verdict)) in posteriors.chunks_exact_mut(types).zip(&mut *verdicts).enumerate() {
-                if gene.start(block * BLOCK + i) {
-                    gene.converge();
-                    search.run(gene);
-                    let log_factor = report::summarise(search, layout, priors, weights, out);
-                    let split = Split::of(gene, search, weights, levels);
-                    let weighed = Weighed { log_factor, split };
-                    *verdict = if log_factor.is_finite() { Ok(weighed) } else { Err(Status::NotConverged) };
-                }
-            }
-            progress.advance(verdicts.len() as f64 / genes as f64)
-        },
-    )?;
+    let (genes, types, design) = (layout.expression.genes(), layout.types(), Design::new(layout, priors));
+    // No gene's result depends on its block, so a small study may have small ones.
+    let block = (genes / 32).next_multiple_of(8).clamp(8, 256);
+    let (mut posteriors, mut verdicts) = (Vec::new(), vec![Err(Status::Constant); genes]);
+    parallel::extend(&mut posteriors, Posterior::default(), genes * types);
+    let scratch = || (Fitter::new(Vectors::widest(), &design, block), Vec::new(), vec![0.0; 2 * types]);
+    let blocks = posteriors.chunks_mut(block * types).zip(verdicts.chunks_mut(block)).enumerate();
+    parallel::try_for_each(blocks, scratch, |(fitter, weights, slopes), (place, (posteriors, verdicts))| {
+        let first = place * block;
+        fitter.answer(first..first + verdicts.len(), &mut |gene, search| {
+            let i = gene.index - first;
+            let log_factor = report::summarise(gene, search, weights, &mut posteriors[i * types..]);
+            let weighed = Weighed { log_factor, split: Split::of(gene, search, weights, slopes) };
+            verdicts[i] = if log_factor.is_finite() { Ok(weighed) } else { Err(Status::NotConverged) };
+        });
+        progress.advance(verdicts.len() as f64 / genes as f64)
+    })?;
     Ok((posteriors, verdicts))
 }
 

@@ -39,9 +39,9 @@ pub struct Split {
 }
 
 impl Split {
-    /// `weights` are the candidates' shares of the chance that the gene changes. `levels` is scratch space.
-    pub fn of(gene: &mut Gene, search: &Search, weights: &[f64], levels: &mut [f64]) -> Self {
-        let Gene { layout, priors, mixes: [before, after], modes, .. } = gene;
+    /// `weights` are the candidates' shares of the chance that the gene changes. `slopes` is scratch space.
+    pub fn of(gene: &Gene, search: &Search, weights: &[f64], slopes: &mut [f64]) -> Self {
+        let (Gene { layout, priors, mode, .. }, [before, after]) = (gene, &gene.design.mixes);
         let (types, is_log) = (layout.types(), layout.link == Link::Log);
         // The tissue as it was, with the new mix, and with the new levels too.
         let tissues = |levels: &[f64]| {
@@ -49,17 +49,15 @@ impl Split {
         };
         let scaled = |tissue: f64| if is_log { tissue.ln() } else { tissue };
 
-        modes.read_levels(0, levels);
-        let stages = tissues(levels);
-        let widen = mean(&priors.inflation) * student_widening(mean(&search.evidence.df));
+        let stages = tissues(&mode.levels);
+        let widen = mean(&priors.inflation) * student_widening(mean(&gene.df));
         let mut error = |[first, second, third]: [f64; 3]| {
             let slope = |stage: usize| if is_log { 1.0 / stages[stage] } else { 1.0 };
-            let low = before
-                .iter()
-                .zip(&*after)
-                .map(|(before, after)| first * slope(0) * before + second * slope(1) * after);
-            (widen * modes.variance_of(low.chain(after.iter().map(|after| third * slope(2) * after)))).sqrt()
-                as f32
+            let [first, second, third] = [first * slope(0), second * slope(1), third * slope(2)];
+            for k in 0..types {
+                (slopes[k], slopes[types + k]) = (first * before[k] + second * after[k], third * after[k]);
+            }
+            (widen * mode.variance_of(slopes)).sqrt() as f32
         };
         let [was, mixed, is] = stages.map(scaled);
 

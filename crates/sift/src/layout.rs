@@ -1,15 +1,20 @@
 //! One comparison of two sides, as the columns that every gene's fit shares.
 
+use std::ops::Range;
+
 use super::link::Link;
 use super::reference::Reference;
-use crate::linalg::Matrix;
-use crate::linalg::simd::{add_scaled, dot};
+use crate::linalg::simd::dot;
+use crate::linalg::{Matrix, remove_span};
 use crate::results::CellTypeSet;
 use crate::stats::{mean, quantile, variance};
 use crate::study::{CovariateRole, DataKind, Expression, Factor, Study, Values, Variable};
 
 /// A numeric phenotype counts as no further out than this many times the spread of its middle half (Tukey's fences).
 const FENCE: f64 = 1.5;
+
+/// A factor with this many levels is fitted through its indicators, of which a sample has only one.
+const MANY_LEVELS: usize = 12;
 
 pub struct Layout {
     /// The samples that are compared, by their place in the study. Everything else here is of these alone.
@@ -32,6 +37,8 @@ pub struct Layout {
     pub refined: bool,
     /// Each sample's place between the reference side (0) and the tested side (1).
     pub position: Vec<f64>,
+    /// What the covariates leave of it, standardised.
+    own_position: Vec<f64>,
     /// The place at whose levels each sample's noise is reckoned. For methylation it is the same for all: a site that
     /// follows a genotype has clusters of values, and a side that happened to lie low would get so small a variance
     /// that its upper cluster passed for outliers.
@@ -40,6 +47,8 @@ pub struct Layout {
     pub span: Option<f64>,
     /// Standardised covariates, with the cell type they act in unless they act on the whole tissue.
     pub covariates: Vec<(Vec<f64>, Option<usize>)>,
+    /// Which of those stand for a factor of many levels, and each sample's level.
+    pub large_factors: Vec<(Range<usize>, Vec<usize>)>,
     /// The samples of each subject that has several.
     pub subjects: Vec<Vec<usize>>,
     /// The cell types that are present on both sides.
@@ -64,10 +73,17 @@ impl Layout {
         let span = tested.iter().map(|value| value - lowest).fold(0.0, f64::max);
 
         let types = study.cell_types.len();
-        let mut covariates = Vec::new();
+        let (mut covariates, mut large_factors) = (Vec::new(), Vec::new());
         for covariate in &design.covariates {
             let terms = covariate.terms.iter().map(|term| select(&term.values));
-            for column in standardised(terms) {
+            let columns = standardised(terms);
+            if columns.len() >= MANY_LEVELS && covariate.role != Some(CovariateRole::PerCellType) {
+                let level =
+                    |&i: &usize| covariate.terms.iter().take_while(|term| term.values[i] == 0.0).count();
+                let places = covariates.len()..covariates.len() + columns.len();
+                large_factors.push((places, samples.iter().map(level).collect()));
+            }
+            for column in columns {
                 match covariate.role {
                     Some(CovariateRole::PerCellType) => {
                         covariates.extend((0..types).map(|k| (column.clone(), Some(k))));
@@ -83,6 +99,8 @@ impl Layout {
             members.into_iter().filter(|members| members.len() > 1).collect()
         };
         let position: Vec<f64> = tested.iter().map(|value| (value - lowest) / span).collect();
+        let columns = covariates.iter().map(|(column, _)| column.clone()).chain([position.clone()]);
+        let own_position = standardised(columns).pop().unwrap_or_default();
         let link = if study.kind == DataKind::Methylation { Link::Logit } else { Link::Log };
         let proportions = study.proportions.select_rows(&samples).transposed();
         let expression = study.expression.select_samples(&samples);
@@ -111,8 +129,10 @@ impl Layout {
                 Link::Log => position.clone(),
             },
             position,
+            own_position,
             span: design.groups.is_none().then_some(span),
             covariates,
+            large_factors,
             subjects: design.subjects.as_ref().map_or_else(Vec::new, |subjects| repeated(&subjects.factor)),
             testable: (0..types).filter(|&k| study.is_comparable(k)).collect(),
             members: samples,
@@ -156,10 +176,9 @@ impl Layout {
 
     /// The mix that is typical of each side, with the covariates held.
     pub fn mixes(&self) -> [Vec<f64>; 2] {
-        let columns = self.covariates.iter().map(|(column, _)| column.clone()).chain([self.position.clone()]);
-        let (own, centre) = (standardised(columns).pop().unwrap_or_default(), mean(&self.position));
+        let (own, centre) = (&self.own_position, mean(&self.position));
         let at_side =
-            |p: &[f64], side: f64| mean(p) + (side - centre) * dot(p, &own) / dot(&self.position, &own);
+            |p: &[f64], side: f64| mean(p) + (side - centre) * dot(p, own) / dot(&self.position, own);
         [0.0, 1.0].map(|side| self.proportions.iter_rows().map(|p| at_side(p, side).max(0.0)).collect())
     }
 
@@ -196,16 +215,15 @@ fn columns_of(variable: &Variable, samples: &[usize]) -> Vec<Vec<f64>> {
 ///
 /// A prior that treats them alike then does not depend on which level was left out.
 pub fn standardised(terms: impl Iterator<Item = Vec<f64>>) -> Vec<Vec<f64>> {
-    let mut columns: Vec<Vec<f64>> = Vec::new();
+    let (mut columns, mut basis) = (Vec::<Vec<f64>>::new(), Vec::new());
     for mut column in terms {
         let (centre, whole) = (mean(&column), variance(&column));
         column.iter_mut().for_each(|value| *value -= centre);
-        for known in &columns {
-            let overlap = dot(known, &column) / dot(known, known);
-            add_scaled(&mut column, -overlap, known);
-        }
+        remove_span(&basis, &mut column);
         let left = variance(&column);
         if left > 1e-12 * whole && left > 1e-24 * centre * centre {
+            let length = dot(&column, &column).sqrt();
+            basis.extend(column.iter().map(|value| value / length));
             columns.push(column.iter().map(|value| value / left.sqrt()).collect());
         }
     }

@@ -1,16 +1,19 @@
 //! Sift: an empirical Bayes model of which cell types each gene changes in. See `docs/methods/sift.md`.
 
 mod answer;
+mod batch;
 mod cause;
 mod describe;
+mod design;
 mod evidence;
+mod fitter;
 mod gene;
+mod lanes;
 mod layout;
 mod learn;
 mod link;
 mod lobes;
 mod mode;
-mod noise;
 mod overall;
 mod patterns;
 mod priors;
@@ -22,11 +25,10 @@ mod search;
 mod shift;
 mod size;
 mod slab;
-mod subjects;
 #[cfg(test)]
 mod testing;
 
-use cellsift_math::{linalg, order, parallel, progress, stats};
+use cellsift_math::{dispatch, linalg, order, parallel, progress, stats, vectorised};
 use cellsift_model::{about, notice, results, study};
 
 use schemars::JsonSchema;

@@ -12,7 +12,7 @@ pub enum Link {
 
 impl Link {
     #[inline(always)]
-    pub fn apply(self, level: f64) -> f64 {
+    pub fn apply<T: Real>(self, level: T) -> T {
         self.odds(level).ln()
     }
 
@@ -27,7 +27,11 @@ impl Link {
 
     /// The level midway between two on the link's scale.
     pub fn halfway(self, low: f64, high: f64) -> f64 {
-        let odds = (self.odds(low) * self.odds(high)).sqrt();
+        self.of_odds((self.odds(low) * self.odds(high)).sqrt())
+    }
+
+    /// Undoes [`Self::odds`].
+    pub fn of_odds(self, odds: f64) -> f64 {
         if self == Self::Log { odds } else { odds / (1.0 + odds) }
     }
 
@@ -57,10 +61,11 @@ impl Link {
     }
 
     /// The nearest level that the link can take.
-    pub fn confine(self, level: f64) -> f64 {
+    #[inline(always)]
+    pub fn confine<T: Real>(self, level: T) -> T {
         match self {
-            Self::Log => level.max(1e-30),
-            Self::Logit => level.clamp(1e-6, 1.0 - 1e-6),
+            Self::Log => level.at_least(level.constant(1e-30)),
+            Self::Logit => level.within(1e-6, 1.0 - 1e-6),
         }
     }
 }

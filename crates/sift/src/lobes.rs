@@ -1,5 +1,7 @@
 //! The posterior of a change as two nearly normal distributions, one for each sign, built up from moments.
 
+use crate::linalg::simd::{Lanes, Real, exp_bounded, ln_positive};
+
 /// Sums over patterns, each times its weight.
 #[derive(Clone, Copy, Default)]
 struct Lobe {
@@ -30,23 +32,31 @@ impl Lobes {
         self.0[0].square + self.0[1].square
     }
 
-    /// The 95% interval. Each end lies in the outermost lobe that holds more than the tail.
-    pub fn interval(&self) -> [f64; 2] {
-        let tail = 0.025 * (self.0[0].weight + self.0[1].weight);
-        [(0, -1.0), (1, 1.0)].map(|(side, sign)| {
-            let outer = self.0[side].weight;
-            let (Lobe { weight, centre, square, lean }, beyond) =
-                if outer > tail { (self.0[side], tail) } else { (self.0[1 - side], tail - outer) };
-            let (centre, z) = (centre / weight, sign * normal_quantile(beyond / weight));
+    /// Two 95% intervals, whose four quantiles are found at once.
+    pub fn intervals(both: [&Self; 2]) -> [[f64; 2]; 2] {
+        let ends: [_; 4] = std::array::from_fn(|end| both[end / 2].end(end % 2));
+        let quantiles =
+            normal_quantile(Lanes::from(ends.map(|(lobe, beyond)| beyond / lobe.weight))).to_array();
+        let end = |end: usize, sign: f64| {
+            let Lobe { weight, centre, square, lean } = ends[end].0;
+            let (centre, z) = (centre / weight, sign * quantiles[end]);
             // Cornish and Fisher's term, with the shift of the mean from the mode.
             centre
                 + z * (square / weight - centre * centre).max(0.0).sqrt()
                 + lean / weight * (z * z + 2.0) / 6.0
-        })
+        };
+        [[end(0, -1.0), end(1, 1.0)], [end(2, -1.0), end(3, 1.0)]]
+    }
+
+    /// An end lies in the outermost lobe that holds more than the tail. Returns it, and its weight beyond that end.
+    fn end(&self, side: usize) -> (Lobe, f64) {
+        let (tail, outer) = (0.025 * (self.0[0].weight + self.0[1].weight), self.0[side].weight);
+        if outer > tail { (self.0[side], tail) } else { (self.0[1 - side], tail - outer) }
     }
 }
 
 /// The `z` with an upper tail of `tail`, to about 0.01 (Tukey's lambda approximation).
-fn normal_quantile(tail: f64) -> f64 {
-    4.901 * ((1.0 - tail).powf(0.14) - tail.powf(0.14))
+fn normal_quantile(tail: Lanes) -> Lanes {
+    let power = |x: Lanes| exp_bounded(ln_positive(x.within(f64::MIN_POSITIVE, 1.0)) * 0.14);
+    (power(1.0 - tail) - power(tail)) * 4.901
 }

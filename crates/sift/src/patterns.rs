@@ -64,6 +64,9 @@ pub struct PatternPrior {
     pub one_way: f64,
     /// For each size, what multiplies the rates of a pattern with mixed signs and with one sign.
     factors: Vec<[f64; 2]>,
+    log_factors: Vec<[f64; 2]>,
+    log_rates: Vec<f64>,
+    most_log_rate: f64,
 }
 
 /// Imagined unchanged genes, which settle doubt in favour of no change.
@@ -78,7 +81,16 @@ impl PatternPrior {
         let sizes =
             (0..=testable.len()).map(|size| if size == 0 { START.0 } else { START.1 / (size * size) as f64 });
         let rates = (0..types).map(|k| f64::from(testable.contains(&k))).collect();
-        let mut prior = Self { sizes: sizes.collect(), rates, one_way: 0.5, factors: Vec::new() };
+        let (factors, log_factors, log_rates, most_log_rate) = Default::default();
+        let mut prior = Self {
+            sizes: sizes.collect(),
+            rates,
+            one_way: 0.5,
+            factors,
+            log_factors,
+            log_rates,
+            most_log_rate,
+        };
         prior.tabulate();
         prior
     }
@@ -87,6 +99,19 @@ impl PatternPrior {
     pub fn chance(&self, pattern: Pattern) -> f64 {
         let factor = self.factors[pattern.size()][usize::from(pattern.is_one_way())];
         pattern.types().fold(factor, |chance, k| chance * self.rates[k])
+    }
+
+    #[inline]
+    pub fn log_chance(&self, pattern: Pattern) -> f64 {
+        let factor = self.log_factors[pattern.size()][usize::from(pattern.is_one_way())];
+        pattern.types().fold(factor, |chance, k| chance + self.log_rates[k])
+    }
+
+    /// An upper bound on the log chance of a pattern with one change more.
+    #[inline]
+    pub fn most_log_chance_of_child(&self, pattern: Pattern) -> f64 {
+        let factor = self.log_factors.get(pattern.size() + 1).map_or(f64::NEG_INFINITY, |factors| factors[1]);
+        pattern.types().fold(factor + self.most_log_rate, |chance, k| chance + self.log_rates[k])
     }
 
     /// The share of genes that change in some cell type.
@@ -168,6 +193,9 @@ impl PatternPrior {
             [mixed, one_way].map(|signs| signs * self.sizes[size] / sums[size])
         };
         self.factors = (0..self.sizes.len()).map(factors).collect();
+        self.log_factors = self.factors.iter().map(|factors| factors.map(f64::ln)).collect();
+        self.log_rates = self.rates.iter().map(|rate| rate.ln()).collect();
+        self.most_log_rate = self.log_rates.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     }
 }
 

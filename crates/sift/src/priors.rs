@@ -3,6 +3,7 @@
 use super::layout::Layout;
 use super::patterns::PatternPrior;
 use super::slab::Slab;
+use crate::linalg::simd::Real;
 use crate::linalg::{Matrix, cholesky};
 
 /// At the start, the variance of a gene's log level between cell types: about a two-fold difference.
@@ -100,8 +101,9 @@ impl Priors {
         }
     }
 
-    pub fn noise_mean(&self, component: usize, level: f64) -> f64 {
-        self.noise.mean[component] + self.noise_trend[component] * (level - self.typical_level)
+    #[inline(always)]
+    pub fn noise_mean<T: Real>(&self, component: usize, level: T) -> T {
+        (level - self.typical_level) * self.noise_trend[component] + self.noise.mean[component]
     }
 }
 

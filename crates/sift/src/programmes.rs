@@ -9,12 +9,12 @@ use super::link::Link;
 use super::report::Posterior;
 use super::shift::{Records, ShiftTest};
 use crate::linalg::Matrix;
-use crate::linalg::simd::{Lanes, add_scaled, dot, ln_positive, map_in_place};
+use crate::linalg::simd::{Real, add_scaled, dot, ln_positive};
 use crate::order::Order;
-use crate::parallel;
 use crate::results::{Cause, CellTypeSet, Programme};
 use crate::stats::tails::{critical_value, incomplete_beta, student_two_sided};
 use crate::stats::{ascending_order, mean_of_present, variance};
+use crate::{dispatch, parallel};
 
 /// The most genes that may suggest programmes, the chance of no change at which they stop, and the most programmes.
 const SEEDS: usize = 600;
@@ -74,10 +74,11 @@ impl<'a> Reader<'a> {
     fn read(&mut self, gene: usize) {
         self.layout.expression.read(gene, &mut self.values);
         let level = mean_of_present(&self.values);
-        self.values.iter_mut().for_each(|value| *value = if value.is_nan() { level } else { value.max(0.0) });
-        if self.layout.link == Link::Log {
-            map_in_place(&mut self.values, |values| ln_positive(values / Lanes::splat(level) + OFFSET));
-        }
+        let (values, is_log) = (&mut self.values[..], self.layout.link == Link::Log);
+        dispatch!(_simd => for value in values {
+            let known = if value.is_nan() { level } else { value.at_least(0.0) };
+            *value = if is_log { ln_positive(known * (1.0 / level) + OFFSET) } else { known };
+        });
         self.test.regress(&self.values, &mut self.residuals);
         let scale = 1.0 / dot(&self.residuals, &self.residuals).sqrt();
         self.values.iter_mut().chain(&mut self.residuals).for_each(|value| *value *= scale);

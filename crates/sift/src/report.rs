@@ -2,19 +2,18 @@
 
 use std::f64::consts::LN_2;
 
+use super::gene::Gene;
 use super::layout::Layout;
 use super::link::Link;
 use super::lobes::Lobes;
 use super::mode::{Change, LEAST_INFORMATION};
 use super::patterns::{Pattern, extra_unchanged};
-use super::priors::Priors;
 use super::search::Search;
 use crate::linalg::simd::add_scaled;
 use crate::results::{Estimate, Status};
 use crate::stats::mean;
-use crate::stats::tails::normal_upper;
 
-/// A pattern with this share of the likeliest one's weight is not worth a tail probability.
+/// A pattern with this share of the likeliest one's weight is left out of the intervals.
 const NEGLIGIBLE: f64 = 1e-6;
 /// The likelihood is normal in the lower level, so it falls off slowly towards larger folds: a log-normal variable's
 /// skewness is this many times its spread.
@@ -65,13 +64,7 @@ pub struct Posterior {
 }
 
 /// Fills each cell type's posterior, and returns the log Bayes factor of some change against none.
-pub fn summarise(
-    search: &Search,
-    layout: &Layout,
-    priors: &Priors,
-    weights: &mut Vec<f64>,
-    out: &mut [Posterior],
-) -> f64 {
+pub fn summarise(gene: &Gene, search: &Search, weights: &mut Vec<f64>, out: &mut [Posterior]) -> f64 {
     let candidates = &search.candidates;
     let best = candidates[1..].iter().map(|c| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
     weights.clear();
@@ -81,10 +74,10 @@ pub fn summarise(
     let total: f64 = weights.iter().sum();
     weights.iter_mut().for_each(|weight| *weight /= total);
 
-    for &k in &layout.testable {
-        out[k] = Posterior::of(k, search, weights, layout, priors);
+    for &k in &gene.layout.testable {
+        out[k] = Posterior::of(k, gene, search, weights);
     }
-    best + (total / priors.patterns.changed_share()).ln() - candidates[0].log_evidence
+    best + (total / gene.priors.patterns.changed_share()).ln() - candidates[0].log_evidence
 }
 
 /// Turns all genes' log Bayes factors into their chances of no change, with the share of changed genes
@@ -128,7 +121,8 @@ pub struct Row {
 
 impl Posterior {
     /// Of cell type `k`, given each candidate's share of the chance that the gene changes.
-    fn of(k: usize, search: &Search, weights: &[f64], layout: &Layout, priors: &Priors) -> Self {
+    fn of(k: usize, gene: &Gene, search: &Search, weights: &[f64]) -> Self {
+        let Gene { layout, priors, .. } = gene;
         let (candidates, types, link) = (&search.candidates, layout.types(), layout.link);
         let (mut change, mut effect) = (Lobes::default(), Lobes::default());
         let (mut rises, mut falls, mut still, mut rivals) = (0.0, 0.0, 0.0, [0.0; 32]);
@@ -143,23 +137,21 @@ impl Posterior {
             middle += weight * link.halfway(low, high);
             match search.changes(index)[k] {
                 Change::Fitted { .. } if is_masked(candidates[index].pattern) => still += weight,
-                Change::Fitted { size, variance, own_size, information, effect_variance }
+                Change::Fitted { size, variance, own_size, information, effect_variance, wrong }
                     if weight > least =>
                 {
-                    let wrong = normal_upper(size.abs() / variance.sqrt());
                     rises += weight * if size > 0.0 { 1.0 - wrong } else { wrong };
                     falls += weight * if size > 0.0 { wrong } else { 1.0 - wrong };
                     // The data's share of the precision is as doubtful as the noise that it rests on.
                     let share = (information * variance).min(1.0);
-                    let widen =
-                        1.0 + share * (priors.inflation[k] * student_widening(search.evidence.df[k]) - 1.0);
+                    let widen = 1.0 + share * (priors.inflation[k] * student_widening(gene.df[k]) - 1.0);
                     let lean = if link == Link::Log {
                         (SKEWNESS * share * variance).min(variance.sqrt())
                     } else {
                         0.0
                     };
                     change.add(weight, size, variance * widen, lean.copysign(size));
-                    let error = priors.inflation[k] * student_widening(search.evidence.df[k])
+                    let error = priors.inflation[k] * student_widening(gene.df[k])
                         / information.max(LEAST_INFORMATION);
                     add_scaled(&mut own, weight, &[1.0, own_size, own_size * own_size + error]);
                     effect.add(weight, high - low, effect_variance * widen, 0.0);
@@ -172,7 +164,8 @@ impl Posterior {
             }
         }
         let rival = (0..layout.listed()).max_by(|&a, &b| rivals[a].total_cmp(&rivals[b])).unwrap_or(0);
-        let (statistic, p_value) = search.test(k, priors.inflation[k]);
+        let ([statistic, p_value], [change_interval, effect_interval]) =
+            (search.test(k), Lobes::intervals([&change, &effect]));
         Self {
             rises: rises as f32,
             falls: falls as f32,
@@ -181,8 +174,8 @@ impl Posterior {
             unchanged: search.levels(0)[k],
             change: change.mean(),
             squared_effect: effect.mean_square(),
-            change_interval: change.interval(),
-            effect_interval: effect.interval(),
+            change_interval,
+            effect_interval,
             unshrunk: [own[1] / own[0], (own[2] / own[0] - (own[1] / own[0]).powi(2)).sqrt()]
                 .map(|value| value as f32),
             statistic,

@@ -4,10 +4,13 @@ use super::layout::{Layout, standardised};
 use crate::about::MethodError;
 use crate::linalg::{LeastSquares, Matrix};
 use crate::notice::list;
-use crate::study::{DesignError, Study};
+use crate::study::{Covariate, CovariateRole, DesignError, Study};
 
 /// With a reference, the mix costs no samples, and this many a group give a gene's noise.
 const FEWEST_WITH_REFERENCE: usize = 3;
+
+/// Each gene's time is cubic in the covariates' columns, and each thread's memory quadratic.
+const MOST_COLUMNS: usize = 1000;
 
 /// Priors would give an answer to a design that the data cannot support, so it is refused here.
 pub fn check(study: &Study) -> Result<(), MethodError> {
@@ -36,6 +39,15 @@ pub fn check(study: &Study) -> Result<(), MethodError> {
         ));
     }
 
+    let columns_of = |covariate: &Covariate| match covariate.role {
+        Some(CovariateRole::PerCellType) => covariate.terms.len() * study.cell_types.len(),
+        _ => covariate.terms.len(),
+    };
+    if design.covariates.iter().map(columns_of).sum::<usize>() > MOST_COLUMNS {
+        return refuse(format!(
+            "its covariates may have {MOST_COLUMNS} effects in all; merge levels, or name the subject"
+        ));
+    }
     let terms: Vec<_> = design.covariates.iter().flat_map(|covariate| &covariate.terms).collect();
     let column = |values: &[f64]| members.iter().map(|&sample| values[sample]).collect::<Vec<f64>>();
     // Within the compared samples, covariates may repeat one another; only the tested term must stand out.

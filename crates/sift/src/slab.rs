@@ -1,6 +1,6 @@
 //! The prior on the size of one change.
 
-use crate::linalg::simd::{Lanes, Real, exp_bounded, ln_positive};
+use crate::linalg::simd::{Real, exp_bounded, ln_positive};
 
 /// The parts of the mixture: each one's share of the tail, its mean in scales, its variance in squared scales, and
 /// its fixed variance. Real fold changes fall off about exponentially, which these follow to thirty-fold.
@@ -17,13 +17,13 @@ pub struct Slab {
 }
 
 /// The posterior of one change's distance from the slab's centre.
-pub struct Tilted {
+pub struct Tilted<T> {
     /// The log of the marginal likelihood, relative to that of a distance of zero.
-    pub log_evidence: Lanes,
-    pub mean: Lanes,
-    pub variance: Lanes,
+    pub log_evidence: T,
+    pub mean: T,
+    pub variance: T,
     /// The slopes of `log_evidence` in the slab's centre, its log scale and the log odds of its tail.
-    pub scores: [Lanes; 3],
+    pub scores: [T; 3],
 }
 
 impl Slab {
@@ -40,19 +40,23 @@ impl Slab {
 
     /// Combines the mixture with the log likelihood `pull × distance - information × distance² / 2`, where the
     /// distance is counted away from zero.
-    pub fn tilt(self, pull: Lanes, information: Lanes) -> Tilted {
+    #[inline(always)]
+    pub fn tilt<T: Real>(self, pull: T, information: T) -> Tilted<T> {
         let own = self.scale * self.scale;
         // Each part's weight, its mean, its variance that grows with the scale, and its fixed variance.
         let [wide, widest] = WIDER_PARTS
             .map(|[share, mean, scaled, fixed]| (share * self.tail, mean * self.scale, scaled * own, fixed));
         let parts = [(1.0 - self.tail, 0.0, own, 0.0), wide, widest];
-        let posteriors = parts.map(|(_, shift, scaled, fixed)| {
+        let (zero, one) = (pull.constant(0.0), pull.constant(1.0));
+        let mut posteriors = [(zero, zero, zero); 3];
+        for (posterior, (_, shift, scaled, fixed)) in posteriors.iter_mut().zip(parts) {
             let precision = 1.0 / (scaled + fixed);
-            let (variance, pull) = (1.0 / (information + precision), pull + shift * precision);
-            (pull * variance, variance, (pull * pull * variance - shift * shift * precision) * 0.5)
-        });
-        let highest = posteriors[0].2.fast_max(posteriors[1].2).fast_max(posteriors[2].2);
-        let [mut total, mut mean, mut square, mut by_centre, mut by_scale, mut by_tail] = [Lanes::ZERO; 6];
+            let (variance, pull) = (one / (information + precision), pull + shift * precision);
+            *posterior =
+                (pull * variance, variance, (pull * pull * variance - shift * shift * precision) * 0.5);
+        }
+        let highest = posteriors[0].2.at_least(posteriors[1].2).at_least(posteriors[2].2);
+        let [mut total, mut mean, mut square, mut by_centre, mut by_scale, mut by_tail] = [zero; 6];
         for (j, (weight, shift, scaled, fixed)) in parts.into_iter().enumerate() {
             let (precision, (centre, variance, exponent)) = (1.0 / (scaled + fixed), posteriors[j]);
             let weight = exp_bounded(exponent - highest) * weight * (variance * precision).sqrt();
@@ -66,13 +70,12 @@ impl Slab {
                 * precision;
             by_tail += weight * (f64::from(j > 0) - self.tail);
         }
-        let [mean, square, by_centre, by_scale, by_tail] =
-            [mean, square, by_centre, by_scale, by_tail].map(|sum| sum / total);
+        let (scale, mean) = (one / total, mean / total);
         Tilted {
             log_evidence: ln_positive(total) + highest,
             mean,
-            variance: square - mean * mean,
-            scores: [by_centre, by_scale, by_tail],
+            variance: square * scale - mean * mean,
+            scores: [by_centre * scale, by_scale * scale, by_tail * scale],
         }
     }
 }
@@ -87,14 +90,12 @@ mod tests {
     fn scores_and_moments_are_slopes_of_the_evidence() {
         let slab = Slab { centre: 0.5, scale: 0.3, tail: 0.2 };
         for (pull, information) in [(0.0, 0.0), (3.0, 10.0), (-8.0, 25.0), (60.0, 30.0)] {
-            let tilt = |slab: Slab, pull: f64| slab.tilt(pull.into(), information.into());
-            let evidence = |slab: Slab, pull: f64| tilt(slab, pull).log_evidence.as_array()[0];
-            let Tilted { mean, variance, scores, .. } = tilt(slab, pull);
-            let [mean, variance, centre, scale, tail] =
-                [mean, variance, scores[0], scores[1], scores[2]].map(|lanes| lanes.as_array()[0]);
+            let tilt = |slab: Slab, pull: f64| slab.tilt(pull, information);
+            let evidence = |slab: Slab, pull: f64| tilt(slab, pull).log_evidence;
+            let Tilted { mean, variance, scores: [centre, scale, tail], .. } = tilt(slab, pull);
 
             assert_slope(mean, |step| evidence(slab, pull + step));
-            assert_slope(variance, |step| tilt(slab, pull + step).mean.as_array()[0]);
+            assert_slope(variance, |step| tilt(slab, pull + step).mean);
             // Moving the centre moves the point about which the likelihood is written.
             assert_slope(centre, |step| evidence(slab, pull - information * step) + pull * step);
             assert_slope(scale, |step| evidence(Slab { scale: slab.scale * step.exp(), ..slab }, pull));

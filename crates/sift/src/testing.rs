@@ -4,10 +4,14 @@ use cellsift_simulate::Scenario;
 use cellsift_testing::studies::{Known, with_values};
 
 use super::Options;
+use super::design::Design;
+use super::fitter::Fitter;
 use super::gene::Gene;
 use super::layout::Layout;
 use super::learn::learn;
 use super::link::Link;
+use super::search::Search;
+use crate::linalg::vectors::Vectors;
 use crate::progress::Progress;
 use crate::stats::mean;
 use crate::study::{DataKind, Study};
@@ -21,7 +25,12 @@ pub fn assert_slope(slope: f64, mut value: impl FnMut(f64) -> f64) {
 }
 
 /// Visits the working fits of the first `genes` of a study of three cell types, in which many genes change.
-pub fn for_each_gene(link: Link, genes: usize, mut visit: impl FnMut(&mut Gene)) {
+pub fn for_each_gene(link: Link, genes: usize, mut visit: impl FnMut(&Gene, &Search)) {
+    with_design(link, |design| Fitter::new(Vectors::widest(), design, genes).answer(0..genes, &mut visit));
+}
+
+/// Gives `work` that study's design, with its learned priors.
+pub fn with_design(link: Link, work: impl FnOnce(&Design)) {
     let scenario =
         Scenario { genes: 300, cell_types: Some(3), changed: 0.2, ..Scenario::named("base").unwrap() };
     let mut study = Known::simulated(&scenario.with_group_size(30)).study;
@@ -35,10 +44,5 @@ pub fn for_each_gene(link: Link, genes: usize, mut visit: impl FnMut(&mut Gene))
     }
     let mut layout = Layout::new(&study);
     let priors = learn(&mut layout, &Options::default(), &Progress::silent()).unwrap();
-    let mut gene = Gene::new(&layout, &priors);
-    for index in 0..genes {
-        assert!(gene.start(index));
-        gene.converge();
-        visit(&mut gene);
-    }
+    work(&Design::new(&layout, &priors));
 }

@@ -1,17 +1,13 @@
 //! One gene's prior on its levels, guided by the reference where that has the gene.
 
 use crate::layout::Layout;
-use crate::link::Link;
-use crate::mode::Problem;
 use crate::priors::{Baseline, Priors};
-use crate::quadratic::Quadratic;
-use crate::slab::Slab;
 
 pub struct Guide {
     pub has_reference: bool,
     /// How far each cell type lies from the tissue in the reference, on the link's scale.
     pub contrasts: Vec<f64>,
-    centre: Vec<f64>,
+    pub centre: Vec<f64>,
 }
 
 impl Guide {
@@ -31,25 +27,5 @@ impl Guide {
 
     pub fn baseline<'a>(&self, priors: &'a Priors) -> &'a Baseline {
         &priors.baselines[usize::from(self.has_reference)]
-    }
-
-    pub fn problem<'a>(
-        &'a self,
-        quadratic: &'a Quadratic,
-        priors: &'a Priors,
-        known_levels: f64,
-        slab: Slab,
-        link: Link,
-    ) -> Problem<'a> {
-        let precision = &self.baseline(priors).spread.precision;
-        Problem {
-            quadratic,
-            centre: &self.centre,
-            precision,
-            known_levels,
-            anchor: priors.anchor,
-            slab,
-            link,
-        }
     }
 }

@@ -1,363 +1,167 @@
-//! One gene's working fit, in which every cell type may change. It settles the weights, and leaves the
-//! likelihood as a quadratic in the levels, with covariates, hidden factors and subjects integrated out.
+//! One gene and its working fit, in which every cell type may change. A [`batch`](crate::batch) makes that fit.
+//! It settles the weights, and leaves the likelihood as a quadratic in the levels, with covariates, hidden factors
+//! and subjects integrated out.
 
+mod fit;
 mod guide;
-mod posterior;
 
-use std::mem::swap;
-
+pub use self::fit::{Fit, Share, Spread};
 use self::guide::Guide;
+use super::design::Design;
 use super::layout::Layout;
-use super::link::Link;
-use super::mode::{Modes, Problem};
-use super::noise::Noise;
 use super::priors::Priors;
 use super::quadratic::Quadratic;
-use super::slab::Slab;
-use super::subjects::{Share, Subjects};
-use crate::linalg::simd::{Lanes, exp_bounded, map_in_place, sum};
-use crate::linalg::{Matrix, combine_rows};
+use crate::linalg::simd::{add_scaled, dot};
+use crate::linalg::{Matrix, cholesky, combine_rows};
+use crate::stats::mean_of_present;
 
-/// Most fits settle in three rounds. One that has not after these is doubted by what it still had to gain.
-const MOST_ROUNDS: usize = 12;
-/// A fit has settled when a round moves the noise by little more than its own uncertainty (squared), would gain
-/// under one unit of log likelihood, and moves no shift by a tenth.
-const SETTLED_NOISE: f64 = 1.5;
-const SETTLED_GAIN: f64 = 1.0;
-const SETTLED_SHIFT: f64 = 0.1;
-/// The shifts together may move a value by this much on the log scale, which only a runaway fit reaches.
-const LARGEST_SHIFT: f64 = 8.0;
-/// Variances relative to the gene's squared level: the least for values with no counting noise, and a missing value's.
-const LEAST_VARIANCE: f64 = 1e-8;
-const MISSING_VARIANCE: f64 = 1e20;
-
-/// A gene's parameters.
-#[derive(Clone, Debug, Default)]
-pub struct Fit {
-    /// The mean over samples.
-    pub mean: f64,
-    /// Each cell type's level on the reference side, then on the tested side.
-    pub levels: Vec<f64>,
-    pub log_noise: Vec<f64>,
-    /// The effects of the covariates, then of the hidden factors.
-    pub shifts: Vec<f64>,
-    /// The gene's own multipliers of the prior precision of its baseline and of its loadings.
-    pub tightness: f64,
-    pub loading_tightness: f64,
-    /// How many of the baseline's levels the data rather than the prior determine.
-    pub known_levels: f64,
-    pub leverage: Vec<f64>,
-    /// How many of the changes the data rather than the prior determine.
-    pub fitted_changes: f64,
-    pub share: Share,
-}
-
-/// What a gene's posterior says about the priors of baselines and of loadings.
-pub struct Spread {
-    pub baseline: Vec<f64>,
-    pub baseline_covariance: Matrix,
-    /// Each factor's expected squared loading, relative to the gene's noise.
-    pub squared_loadings: Vec<f64>,
-}
-
-/// One gene's data and scratch space.
 pub struct Gene<'a> {
+    pub design: &'a Design<'a>,
     pub layout: &'a Layout,
     pub priors: &'a Priors,
     pub index: usize,
-    pub fit: Fit,
+    /// NaN where one is missing.
+    pub values: Vec<f64>,
     pub guide: Guide,
-    /// The mix that is typical of each side.
-    pub mixes: [Vec<f64>; 2],
-    values: Vec<f64>,
-    /// The mixture's level in each sample, the link's slope there, and for skewed noise one over the level.
-    mixed: Vec<f64>,
+    pub fit: Fit,
+    /// The rounds that it has had on its way to settling.
+    pub rounds: usize,
+
+    // Left by a round of improvement.
+    pub spread: Spread,
+    /// Squared residuals over their variance, with outliers cut back and leverage added.
+    pub ratios: Vec<f64>,
+
+    // Left once the fit has settled.
+    pub residuals: Vec<f64>,
+    /// One over the variance, and less for an outlier.
+    pub weights: Vec<f64>,
+    /// The link's slope at each fitted value, and for skewed noise one over that value.
     pub slopes: Vec<f64>,
     pub skew: Vec<f64>,
-    pub residuals: Vec<f64>,
-    /// How the fitted values move with each shift, and then with each level.
+    /// The shares of each sample's variance that are constant and that grow as the level, not its square.
+    pub constant_share: Vec<f64>,
+    pub shot_share: Vec<f64>,
+    /// For each cell type, the degrees of freedom of the variance that its test rests on.
+    pub df: Vec<f64>,
+    /// If there are shifts: how the fitted values move with each level, as the shifts follow it.
     pub columns: Matrix,
-    whitened: Matrix,
-    pub noise: Noise,
-    subjects: Subjects,
-    gram: Vec<f64>,
-    /// The Cholesky factor of the shifts' posterior precision, and its inverse times the rest of `gram`.
-    shift_factor: Vec<f64>,
-    overlaps: Matrix,
+    /// How far the loadings give way to each level, and then how far the residuals move them.
+    pub loadings_follow: Matrix,
     pub quadratic: Quadratic,
-    pub modes: Modes,
-    level_factor: Vec<f64>,
-    /// The posterior covariance of the levels on the link's scale.
-    level_covariance: Vec<f64>,
-    pub spread: Spread,
-    /// The quadratic's log likelihood at its mode: near zero once the fit has settled.
+    pub mode: Mode,
+    /// The quadratic's log likelihood at its mode: near zero.
     pub peak: f64,
     /// The log likelihood that the working fit still had to gain, and at least 1.
     pub unsettled: f64,
     /// The share of the data's evidence for a change that the programmes' chance imbalance leaves.
     pub trust: f64,
-    /// The last solve's largest change in a shift.
-    stride: f64,
     /// The gene's typical variance on the link's scale.
     pub relative_noise: f64,
-    work: Vec<f64>,
-    moves: Vec<f64>,
-    shift_step: Vec<f64>,
+}
+
+/// The quadratic's posterior mode with every cell type changing.
+pub struct Mode {
+    pub levels: Vec<f64>,
+    /// The link's slopes, and the Cholesky factor of the posterior precision on the link's scale.
+    pub slopes: Vec<f64>,
+    pub factor: Vec<f64>,
+}
+
+impl Mode {
+    /// The posterior variance of a function with these `slopes` in the levels, which are used up.
+    pub fn variance_of(&self, slopes: &mut [f64]) -> f64 {
+        slopes.iter_mut().zip(&self.slopes).for_each(|(slope, own)| *slope *= own);
+        cholesky::solve_lower(&self.factor, slopes);
+        dot(slopes, slopes)
+    }
 }
 
 impl<'a> Gene<'a> {
-    pub fn new(layout: &'a Layout, priors: &'a Priors) -> Self {
-        let (samples, types) = (layout.samples(), layout.types());
-        let shifts = layout.covariates.len() + priors.factors.count();
-        let (rows, by_sample) = (shifts + 2 * types + 1, vec![0.0; samples]);
+    pub fn new(design: &'a Design) -> Self {
+        let (&Design { layout, priors, .. }, shifts) = (design, design.shifts());
+        let (types, by_sample) = (layout.types(), || vec![0.0; layout.samples()]);
+        let [levels, slopes, factor] = [2 * types, 2 * types, 4 * types * types].map(|size| vec![0.0; size]);
         Self {
+            design,
             layout,
             priors,
             index: 0,
-            fit: Fit::default(),
+            values: by_sample(),
             guide: Guide::new(types),
-            mixes: layout.mixes(),
-            values: by_sample.clone(),
-            mixed: by_sample.clone(),
-            slopes: by_sample.clone(),
-            skew: by_sample.clone(),
-            residuals: by_sample.clone(),
-            columns: Matrix::zeros(rows - 1, samples),
-            whitened: Matrix::zeros(rows, samples),
-            noise: Noise::new(layout),
-            subjects: Subjects::new(layout.components(), rows),
-            gram: vec![0.0; rows * rows],
-            shift_factor: vec![0.0; shifts * shifts],
-            overlaps: Matrix::zeros(2 * types + 1, shifts),
+            fit: Fit::filled(design, 0.0),
+            rounds: 0,
+            spread: Spread::filled(design, 0.0),
+            ratios: by_sample(),
+            residuals: by_sample(),
+            weights: by_sample(),
+            slopes: by_sample(),
+            skew: by_sample(),
+            constant_share: by_sample(),
+            shot_share: by_sample(),
+            df: vec![0.0; types],
+            columns: Matrix::zeros(2 * types * shifts.min(1), layout.samples()),
+            loadings_follow: Matrix::zeros(2 * types + 1, priors.factors.count()),
             quadratic: Quadratic::new(types),
-            modes: Modes::new(types),
-            level_factor: vec![0.0; 4 * types * types],
-            level_covariance: vec![0.0; 4 * types * types],
-            spread: Spread {
-                baseline: vec![0.0; types],
-                baseline_covariance: Matrix::zeros(types, types),
-                squared_loadings: vec![0.0; priors.factors.count()],
-            },
+            mode: Mode { levels, slopes, factor },
             peak: 0.0,
             unsettled: 1.0,
             trust: 1.0,
-            stride: 0.0,
             relative_noise: 0.0,
-            work: by_sample,
-            moves: vec![1.0; 2 * types + 1],
-            shift_step: vec![0.0; shifts],
         }
     }
 
-    pub fn shifts(&self) -> usize {
-        self.overlaps.cols()
-    }
-
-    /// The gene's mean on the link's scale.
-    pub fn level(&self) -> f64 {
-        self.layout.link.apply(self.fit.mean)
-    }
-
-    pub fn loadings(&self) -> &[f64] {
-        &self.fit.shifts[self.layout.covariates.len()..]
-    }
-
-    pub fn problem(&self, slab: Slab) -> Problem<'_> {
-        self.guide.problem(&self.quadratic, self.priors, self.fit.known_levels, slab, self.layout.link)
-    }
-
-    /// Reads a gene and returns its mean, which also stands in for its missing values.
-    fn load(&mut self, gene: usize) -> f64 {
-        self.index = gene;
-        let (values, missing) = (&mut self.values, &mut self.noise.missing);
+    pub fn load(&mut self, gene: usize) {
+        (self.index, self.rounds) = (gene, 0);
         self.guide.load(gene, self.layout, self.priors);
-        self.layout.expression.read(gene, values);
-        missing.clear();
-        if sum(values).is_nan() {
-            missing.extend((0..values.len()).filter(|&i| values[i].is_nan()));
-        }
-        missing.iter().for_each(|&i| values[i] = 0.0);
-        let mean = sum(values) / (values.len() - missing.len()) as f64;
-        missing.iter().for_each(|&i| values[i] = mean);
-        mean
+        self.layout.expression.read(gene, &mut self.values);
     }
 
-    /// Makes a rough first fit of a gene. False if it is the same in all the compared samples that have it.
-    pub fn start(&mut self, gene: usize) -> bool {
-        let (layout, priors, shifts, mean) = (self.layout, self.priors, self.shifts(), self.load(gene));
-        let mut present = self.values.iter().enumerate().filter(|(i, _)| !self.noise.missing.contains(i));
-        if present.next().is_none_or(|(_, first)| present.all(|(_, value)| value == first)) {
-            return false;
-        }
-        let fit = &mut self.fit;
-        fit.mean = layout.link.confine(mean);
-        refill(&mut fit.levels, 2 * layout.types(), fit.mean);
-        refill(&mut fit.shifts, shifts, 0.0);
-        fit.log_noise.clear();
-        fit.log_noise
-            .extend((0..layout.components()).map(|j| priors.noise_mean(j, layout.link.apply(fit.mean))));
+    /// Whether its values are not all the same.
+    pub fn varies(&self) -> bool {
+        let mut present = self.values.iter().filter(|value| !value.is_nan());
+        present.next().is_some_and(|first| present.any(|value| value != first))
+    }
+
+    /// Sets the fit to the gene's mean and to the priors.
+    pub fn reset(&mut self) {
+        let Self { fit, priors, layout, values, .. } = self;
+        fit.mean = layout.link.confine(mean_of_present(values));
+        fit.level = layout.link.apply(fit.mean);
+        fit.levels.fill(fit.mean);
+        fit.shifts.fill(0.0);
+        fit.log_noise.iter_mut().enumerate().for_each(|(j, log)| *log = priors.noise_mean(j, fit.level));
+        fit.leverage.clear();
         (fit.tightness, fit.loading_tightness, fit.known_levels) = (1.0, 1.0, 1.0);
         fit.share = Share { value: 0.0, variance: f64::INFINITY, worth: 1.0 };
-
-        self.evaluate();
-        self.noise.weights.iter_mut().zip(&self.noise.variance).for_each(|(weight, v)| *weight = 1.0 / v);
-        self.linearise();
-        self.solve();
-        self.evaluate();
-        self.noise.rescale(&mut self.fit.log_noise, &self.residuals);
-        self.noise.total(&self.fit.log_noise, priors);
-        true
     }
 
-    /// Takes up a gene from where [`Self::suspend`] left it in `fit`, or starts it.
-    pub fn resume(&mut self, gene: usize, fit: &mut Fit) {
-        if fit.levels.is_empty() {
-            self.start(gene);
-            // A fit that has not settled would bias what is learned from it.
-            self.improve();
-            fit.leverage.resize(self.values.len(), 0.0);
-            return;
+    /// How the fitted values move with each level, as the shifts follow it.
+    #[inline]
+    pub fn level_columns(&self) -> &[f64] {
+        match self.design.shifts() {
+            0 => self.design.level_columns.values(),
+            _ => self.columns.values(),
         }
-        self.load(gene);
-        swap(&mut self.noise.leverage, &mut fit.leverage);
-        swap(&mut self.fit, fit);
-        swap(&mut self.fit.leverage, &mut fit.leverage);
-        let shifts = self.shifts();
-        self.fit.shifts.resize(shifts, 0.0);
-        self.evaluate();
     }
 
-    pub fn suspend(&mut self, fit: &mut Fit) {
-        swap(&mut self.fit, fit);
-        swap(&mut self.fit.leverage, &mut fit.leverage);
-        swap(&mut self.noise.leverage, &mut fit.leverage);
-    }
-
-    /// Improves the noise and then the levels, once.
-    pub fn improve(&mut self) {
-        self.reweigh();
-        self.linearise();
-        self.solve();
-        self.evaluate();
-        self.noise.weigh(&self.residuals, &self.skew);
-    }
-
-    /// Improves the fit until it settles, and leaves the quadratic and the columns at it.
-    pub fn converge(&mut self) {
-        for round in 0..MOST_ROUNDS {
-            let moved = self.reweigh();
-            self.linearise();
-            if (round > 0
-                && moved < SETTLED_NOISE
-                && self.peak.abs() < SETTLED_GAIN
-                && self.stride < SETTLED_SHIFT)
-                || round + 1 == MOST_ROUNDS
-            {
-                break;
-            }
-            self.solve();
-            self.evaluate();
-        }
-        self.project();
-        self.allow_for_chance();
-    }
-
-    /// Sets the fitted values, the residuals and the variances from the parameters.
-    fn evaluate(&mut self) {
-        let Self { layout, fit, noise, .. } = self;
-        let (n, types, link) = (layout.samples(), layout.types(), layout.link);
-        let (position, mixed) = (&layout.position[..n], &mut self.mixed[..n]);
-        let (noise_position, slopes) = (&layout.noise_position[..n], &mut self.slopes[..n]);
-        mixed.fill(0.0);
-        slopes.fill(0.0);
-        for (k, proportions) in layout.proportions.iter_rows().enumerate() {
-            let (low, rise) = (fit.levels[k], fit.levels[types + k] - fit.levels[k]);
-            let (shape, proportions) = (&mut noise.shapes.row_mut(k)[..n], &proportions[..n]);
-            for i in 0..n {
-                let level = low + rise * noise_position[i];
-                mixed[i] += proportions[i] * (low + rise * position[i]);
-                slopes[i] += proportions[i] * level;
-                shape[i] = (proportions[i] * link.slope(level)).powi(2);
-            }
-        }
-        slopes.iter_mut().for_each(|level| *level = link.slope(*level));
-
-        let factors = self.priors.factors.scores.iter_rows().map(|factor| (factor, None));
-        let covariates = layout.covariates.iter().map(|(values, cell_type)| (&values[..], *cell_type));
-        for (j, (values, cell_type)) in covariates.chain(factors).enumerate() {
-            let column = self.columns.row_mut(j).iter_mut().zip(values);
-            match cell_type {
-                None => column.zip(&*slopes).for_each(|((to, x), slope)| *to = x * slope),
-                Some(k) => {
-                    column.zip(noise.shapes.row(k)).for_each(|((to, x), shape)| *to = x * shape.sqrt())
-                }
-            }
-        }
-
-        // Shifts multiply expression, so the data are divided by them; they add to methylation.
-        let (shift, residuals, values) = (&mut self.work[..n], &mut self.residuals[..n], &self.values[..n]);
-        combine_rows(&fit.shifts, &self.columns.values()[..fit.shifts.len() * n], shift);
-        if link == Link::Logit {
-            (0..n).for_each(|i| residuals[i] = values[i] - shift[i] - mixed[i]);
-        } else {
-            let skew = &mut self.skew[..n];
-            (0..n).for_each(|i| skew[i] = 1.0 / mixed[i]);
-            if fit.shifts.is_empty() {
-                shift.fill(1.0);
-            } else {
-                (0..n).for_each(|i| shift[i] *= -skew[i]);
-                map_in_place(shift, |log| {
-                    exp_bounded(
-                        log.fast_max(Lanes::splat(-LARGEST_SHIFT)).fast_min(Lanes::splat(LARGEST_SHIFT)),
-                    )
-                });
-            }
-            (0..n).for_each(|i| residuals[i] = values[i] * shift[i] - mixed[i]);
-        }
-
-        let typical = link.slope(fit.mean);
-        noise
-            .shapes
-            .row_mut(types)
-            .iter_mut()
-            .zip(&*slopes)
-            .for_each(|(shape, slope)| *shape = slope * slope);
-        let (shot, known) = (&mut noise.shapes.row_mut(types + 1)[..n], &mut noise.known[..n]);
-        if layout.counts {
-            let depth = &layout.expression.depth()[..n];
-            (0..n).for_each(|i| shot[i] = mixed[i] * shift[i] / depth[i]);
-            known.copy_from_slice(shot);
-        } else {
-            (0..n).for_each(|i| shot[i] = slopes[i] * typical);
-            known.fill(LEAST_VARIANCE * typical * typical);
-        }
-        noise.shapes.row_mut(types + 2).fill(typical * typical);
-        for &i in &noise.missing {
-            (residuals[i], noise.known[i]) = (0.0, MISSING_VARIANCE * typical * typical);
-        }
-        noise.total(&fit.log_noise, self.priors);
-    }
-
-    /// One step on the noise. Returns its squared length in posterior standard deviations.
-    fn reweigh(&mut self) -> f64 {
-        let (level, worth) = (self.level(), self.fit.share.worth);
-        self.noise.weigh(&self.residuals, &self.skew);
-        let moved = self.noise.improve(&mut self.fit.log_noise, level, &self.skew, worth, self.priors);
-        self.noise.total(&self.fit.log_noise, self.priors);
-        self.noise.weigh(&self.residuals, &self.skew);
+    /// How far the fitted values move from the working fit to `levels`.
+    pub fn moved_to(&self, levels: &[f64]) -> Vec<f64> {
+        let moves = Vec::from_iter(levels.iter().zip(&self.fit.levels).map(|(new, old)| new - old));
+        let mut moved = vec![0.0; self.values.len()];
+        combine_rows(&moves, self.level_columns(), &mut moved);
         moved
     }
 
-    /// Forms the quadratic and the columns again after [`Self::improve`] or [`Self::resume`].
-    pub fn settle(&mut self) {
-        self.reweigh();
-        self.linearise();
-        self.project();
-        self.allow_for_chance();
+    /// What the hidden factors would add to each fitted value if the levels were `levels`.
+    pub fn hidden_part(&self, levels: &[f64]) -> Vec<f64> {
+        let moves: Vec<f64> =
+            self.fit.levels.iter().zip(levels).map(|(old, new)| old - new).chain([1.0]).collect();
+        let (mut loadings, mut part) = (vec![0.0; self.priors.factors.count()], vec![0.0; self.values.len()]);
+        combine_rows(&moves, self.loadings_follow.values(), &mut loadings);
+        add_scaled(&mut loadings, 1.0, &self.fit.shifts[self.design.covariates()..]);
+        combine_rows(&loadings, self.priors.factors.scores.values(), &mut part);
+        part.iter_mut().zip(&self.slopes).for_each(|(part, slope)| *part *= slope);
+        part
     }
-}
-
-fn refill(values: &mut Vec<f64>, length: usize, value: f64) {
-    values.clear();
-    values.resize(length, value);
 }

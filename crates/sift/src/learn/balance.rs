@@ -4,6 +4,7 @@
 //! RNA content, and proportions whose errors flatten their shift.
 
 use super::Learner;
+use crate::fitter::Step;
 use crate::gene::Gene;
 use crate::layout::Layout;
 use crate::linalg::simd::{add_scaled, dot, sum};
@@ -88,19 +89,11 @@ impl Learner<'_> {
         if !self.layout.has_typical_gene() {
             return Ok(());
         }
-        let scratch = |layout: &Layout| Search::new(layout);
-        let blocks = self.gather(
-            genes,
-            &progress.part(0.0),
-            scratch,
-            |_| Vec::new(),
-            |gene, search, pulls| {
-                gene.settle();
-                search.fit_unchanged(gene);
-                let pull = Pull::new(gene, search.levels(0), search.modes.tightness.as_array()[0]).loosened();
-                pulls.extend(dot(&pull.score, &pull.score).is_finite().then_some(pull));
-            },
-        )?;
+        let pull = |gene: &Gene, search: &Search, pulls: &mut Vec<Pull>| {
+            let pull = Pull::new(gene, search.levels(0), search.candidates[0].found.tightness).loosened();
+            pulls.extend(dot(&pull.score, &pull.score).is_finite().then_some(pull));
+        };
+        let blocks = self.gather(genes, Step::Unchanged, &progress.part(0.0), |_| Vec::new(), pull)?;
         let step = robust_step(&blocks.into_iter().flatten().collect::<Vec<_>>(), self.layout.types());
         let Layout { proportions, position, .. } = &mut *self.layout;
         for (row, step) in proportions.values_mut().chunks_exact_mut(position.len()).zip(step) {

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::Learner;
-use crate::layout::Layout;
+use crate::fitter::Step;
+use crate::gene::Gene;
 use crate::linalg::simd::{add_scaled, sum};
 use crate::linalg::{Matrix, cholesky};
 use crate::link::Link::Logit;
@@ -44,9 +45,9 @@ impl Evidence {
     fn add(&mut self, search: &Search) {
         let first = self.scores.len();
         for candidate in &search.candidates {
-            if candidate.log_posterior > search.best - MARGIN && sum(&candidate.scores).is_finite() {
+            if candidate.log_posterior > search.best - MARGIN && sum(&candidate.found.scores).is_finite() {
                 self.likelihoods.push((candidate.pattern, (candidate.log_evidence - search.best).exp()));
-                self.scores.push(candidate.scores);
+                self.scores.push(candidate.found.scores);
             }
         }
         if self.scores.len() > first {
@@ -67,22 +68,16 @@ impl Learner<'_> {
         progress: &Progress,
     ) -> Result<(), Cancelled> {
         for _ in 0..rounds {
-            let (progress, scratch) =
-                (progress.part(1.0 / rounds as f64), |layout: &Layout| Search::new(layout));
-            let blocks = self.gather(
-                genes,
-                &progress,
-                scratch,
-                |_| Evidence::default(),
-                |gene, search, evidence| {
-                    gene.settle();
-                    search.run(gene);
-                    evidence.add(search);
-                    if gene.priors.chance_inflation > 1.0 {
-                        evidence.statistics.extend((0..gene.layout.types()).map(|k| search.test(k, 1.0).0));
-                    }
-                },
-            )?;
+            let add = |gene: &Gene, search: &Search, evidence: &mut Evidence| {
+                evidence.add(search);
+                if gene.priors.chance_inflation > 1.0 {
+                    evidence
+                        .statistics
+                        .extend((0..gene.layout.types()).map(|k| search.plain_statistic(gene, k)));
+                }
+            };
+            let progress = progress.part(1.0 / rounds as f64);
+            let blocks = self.gather(genes, Step::Search, &progress, |_| Evidence::default(), add)?;
             self.priors.patterns.learn(blocks.iter().flat_map(Evidence::genes).map(|gene| gene.0), EM_STEPS);
             self.learn_sizes(&blocks);
             self.learn_inflation(&blocks);

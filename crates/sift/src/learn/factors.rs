@@ -4,13 +4,12 @@
 //! How far a factor also runs along the tested effects is then read from the genes that look unchanged.
 
 use super::{Learner, chance};
-use crate::gene::Gene;
-use crate::layout::Layout;
+use crate::design::Design;
+use crate::fitter::Step;
 use crate::linalg::simd::{add_scaled, dot, sum};
 use crate::linalg::{Matrix, cholesky, combine_rows, leading_directions};
 use crate::priors::Factors;
 use crate::progress::{Cancelled, Progress};
-use crate::search::Search;
 use crate::stats::{mean, median};
 
 /// Each factor costs every gene a degree of freedom and some time, and needs genes to be known from.
@@ -82,25 +81,28 @@ impl Learner<'_> {
     fn residuals(&mut self, progress: &Progress) -> Result<Residuals, Cancelled> {
         let (samples, types) = (self.layout.samples(), self.layout.types());
         let mix: Vec<f64> = self.layout.proportions.iter_rows().map(mean).collect();
-        let (scratch, empty) =
-            (|layout: &Layout| Search::new(layout), |_: &Gene| [(); 6].map(|()| Vec::new()));
-        let blocks = self.gather(self.fits.len(), progress, scratch, empty, |gene, search, parts| {
-            let [left, changes, shares, breadth, used, genes] = parts;
-            gene.settle();
-            let (moved, misfit) = search.fit_unchanged(gene);
-            if misfit.is_finite() {
-                let roots = gene.noise.weights.iter().map(|weight| weight.sqrt());
-                left.extend(gene.residuals.iter().zip(roots.clone()).map(|(residual, root)| residual * root));
-                changes.extend(moved.iter().zip(roots).map(|(moved, root)| -moved * root));
-                let (levels, scale) =
-                    (&gene.fit.levels, gene.layout.link.slope(gene.fit.mean) * gene.relative_noise.sqrt());
-                let parts = (0..types).map(|k| (mix[k], 0.5 * (levels[k] + levels[types + k]) / scale));
-                shares.extend(parts.clone().map(|(share, level)| share * level));
-                breadth.push(parts.map(|(share, level)| share * level.sqrt()).sum::<f64>().powi(2));
-                genes.push(gene.index as f64);
-                used.push(sum(&gene.noise.leverage));
-            }
-        })?;
+        let empty = |_: &Design| [(); 6].map(|()| Vec::new());
+        let blocks =
+            self.gather(self.fits.len(), Step::Unchanged, progress, empty, |gene, search, parts| {
+                let [left, changes, shares, breadth, used, genes] = parts;
+                let (moved, misfit) = search.unchanged(gene);
+                if misfit.is_finite() {
+                    let roots = gene.weights.iter().map(|weight| weight.sqrt());
+                    left.extend(
+                        gene.residuals.iter().zip(roots.clone()).map(|(residual, root)| residual * root),
+                    );
+                    changes.extend(moved.iter().zip(roots).map(|(moved, root)| -moved * root));
+                    let (levels, scale) = (
+                        &gene.fit.levels,
+                        gene.layout.link.slope(gene.fit.mean) * gene.relative_noise.sqrt(),
+                    );
+                    let parts = (0..types).map(|k| (mix[k], 0.5 * (levels[k] + levels[types + k]) / scale));
+                    shares.extend(parts.clone().map(|(share, level)| share * level));
+                    breadth.push(parts.map(|(share, level)| share * level.sqrt()).sum::<f64>().powi(2));
+                    genes.push(gene.index as f64);
+                    used.push(sum(&gene.fit.leverage));
+                }
+            })?;
         let [left, changes, shares, breadth, mut used, genes] = [0, 1, 2, 3, 4, 5]
             .map(|part| blocks.iter().flat_map(|block| &block[part]).copied().collect::<Vec<f64>>());
         Ok(Residuals {

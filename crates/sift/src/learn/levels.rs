@@ -1,13 +1,15 @@
 //! The priors that working fits determine: baselines, noise, samples' weights and subjects.
 
 use super::Learner;
+use crate::batch::MOST_SHARED;
+use crate::design::Design;
+use crate::fitter::Step;
 use crate::gene::Gene;
 use crate::linalg::simd::{add_scaled, dot, sum};
 use crate::linalg::{Matrix, cholesky};
 use crate::priors::{Baseline, Normal};
 use crate::progress::{Cancelled, Progress};
 use crate::stats::median;
-use crate::subjects::MOST_SHARED;
 
 /// The starting priors count as this many genes, which matters only in a study of few genes.
 const IMAGINED_GENES: f64 = 5.0;
@@ -99,36 +101,38 @@ struct Lessons {
     noise: [Moments; 3],
     ratios: Vec<f64>,
     squared_loadings: Vec<f64>,
+    scratch: Vec<f64>,
 }
 
 impl Lessons {
-    fn new(gene: &Gene) -> Self {
+    fn new(Design { layout, priors, .. }: &Design) -> Self {
         Self {
-            baselines: [(); 2].map(|()| (Moments::new(2 * gene.layout.types(), gene.layout.types()), 0.0)),
-            noise: [(); 3].map(|()| Moments::new(gene.layout.components(), gene.layout.components())),
-            ratios: vec![0.0; gene.layout.samples()],
-            squared_loadings: vec![0.0; gene.priors.factors.count()],
+            baselines: [(); 2].map(|()| (Moments::new(2 * layout.types(), layout.types()), 0.0)),
+            noise: [(); 3].map(|()| Moments::new(layout.components(), layout.components())),
+            ratios: vec![0.0; layout.samples()],
+            squared_loadings: vec![0.0; priors.factors.count()],
+            scratch: vec![0.0; 2 * layout.components()],
         }
     }
 
-    fn add(&mut self, gene: &Gene, scratch: &mut [f64]) {
-        let (Gene { fit, priors, noise, spread, .. }, level) = (gene, gene.level());
-        let (offsets, covariance) = scratch.split_at_mut(fit.log_noise.len());
-        (0..offsets.len()).for_each(|j| offsets[j] = noise.target[j] - priors.noise_mean(j, level));
-        cholesky::inverse(&noise.factor, offsets.len(), covariance);
-        if !(fit.tightness + sum(covariance) + sum(&noise.ratios)).is_finite() {
+    fn add(&mut self, gene: &Gene) {
+        let (Gene { fit, priors, ratios, spread, .. }, scratch) = (gene, &mut self.scratch);
+        let (level, offsets, covariance) =
+            (fit.level, &mut scratch[..spread.noise.len()], &spread.noise_covariance);
+        (0..offsets.len()).for_each(|j| offsets[j] = spread.noise[j] - priors.noise_mean(j, level));
+        if !(fit.tightness + sum(covariance) + sum(ratios)).is_finite() {
             return;
         }
         for (moments, power) in self.noise.iter_mut().zip(0..) {
             moments.add((level - priors.typical_level).powi(power), offsets, covariance);
         }
-        add_scaled(&mut self.ratios, 1.0, &noise.ratios);
+        add_scaled(&mut self.ratios, 1.0, ratios);
         add_scaled(&mut self.squared_loadings, fit.loading_tightness, &spread.squared_loadings);
         let types = gene.layout.types();
         scratch[..types].copy_from_slice(&spread.baseline);
         scratch[types..2 * types].copy_from_slice(&gene.guide.contrasts);
         let (moments, genes) = &mut self.baselines[usize::from(gene.guide.has_reference)];
-        moments.add(fit.tightness, &scratch[..2 * types], spread.baseline_covariance.values());
+        moments.add(fit.tightness, &scratch[..2 * types], &spread.baseline_covariance);
         *genes += 1.0;
     }
 
@@ -151,17 +155,14 @@ impl Learner<'_> {
         rounds: usize,
         progress: &Progress,
     ) -> Result<(), Cancelled> {
-        let size = self.layout.components();
         for _ in 0..rounds {
-            let (progress, scratch) =
-                (progress.part(1.0 / rounds as f64), |_: &_| vec![0.0; size + size * size]);
-            let blocks = self.gather(genes, &progress, scratch, Lessons::new, |gene, scratch, lessons| {
-                gene.improve();
-                lessons.add(gene, scratch);
+            let progress = progress.part(1.0 / rounds as f64);
+            let blocks = self.gather(genes, Step::Improve, &progress, Lessons::new, |gene, _, lessons| {
+                lessons.add(gene)
             })?;
             let lessons =
                 blocks.into_iter().reduce(Lessons::merge).filter(|lessons| lessons.noise[0].weight > 0.0);
-            let Some(Lessons { baselines, noise, ratios, squared_loadings }) = lessons else { continue };
+            let Some(Lessons { baselines, noise, ratios, squared_loadings, .. }) = lessons else { continue };
             let count = noise[0].weight;
             for (((moments, genes), now), start) in
                 baselines.iter().zip(&mut self.priors.baselines).zip(&self.start.baselines)

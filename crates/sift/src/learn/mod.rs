@@ -9,10 +9,14 @@ mod proportions;
 mod unlisted;
 
 use super::Options;
+use super::design::Design;
+use super::fitter::{Fitter, Step};
 use super::gene::{Fit, Gene};
 use super::layout::Layout;
 use super::priors::Priors;
+use super::search::Search;
 use crate::linalg::simd::dot;
+use crate::linalg::vectors::Vectors;
 use crate::order::Order;
 use crate::parallel::{self, fill_blocks};
 use crate::progress::{Cancelled, Progress};
@@ -89,24 +93,20 @@ struct Learner<'a> {
 }
 
 impl Learner<'_> {
-    /// `visit`s the first `genes` genes at their present fits, and returns what each block gathered, in order.
-    fn gather<T: Send, S>(
+    /// Takes a `step` with the first `genes` genes and `visit`s them. Returns what each block gathered, in order.
+    fn gather<T: Send>(
         &mut self,
         genes: usize,
+        step: Step,
         progress: &Progress,
-        scratch: impl Fn(&Layout) -> S + Sync + Send,
-        empty: impl Fn(&Gene) -> T + Sync + Send,
-        visit: impl Fn(&mut Gene, &mut S, &mut T) + Sync + Send,
+        empty: impl Fn(&Design) -> T + Sync + Send,
+        visit: impl Fn(&Gene, &Search, &mut T) + Sync + Send,
     ) -> Result<Vec<T>, Cancelled> {
-        let (layout, priors) = (&*self.layout, &self.priors);
-        let scratch = || (Gene::new(layout, priors), scratch(layout));
-        parallel::try_map(self.fits[..genes].chunks_mut(BLOCK), scratch, |(gene, scratch), fits| {
-            let mut gathered = empty(gene);
-            for (index, fit) in &mut *fits {
-                gene.resume(*index, fit);
-                visit(gene, scratch, &mut gathered);
-                gene.suspend(fit);
-            }
+        let design = Design::new(self.layout, &self.priors);
+        let scratch = || Fitter::new(Vectors::widest(), &design, BLOCK);
+        parallel::try_map(self.fits[..genes].chunks_mut(BLOCK), scratch, |fitter, fits| {
+            let mut gathered = empty(&design);
+            fitter.revisit(fits, step, &mut |gene, search| visit(gene, search, &mut gathered));
             progress.advance(fits.len() as f64 / genes as f64).map(|()| gathered)
         })
     }

@@ -4,7 +4,8 @@
 //! proportions, whose errors average out, fix that map.
 
 use super::Learner;
-use crate::layout::Layout;
+use crate::fitter::Step;
+use crate::gene::Gene;
 use crate::linalg::simd::{add_scaled, dot, sum};
 use crate::linalg::{LeastSquares, Matrix, cholesky, combine_rows};
 use crate::priors::Factors;
@@ -66,19 +67,12 @@ impl Learner<'_> {
     }
 
     fn regress_samples(&mut self, progress: &Progress) -> Result<Vec<Mix>, Cancelled> {
-        let scratch = |layout: &Layout| Search::new(layout);
-        let blocks = self.gather(
-            self.fits.len(),
-            progress,
-            scratch,
-            |_| Vec::new(),
-            |gene, search, fits| {
-                gene.settle();
-                let ([left, hidden], misfit) = search.beyond_mix(gene);
-                let levels = search.levels(0)[..gene.layout.types()].to_vec();
-                fits.push(Unchanged { misfit, levels, weights: gene.noise.weights.clone(), hidden, left });
-            },
-        )?;
+        let add = |gene: &Gene, search: &Search, fits: &mut Vec<Unchanged>| {
+            let ([left, hidden], misfit) = search.beyond_mix(gene);
+            let levels = search.levels(0)[..gene.layout.types()].to_vec();
+            fits.push(Unchanged { misfit, levels, weights: gene.weights.clone(), hidden, left });
+        };
+        let blocks = self.gather(self.fits.len(), Step::Unchanged, progress, |_| Vec::new(), add)?;
         let mut fits: Vec<Unchanged> =
             blocks.into_iter().flatten().filter(|fit| sum(&fit.left).is_finite()).collect();
         let limit = quantile(&mut fits.iter().map(|fit| fit.misfit).collect::<Vec<_>>(), QUIET_SHARE);

@@ -1,18 +1,18 @@
-//! Finds a gene's likely patterns, size by size, four at a time.
+//! Finds a gene's likely patterns, size by size. A [`Searcher`] fits what it proposes.
 
+mod fit;
 #[cfg(test)]
 mod oracle;
 
-use std::array::from_fn;
+use std::ops::Range;
 
-use super::evidence::Evidence;
+pub use self::fit::Searcher;
+use super::evidence::{self, temper};
 use super::gene::Gene;
 use super::layout::Layout;
-use super::mode::{Change, Modes, SCORES};
+use super::mode::{Change, Found, normal_score};
 use super::patterns::Pattern;
-use crate::linalg::Matrix;
-use crate::linalg::simd::{LANES, add_scaled};
-use crate::stats::tails::normal_two_sided;
+use crate::linalg::simd::{add_scaled, exp_bounded};
 
 /// Larger patterns are not searched for, but for those in which every cell type changes the same way.
 const LARGEST: usize = 8;
@@ -36,7 +36,8 @@ pub struct Candidate {
     pub pattern: Pattern,
     pub log_evidence: f64,
     pub log_posterior: f64,
-    pub scores: [f64; SCORES],
+    pub found: Found,
+    log_prior: f64,
 }
 
 /// A fitted pattern with one more change.
@@ -55,31 +56,33 @@ impl Proposal {
 
 pub struct Search {
     types: usize,
-    pub modes: Modes,
     proposals: Vec<Proposal>,
     /// The first is the pattern of no change.
     pub candidates: Vec<Candidate>,
+    /// The candidates that the last proposals made.
+    latest: Range<usize>,
     levels: Vec<f64>,
     changes: Vec<Change>,
     /// The highest log posterior so far.
     pub best: f64,
-    pub evidence: Evidence,
-    gradients: Matrix,
+    /// The same, counting the candidates that still wait for their correction.
+    bar: f64,
+    /// The cell type whose change alone would explain most.
+    leading: usize,
 }
 
 impl Search {
     pub fn new(layout: &Layout) -> Self {
-        let types = layout.types();
         Self {
-            types,
-            modes: Modes::new(types),
+            types: layout.types(),
             proposals: Vec::new(),
             candidates: Vec::new(),
+            latest: 0..0,
             levels: Vec::new(),
             changes: Vec::new(),
             best: 0.0,
-            evidence: Evidence::new(layout),
-            gradients: Matrix::zeros(LANES, 2 * types),
+            bar: 0.0,
+            leading: 0,
         }
     }
 
@@ -92,174 +95,179 @@ impl Search {
         &self.changes[candidate * self.types..][..self.types]
     }
 
-    pub fn run(&mut self, gene: &mut Gene) {
-        self.prepare(gene);
-        let testable = &gene.layout.testable;
-        self.fit(gene, &[Proposal::NONE]);
-        let mut parents = 0..1;
-        for _ in 0..testable.len().min(LARGEST) {
-            let mut proposals = std::mem::take(&mut self.proposals);
-            self.propose(gene, parents.clone(), &mut proposals);
-
-            proposals.truncate(WIDTH.max(2 * testable.len()));
-            proposals.chunks(LANES).for_each(|batch| self.fit(gene, batch));
-            self.proposals = proposals;
-            parents = parents.end..self.candidates.len();
-        }
-        [1.0, -1.0].into_iter().for_each(|sign| self.try_whole_tissue(gene, sign));
-    }
-
-    /// A change in every cell type need not be reachable through likely smaller patterns.
-    fn try_whole_tissue(&mut self, gene: &Gene, sign: f64) {
-        let (pattern, null) = (Pattern::all(gene.layout.testable.iter().copied(), sign), self.candidates[0]);
-        let hints = |candidate: &Candidate| {
-            let agrees = candidate.pattern.types().all(|k| candidate.pattern.sign(k) == sign);
-            agrees && candidate.log_evidence > null.log_evidence + HINT
-        };
-        if self.candidates.iter().any(hints) && self.candidates.iter().all(|known| known.pattern != pattern) {
-            self.fit(
-                gene,
-                &[Proposal { pattern, size: 0.5 * sign * gene.priors.slab.centre, ..Proposal::NONE }],
-            );
-        }
-    }
-
-    /// Fits no change alone. Returns how far the fitted values move from the working fit, and the log likelihood lost.
-    pub fn fit_unchanged(&mut self, gene: &mut Gene) -> (&[f64], f64) {
-        self.prepare(gene);
-        self.fit(gene, &[Proposal::NONE]);
-        (self.evidence.move_to(gene, &self.levels), -self.modes.likelihood.as_array()[0])
+    /// How far the fitted values move from the working fit to no change, and the log likelihood lost.
+    pub fn unchanged(&self, gene: &Gene) -> (Vec<f64>, f64) {
+        (gene.moved_to(self.levels(0)), -self.candidates[0].found.likelihood)
     }
 
     /// What the mix alone leaves of each value, the hidden factors' part of that, and the log likelihood lost.
-    pub fn beyond_mix(&mut self, gene: &mut Gene) -> ([Vec<f64>; 2], f64) {
-        let (moved, misfit) = self.fit_unchanged(gene);
-        let mut left: Vec<f64> =
-            gene.residuals.iter().zip(moved).map(|(residual, moved)| residual - moved).collect();
+    pub fn beyond_mix(&self, gene: &Gene) -> ([Vec<f64>; 2], f64) {
+        let (mut left, misfit) = self.unchanged(gene);
+        left.iter_mut().zip(&gene.residuals).for_each(|(moved, residual)| *moved = residual - *moved);
         let hidden = gene.hidden_part(self.levels(0));
         add_scaled(&mut left, 1.0, &hidden);
         ([left, hidden], misfit)
     }
 
-    fn prepare(&mut self, gene: &mut Gene) {
+    /// Proposes no change. Only its mode is wanted unless the search `is_full`.
+    fn begin(&mut self, is_full: bool) {
         self.candidates.clear();
         self.levels.clear();
         self.changes.clear();
-        self.best = f64::NEG_INFINITY;
-        self.evidence.prepare(gene);
+        self.proposals.clear();
+        self.proposals.push(Proposal::NONE);
+        (self.latest, self.best) = (0..0, f64::NEG_INFINITY);
+        self.bar = if is_full { f64::NEG_INFINITY } else { f64::INFINITY };
     }
 
-    /// The promising patterns with one change more than a parent, best first.
-    fn propose(&self, gene: &Gene, parents: std::ops::Range<usize>, proposals: &mut Vec<Proposal>) {
+    /// A change in every cell type need not be reachable through likely smaller patterns.
+    fn propose_whole_tissue(&mut self, gene: &Gene) {
+        self.proposals.clear();
+        for sign in [1.0, -1.0] {
+            let (pattern, null) =
+                (Pattern::all(gene.layout.testable.iter().copied(), sign), self.candidates[0]);
+            let hints = |candidate: &Candidate| {
+                candidate.log_evidence > null.log_evidence + HINT
+                    && candidate.pattern.types().all(|k| candidate.pattern.sign(k) == sign)
+            };
+            if self.candidates.iter().any(hints)
+                && self.candidates.iter().all(|known| known.pattern != pattern)
+            {
+                let size = 0.5 * sign * gene.priors.slab.centre;
+                self.proposals.push(Proposal { pattern, size, ..Proposal::NONE });
+            }
+        }
+    }
+
+    /// Proposes the promising patterns with one change more than one of the latest, best first.
+    fn propose_larger(&mut self, gene: &Gene) {
         let (slab, prior) = (gene.priors.slab, &gene.priors.patterns);
         let variance = GUESS_WIDENING[0] * slab.scale.powi(2) + GUESS_WIDENING[1] * slab.centre.powi(2);
 
-        proposals.clear();
-        for parent in parents {
+        self.proposals.clear();
+        for parent in self.latest.clone() {
             let Candidate { pattern, log_evidence, log_posterior, .. } = self.candidates[parent];
-            for &k in &gene.layout.testable {
-                let Change::Held { score, information } = self.changes(parent)[k] else { continue };
+            let leads = log_posterior == self.best;
+            // Most children could not gain enough even under the likeliest prior and with the likelier sign.
+            let needed = self.best - MARGIN - log_evidence - prior.most_log_chance_of_child(pattern);
+            let bound = slab.centre.powi(2) + 2.0 * variance * needed;
+            for &k in gene.layout.testable.iter().filter(|_| pattern.size() < LARGEST) {
+                let Change::Held { score, information, .. } = self.changes(parent)[k] else { continue };
                 let widening = 1.0 + information * variance;
+                if !leads && (slab.centre + score.abs() * variance).powi(2) < bound * widening {
+                    continue;
+                }
                 let base = log_evidence - 0.5 * widening.ln();
                 for sign in [1.0, -1.0] {
                     let (centre, pattern) = (sign * slab.centre, pattern.with(k, sign));
                     let size = (centre + score * variance) / widening;
                     let gain = 0.5 * (size * size * widening - centre * centre) / variance;
-                    let leads = log_posterior == self.best;
-                    if !leads && base + gain < self.best - MARGIN {
-                        continue;
-                    }
                     let promise =
-                        base + gain + prior.chance(pattern).ln() + if leads { FIRST_IN_LINE } else { 0.0 };
+                        base + gain + prior.log_chance(pattern) + if leads { FIRST_IN_LINE } else { 0.0 };
                     if leads || promise > self.best - MARGIN {
-                        proposals.push(Proposal {
-                            pattern,
-                            parent,
-                            size: size.clamp(-LARGEST_START, LARGEST_START),
-                            promise,
-                        });
+                        let size = size.clamp(-LARGEST_START, LARGEST_START);
+                        self.proposals.push(Proposal { pattern, parent, size, promise });
                     }
                 }
             }
         }
-        proposals.sort_unstable_by(|a, b| a.pattern.cmp(&b.pattern).then(b.promise.total_cmp(&a.promise)));
-        proposals.dedup_by_key(|proposal| proposal.pattern);
-        proposals.sort_unstable_by(|a, b| b.promise.total_cmp(&a.promise));
+        if self.latest.len() > 1 {
+            self.proposals
+                .sort_unstable_by(|a, b| a.pattern.cmp(&b.pattern).then(b.promise.total_cmp(&a.promise)));
+            self.proposals.dedup_by_key(|proposal| proposal.pattern);
+        }
+        self.proposals.sort_unstable_by(|a, b| b.promise.total_cmp(&a.promise));
+        self.proposals.truncate(WIDTH.max(2 * gene.layout.testable.len()));
     }
 
-    fn fit(&mut self, gene: &Gene, batch: &[Proposal]) {
-        let (types, first, link) = (self.types, self.candidates.len(), gene.layout.link);
-        let problem = gene.problem(gene.priors.slab);
-        let lanes: [Proposal; LANES] = from_fn(|lane| batch[lane.min(batch.len() - 1)]);
-        let start = |lane: usize, k: usize| {
-            let Proposal { pattern, parent, size, .. } = lanes[lane];
-            if first == 0 {
-                return [0.5 * (gene.fit.levels[k] + gene.fit.levels[types + k]); 2];
-            }
-            let levels = &self.levels[parent * 2 * types..];
-            if !pattern.has(k) || self.candidates[parent].pattern.has(k) {
-                return [levels[k], levels[types + k]];
-            }
-            let level = link.apply(levels[k]);
-            [-0.5 * size, 0.5 * size].map(|shift| link.confine(link.invert(level + shift)))
-        };
-        self.modes.find(problem, lanes.map(|proposal| proposal.pattern), start);
+    /// Returns a proposal's pattern, and writes the levels on both sides that its fit starts from.
+    fn start(&self, gene: &Gene, proposal: usize, out: &mut [f64]) -> Pattern {
+        let (Proposal { pattern, parent, size, .. }, types) = (self.proposals[proposal], self.types);
+        if pattern == Pattern::NONE {
+            (0..types).for_each(|k| out[k] = 0.5 * (gene.fit.levels[k] + gene.fit.levels[types + k]));
+            return pattern;
+        }
+        out.copy_from_slice(self.levels(parent));
+        let (link, half) = (gene.layout.link, (0.5 * size).exp());
+        for k in pattern.types().filter(|&k| !self.candidates[parent].pattern.has(k)) {
+            let odds = link.odds(out[k]);
+            [out[k], out[types + k]] =
+                [odds / half, odds * half].map(|odds| link.confine(link.of_odds(odds)));
+        }
+        pattern
+    }
 
-        self.levels.resize((first + batch.len()) * 2 * types, 0.0);
-        self.changes.resize((first + batch.len()) * types, Change::Held { score: 0.0, information: 0.0 });
-        let weight = self.modes.describe(problem, |lane, k, change| {
-            if lane < batch.len() {
-                self.changes[(first + lane) * types + k] = change;
-            }
-        });
-        if first == 0 {
-            self.evidence.lead(&self.changes[..types]);
+    /// Makes a candidate of a proposal whose levels and changes `read` writes. True if it is worth [`Self::correct`]ing.
+    fn admit(
+        &mut self,
+        gene: &Gene,
+        proposal: usize,
+        read: impl FnOnce(&mut [f64], &mut [Change]) -> Found,
+    ) -> bool {
+        let (types, index, pattern) = (self.types, self.candidates.len(), self.proposals[proposal].pattern);
+        self.levels.resize((index + 1) * 2 * types, 0.0);
+        self.changes.resize((index + 1) * types, Change::UNKNOWN);
+        let found = read(&mut self.levels[index * 2 * types..], &mut self.changes[index * types..]);
+        if index == 0 {
+            self.leading = evidence::leading_type(&self.changes);
         }
+        let log_prior = gene.priors.patterns.log_chance(pattern);
+        self.candidates.push(Candidate { pattern, log_evidence: 0.0, log_posterior: 0.0, found, log_prior });
+        self.weigh(gene, index, found.likelihood);
+        let leading = self.leading;
+        let hope = || temper(gene, leading, SURE_LOSS * found.likelihood) + found.occam + log_prior;
+        let (least, log_posterior) = (self.bar - MARGIN, self.candidates[index].log_posterior);
+        self.bar = self.bar.max(log_posterior);
+        evidence::is_skewed(gene.layout) && (log_posterior > least || hope() > least)
+    }
 
-        let (likelihoods, occam) = (self.modes.likelihood.to_array(), weight.occam.to_array());
-        let log_priors = lanes.map(|proposal| gene.priors.patterns.chance(proposal.pattern).ln());
-        let mut corrections = [0.0; LANES];
-        self.gradients.values_mut().fill(0.0);
-        for lane in 0..batch.len() {
-            let levels = &mut self.levels[(first + lane) * 2 * types..][..2 * types];
-            self.modes.read_levels(lane, levels);
-            let hope =
-                self.evidence.temper(gene, SURE_LOSS * likelihoods[lane]) + occam[lane] + log_priors[lane];
-            if hope > self.best - MARGIN && Evidence::is_skewed(gene) {
-                corrections[lane] = self.evidence.skew_correction(gene, levels, self.gradients.row_mut(lane));
-            }
-        }
-        let regained = self.modes.gain_from(&self.gradients).to_array();
-        for (lane, &Proposal { pattern, .. }) in batch.iter().enumerate() {
-            let likelihood = Evidence::corrected(likelihoods[lane], corrections[lane], regained[lane]);
-            let log_evidence = self.evidence.temper(gene, likelihood) + occam[lane];
-            let log_evidence = if log_evidence.is_nan() { f64::NEG_INFINITY } else { log_evidence };
-            let log_posterior = log_evidence + log_priors[lane];
-            self.best = self.best.max(log_posterior);
-            let scores = weight.scores.map(|score| score.as_array()[lane]);
-            self.candidates.push(Candidate { pattern, log_evidence, log_posterior, scores });
-        }
+    /// Takes in a candidate's skew `correction`, and what one Newton step has `regained` as that moves the mode.
+    fn correct(&mut self, gene: &Gene, index: usize, correction: f64, regained: f64) {
+        self.weigh(
+            gene,
+            index,
+            evidence::corrected(self.candidates[index].found.likelihood, correction, regained),
+        );
+    }
+
+    fn weigh(&mut self, gene: &Gene, index: usize, likelihood: f64) {
+        let candidate = &mut self.candidates[index];
+        let log_evidence = temper(gene, self.leading, likelihood) + candidate.found.occam;
+        candidate.log_evidence = if log_evidence.is_nan() { f64::NEG_INFINITY } else { log_evidence };
+        candidate.log_posterior = candidate.log_evidence + candidate.log_prior;
+    }
+
+    /// To be called once all the proposals have been admitted and corrected.
+    fn conclude(&mut self) {
+        self.latest = self.latest.end..self.candidates.len();
+        let latest = self.candidates[self.latest.clone()].iter();
+        self.best = latest.fold(self.best, |best, candidate| best.max(candidate.log_posterior));
+        self.bar = self.best;
     }
 
     /// The score test of a change in one cell type, averaged over what the others may do if it has none:
     /// the mean normal score, and the mean p-value.
-    pub fn test(&self, k: usize, inflation: f64) -> (f64, f64) {
+    pub fn test(&self, k: usize) -> [f64; 2] {
+        self.average_where_held(k, |_, test| test)
+    }
+
+    /// The same mean normal score, with no inflation taken out.
+    pub fn plain_statistic(&self, gene: &Gene, k: usize) -> f64 {
+        self.average_where_held(k, |t, _| [normal_score(t, gene.df[k]), 0.0])[0]
+    }
+
+    /// `value` is given a pattern's plain `t` statistic, and its test.
+    #[inline]
+    fn average_where_held(&self, k: usize, value: impl Fn(f64, [f64; 2]) -> [f64; 2]) -> [f64; 2] {
         let held = || self.candidates.iter().enumerate().filter(|(_, c)| !c.pattern.has(k));
         let best = held().map(|(_, c)| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
-        let (mut total, mut statistic, mut p_value) = (0.0, 0.0, 0.0);
+        let (mut total, mut sums) = (0.0, [0.0; 2]);
         for (index, candidate) in held().filter(|(_, c)| c.log_posterior > best - MARGIN) {
-            let Change::Held { score, information } = self.changes(index)[k] else { continue };
-            let weight = (candidate.log_posterior - best).exp();
-            let z = normal_score(score / (information * inflation).sqrt(), self.evidence.df[k]);
+            let Change::Held { score, information, test } = self.changes(index)[k] else { continue };
+            let weight = exp_bounded(candidate.log_posterior - best);
             total += weight;
-            statistic += weight * z;
-            p_value += weight * normal_two_sided(z);
+            add_scaled(&mut sums, weight, &value(score / information.sqrt(), test));
         }
-        (statistic / total, p_value / total)
+        sums.map(|sum| sum / total)
     }
-}
-
-/// The normal score with about the tail of Student's `t` (Wallace, 1959).
-fn normal_score(t: f64, df: f64) -> f64 {
-    ((8.0 * df + 1.0) / (8.0 * df + 3.0) * (df * (t * t / df).ln_1p()).sqrt()).copysign(t)
 }

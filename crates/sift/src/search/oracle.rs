@@ -1,8 +1,11 @@
 //! The search against a plain one that fits all 27 patterns of three cell types, each alone and from no change.
 
 use super::*;
+use crate::batch;
+use crate::linalg::Matrix;
+use crate::linalg::vectors::Vectors;
 use crate::link::Link;
-use crate::mode::Problem;
+use crate::mode::Task;
 use crate::testing::{assert_slope, for_each_gene};
 
 const TYPES: usize = 3;
@@ -13,8 +16,10 @@ fn all_patterns() -> impl Iterator<Item = Pattern> {
 }
 
 /// The log posterior of the levels on both sides, as the method's description has it.
-fn log_posterior(problem: Problem, pattern: Pattern, levels: &[f64]) -> f64 {
-    let Problem { quadratic, centre, precision, known_levels, anchor, slab, link } = problem;
+fn log_posterior(gene: &Gene, pattern: Pattern, levels: &[f64]) -> f64 {
+    let (Gene { quadratic, guide, priors, .. }, link) = (gene, gene.layout.link);
+    let (centre, precision) = (&guide.centre, &guide.baseline(priors).spread.precision);
+    let (known_levels, anchor, slab) = (gene.fit.known_levels, priors.anchor, priors.slab);
     let form = |matrix: &Matrix, x: &[f64]| -> f64 {
         (0..x.len()).flat_map(|i| (0..x.len()).map(move |j| x[i] * matrix[(i, j)] * x[j])).sum()
     };
@@ -43,12 +48,18 @@ fn chances(search: &Search) -> Vec<f64> {
 fn the_search_misses_no_pattern_that_matters() {
     for link in [Link::Log, Link::Logit] {
         let (mut errors, mut sure) = (Vec::new(), 0);
-        for_each_gene(link, 150, |gene| {
-            let [mut fast, mut plain] = [(); 2].map(|()| Search::new(gene.layout));
-            fast.run(gene);
-            plain.prepare(gene);
-            all_patterns().for_each(|pattern| plain.fit(gene, &[Proposal { pattern, ..Proposal::NONE }]));
-            let (fast, plain) = (chances(&fast), chances(&plain));
+        for_each_gene(link, 150, |gene, fast| {
+            let (mut plain, mut searcher) =
+                ([Search::new(gene.layout)], Searcher::new(Vectors::widest(), gene.layout));
+            let (mut lanes, genes) = (batch::new(Vectors::widest(), gene.design), std::slice::from_ref(gene));
+            searcher.fit(&mut *lanes, genes, &mut plain, &|search, _| search.begin(true));
+            for pattern in all_patterns().skip(1) {
+                let propose = |search: &mut Search, _: &Gene| {
+                    search.proposals = vec![Proposal { pattern, ..Proposal::NONE }]
+                };
+                searcher.fit(&mut *lanes, genes, &mut plain, &propose);
+            }
+            let (fast, plain) = (chances(fast), chances(&plain[0]));
             sure += plain.iter().filter(|&&chance| chance > 0.95).count();
             errors.push(fast.iter().zip(plain).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max));
         });
@@ -62,14 +73,14 @@ fn the_search_misses_no_pattern_that_matters() {
 #[test]
 fn the_steps_end_at_the_peak_of_the_posterior() {
     for link in [Link::Log, Link::Logit] {
-        for_each_gene(link, 10, |gene| {
-            let (problem, mut modes) = (gene.problem(gene.priors.slab), Modes::new(TYPES));
+        for_each_gene(link, 10, |gene, _| {
+            let mut lanes = batch::new(Vectors::widest(), gene.design);
             for pattern in all_patterns() {
                 // One search stops within its tolerance, so it is taken up again until nothing moves.
                 let mut peak = gene.fit.levels.clone();
                 for _ in 0..200 {
-                    modes.find(problem, [pattern; LANES], |_, k| [peak[k], peak[TYPES + k]]);
-                    modes.read_levels(0, &mut peak);
+                    lanes.fit_patterns(&[Task { gene, pattern, start: &peak }]);
+                    lanes.read_pattern(0, &mut peak, &mut [Change::UNKNOWN; TYPES]);
                 }
                 for k in 0..2 * TYPES {
                     let follows = |j: &usize| *j == k || j % TYPES == k % TYPES && !pattern.has(k % TYPES);
@@ -78,7 +89,7 @@ fn the_steps_end_at_the_peak_of_the_posterior() {
                         (0..2 * TYPES)
                             .filter(follows)
                             .for_each(|j| levels[j] = link.invert(link.apply(levels[j]) + step));
-                        log_posterior(problem, pattern, &levels)
+                        log_posterior(gene, pattern, &levels)
                     });
                 }
             }
