@@ -185,3 +185,21 @@ fn the_overview_matches_a_direct_computation() {
     let first: Vec<f64> = exact.v_t.unwrap().row(0).iter().copied().collect();
     assert!(correlation(&first, &overview.components[0]).abs() > 0.9999);
 }
+
+#[test]
+fn in_a_large_study_every_sample_is_placed_among_some_of_them() {
+    let value = |gene: usize, sample: usize| {
+        let level = if sample == 7 { gene * 37 % 60 } else { gene };
+        100 + 20 * level + 300 * (sample % 2) * (gene % 2) + (gene * gene + 13) * (sample + 5) % 709 / 40
+    };
+    let line = |start: String, cell: &dyn Fn(usize) -> String| {
+        (0..700).fold(start, |line, i| line + "\t" + &cell(i)) + "\n"
+    };
+    let rows = (0..60).map(|gene| line(format!("g{gene}"), &|sample| value(gene, sample).to_string()));
+    let text = line("gene".to_owned(), &|sample| format!("s{sample}")) + &rows.collect::<String>();
+    let overview = overview(&join(&inputs(&[text.into_bytes()]).unwrap(), &unnormalised()));
+    assert_eq!((overview.compared.len(), overview.correlations.rows()), (500, 500));
+    assert_eq!(Vec::from_iter((0..700).filter(|&sample| overview.outlying[sample])), [7]);
+    let halves = Vec::from_iter((0..700).map(|sample| f64::from(sample % 2)));
+    assert!(correlation(&halves, &overview.components[0]).abs() > 0.99);
+}

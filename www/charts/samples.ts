@@ -86,7 +86,12 @@ export function componentsChart(overview: SampleOverview, groupOf: GroupOf): Cha
 }
 
 export function correlationChart(overview: SampleOverview, groupOf: GroupOf): Chart {
-  const { points, legend } = samplesOf(overview, groupOf);
+  const { points: all, legend } = samplesOf(overview, groupOf);
+  const places = new Map(overview.compared.map((sample, place) => [sample, place]));
+  const points = all.flatMap((point) => {
+    const index = places.get(point.index);
+    return index === undefined ? [] : [{ ...point, index }];
+  });
   const size = points.length;
   const { values } = overview.correlations;
   const between = values.filter((_, cell) => cell % (size + 1) !== 0);
@@ -114,7 +119,7 @@ export function correlationChart(overview: SampleOverview, groupOf: GroupOf): Ch
   const image = stretched(canvas);
   return {
     title: "Sample correlations",
-    description: "A pale row and column is a sample unlike the others.",
+    description: `A pale row and column is a sample unlike the others.${size < all.length ? ` It shows ${size} of the samples.` : ""}`,
     legend,
     ramp: {
       label: "Correlation",

@@ -19,9 +19,9 @@ components: Array<Array<number>>,
  */
 explained: Array<number>, 
 /**
- * Samples × samples.
+ * The samples that the correlations are among: all, or in a large study 500 evenly spaced by depth.
  */
-correlations: Matrix, 
+compared: Array<number>, correlations: Matrix, 
 /**
  * Each sample's correlation with the quarter of the others that are most like it.
  */

@@ -328,8 +328,8 @@ impl<S: Simd> Modes<S> {
         for k in 0..changed {
             offsets[k] += (linked[types + k] - linked[k]) * anchor;
         }
-        for k in 0..types {
-            pull[k] = add_inner(zero, offsets, &self.baseline.precision[k * types..]);
+        for (k, pull) in pull.iter_mut().enumerate() {
+            *pull = add_inner(zero, offsets, &self.baseline.precision[k * types..]);
         }
         let tightness = (self.known_levels + BASELINE_DF) / add_inner(zero + BASELINE_DF, pull, offsets);
         for pull in pull {

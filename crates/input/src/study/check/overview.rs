@@ -15,6 +15,8 @@ use crate::study::{DataKind, Expression};
 const VARIABLE_GENES: usize = 2_000;
 /// The variable genes are chosen among at most so many, evenly spaced.
 const CANDIDATES: usize = 30_000;
+/// Samples are compared with at most so many of them, so that time and memory grow only as their number.
+const COMPARED: usize = 500;
 const COMPONENTS: usize = 4;
 /// Of the search for the components: ample for a plot.
 const STEPS: usize = 6;
@@ -30,7 +32,8 @@ pub struct SampleOverview {
     pub components: Vec<Vec<f64>>,
     /// For each component, its share of the variance.
     pub explained: Vec<f64>,
-    /// Samples × samples.
+    /// The samples that the correlations are among: all, or in a large study 500 evenly spaced by depth.
+    pub compared: Vec<usize>,
     pub correlations: Matrix,
     /// Each sample's correlation with the quarter of the others that are most like it.
     pub similarity: Vec<f64>,
@@ -52,25 +55,42 @@ pub(super) fn cached(dataset: &Dataset) -> &SampleOverview {
 
 fn compute(dataset: &Dataset) -> SampleOverview {
     let profiles = variable_genes(dataset).transposed();
-    let products = profiles.times_transposed(&profiles);
-    let correlations = correlations(&profiles, &products);
-    let (components, explained) = principal_components(products);
-    let nearest = |sample: usize| {
-        let mut others: Vec<f64> = correlations.row(sample).to_vec();
-        others.remove(sample);
-        quantile(&mut others, 0.75).max(-1.0)
+    let compared = compared_samples(dataset);
+    let products = profiles.times_transposed(&profiles.select_rows(&compared));
+    let correlation = correlation(&profiles, &compared, &products);
+    let nearest = |others: &mut Vec<f64>, sample: usize| {
+        others.clear();
+        others.extend(
+            (0..compared.len()).filter(|&at| compared[at] != sample).map(|at| correlation(sample, at)),
+        );
+        quantile(others, 0.75).max(-1.0)
     };
-    let similarity: Vec<f64> = (0..profiles.rows()).map(nearest).collect();
+    let similarity = parallel::numbers(profiles.rows(), Vec::new, nearest);
+    let correlations =
+        Matrix::from_fn(compared.len(), compared.len(), |row, at| correlation(compared[row], at));
+    drop(correlation);
+    let (components, explained) = principal_components(products, &compared);
     SampleOverview {
         samples: dataset.samples.clone(),
         depth: dataset.totals().to_vec(),
         genes: profiles.cols() as u32,
         components,
         explained,
+        compared,
         correlations,
         outlying: outlying(&similarity),
         similarity,
     }
+}
+
+fn compared_samples(dataset: &Dataset) -> Vec<usize> {
+    let (totals, ids) = (dataset.totals(), &dataset.samples);
+    let mut order = Vec::from_iter(0..ids.len());
+    if order.len() <= COMPARED {
+        return order;
+    }
+    order.order_by(|&a, &b| totals[a].total_cmp(&totals[b]).then(ids[a].cmp(&ids[b])));
+    (0..COMPARED).map(|at| order[(2 * at + 1) * order.len() / (2 * COMPARED)]).collect()
 }
 
 /// Reads genes on a scale on which their variances can be compared.
@@ -143,38 +163,41 @@ fn variable_genes(dataset: &Dataset) -> Matrix {
     matrix
 }
 
-/// A sample that does not vary correlates 0 with the others.
-fn correlations(profiles: &Matrix, products: &Matrix) -> Matrix {
+/// Of a sample with the compared one at some place. A sample that does not vary correlates 0 with the others.
+fn correlation(profiles: &Matrix, compared: &[usize], products: &Matrix) -> impl Fn(usize, usize) -> f64 {
     let (genes, means): (f64, Vec<f64>) = (profiles.cols() as f64, profiles.iter_rows().map(mean).collect());
-    let covariance = |a: usize, b: usize| products[(a, b)] - genes * means[a] * means[b];
-    Matrix::from_fn(products.rows(), products.rows(), |a, b| {
-        let correlation = covariance(a, b) / (covariance(a, a) * covariance(b, b)).sqrt();
-        if a == b {
-            1.0
-        } else if correlation.is_finite() {
-            correlation.clamp(-1.0, 1.0)
-        } else {
-            0.0
+    let spread = |(row, mean): (&[f64], &f64)| (dot(row, row) - genes * mean * mean).sqrt();
+    let spreads: Vec<f64> = profiles.iter_rows().zip(&means).map(spread).collect();
+    move |a, at| {
+        let b = compared[at];
+        match (products[(a, at)] - genes * means[a] * means[b]) / (spreads[a] * spreads[b]) {
+            _ if a == b => 1.0,
+            correlation if correlation.is_finite() => correlation.clamp(-1.0, 1.0),
+            _ => 0.0,
         }
-    })
+    }
 }
 
-/// Scores and shares of variance. The sample that is farthest out is on the positive side, whatever the order.
-fn principal_components(mut products: Matrix) -> (Vec<Vec<f64>>, Vec<f64>) {
-    let samples = products.rows();
-    let means: Vec<f64> = products.iter_rows().map(mean).collect();
+/// All samples' scores on the components of the `compared` ones, and those components' shares of variance. The
+/// sample that is farthest out is on the positive side, whatever the order.
+fn principal_components(mut products: Matrix, compared: &[usize]) -> (Vec<Vec<f64>>, Vec<f64>) {
+    let count = compared.len();
+    let means: Vec<f64> = compared.iter().map(|&sample| mean(products.row(sample))).collect();
     let overall = mean(&means);
-    for (row, own) in products.values_mut().chunks_exact_mut(samples).zip(&means) {
+    for row in products.values_mut().chunks_exact_mut(count) {
+        let own = mean(row);
         row.iter_mut().zip(&means).for_each(|(value, other)| *value += overall - own - other);
     }
-    let total: f64 = (0..samples).map(|sample| products[(sample, sample)]).sum();
-    let (directions, squares) = leading_directions(&products, 3 * COMPONENTS, STEPS, &Progress::silent())
-        .expect("nothing cancels it");
+    let among = products.select_rows(compared);
+    let total: f64 = (0..count).map(|at| among[(at, at)]).sum();
+    let (directions, squares) =
+        leading_directions(&among, 3 * COMPONENTS, STEPS, &Progress::silent()).expect("nothing cancels it");
     let component = |(direction, size): (&[f64], f64)| {
-        let farthest = direction.iter().fold(0.0, |far: f64, &x| if x.abs() > far.abs() { x } else { far });
-        (direction.iter().map(|score| score * size.sqrt().copysign(farthest)).collect(), size / total)
+        let scores = Vec::from_iter(products.iter_rows().map(|row| dot(row, direction) / size.sqrt()));
+        let farthest = scores.iter().fold(0.0, |far: f64, &x| if x.abs() > far.abs() { x } else { far });
+        (scores.iter().map(|score| score * farthest.signum()).collect(), size / total)
     };
-    let sizes = squares.iter().map(|square| (square * samples as f64).sqrt());
+    let sizes = squares.iter().map(|square| (square * count as f64).sqrt());
     let leading = directions.iter_rows().zip(sizes).take(COMPONENTS);
     leading.filter(|&(_, size)| size > 1e-9 * total).map(component).unzip()
 }
