@@ -94,6 +94,7 @@ export async function split(site, map) {
   const first = await readFile(module);
   const bytes = Buffer.concat([await readFile(second), takeTables(first, await readFile(map, "utf8"))]);
   await writeFile(module, first);
+  execFileSync("wasm-opt", [...FEATURES, "-O1", "--reorder-locals", module, "-o", module]);
   await rm(scratch, { recursive: true });
 
   // The hash keeps a page from linking another version's code.

@@ -83,7 +83,7 @@ export function openSimulation(simulate: () => Promise<File[]>, design: Partial<
 
 export const TUBERCULOSIS = published("tuberculosis", {
   title: "Tuberculosis in human blood",
-  note: "31 people with HIV. Look for more neutrophils, and interferon’s targets rising inside cells.",
+  note: "31 people with HIV. Neutrophils double, which accounts for most of the genes that differ. Look for the few that changed inside them.",
   credit: "Verma et al. 2018, BMC Infect Dis 18:220 (MIT licence)",
 });
 
@@ -93,7 +93,7 @@ export const EXAMPLES: Example[] = [
     "influenza",
     {
       title: "Influenza in mouse brain",
-      note: "Cerebellum of 22 mice, before infection and 4 and 8 days after. Look for myelin genes falling by day 8.",
+      note: "Cerebellum of 22 mice, before infection and 4 and 8 days after. Look for myelin genes, such as Mag, falling with the oligodendrocytes by day 8.",
       credit: "Blackmore et al. 2017, PNAS 114:E6107; prepared by The Carpentries (CC BY 4.0)",
     },
     { group: "time", reference: "Day0", covariates: [{ column: "sex", role: null }] },

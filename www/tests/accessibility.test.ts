@@ -37,7 +37,6 @@ async function severalMethods(page: Page) {
   const { bulk, samples } = simulatedStudy("sim-counts");
   await loadStudy(page, { bulk, samples });
   await page.getByLabel("Signature", { exact: true }).setInputFiles(bulk.replace("bulk", "signature"));
-  await idle(page);
   await chooseMethods(page, ["Sift", "CeDAR", "SCADIE"]);
   await run(page);
 }

@@ -102,7 +102,10 @@ test("two samples a group, with no proportions, get the whole tissue's answer", 
   };
   const { page } = await visit();
   await loadStudy(page, files);
-  await page.getByText("This study can show what differs in the whole tissue, but not why.").waitFor();
+  await page
+    .locator("#study")
+    .getByText("This study can show what differs in the whole tissue, but not why.")
+    .waitFor();
   await run(page);
   await answer(page)
     .getByRole("img", { name: /^Whole tissue: volcano plot/ })

@@ -23,8 +23,7 @@ const LATER = /later-\w+\.wasm$/;
 const study = simulatedStudy("sim-counts");
 
 test("the examples, and a study of one's own, need under 1.5 MB of the program", async () => {
-  const { page, server } = await visit();
-  await page.getByText("running in this tab").waitFor();
+  const { page, server } = await visit({ address: null });
   const fetched = new Set<string>();
   await page.context().route(LATER, (route) => route.fulfill({ status: 204 }));
   page.context().on("request", (request) => fetched.add(request.url()));
@@ -43,7 +42,9 @@ test("the examples, and a study of one's own, need under 1.5 MB of the program",
 
   const files = [...fetched].filter((url) => url.startsWith(server.url) && !url.includes("/data/"));
   const sizes = files.map((url) => gzipSync(readFileSync(join(SITE, url.slice(server.url.length)))).length);
-  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(1.5e6);
+  const total = sizes.reduce((sum, size) => sum + size);
+  console.info(`${total} bytes, gzipped, before a first result`);
+  expect(total).toBeLessThan(1.5e6);
 });
 
 test("after a first result, every thread can run the rest without the connection", async () => {

@@ -16,9 +16,9 @@ export const SITE = join(ROOT, "dist");
 let browser: Browser | undefined;
 afterAll(() => browser?.close());
 
-type Visit = BrowserContextOptions & { isolated?: boolean; address?: string; expectErrors?: boolean };
+type Visit = BrowserContextOptions & { isolated?: boolean; address?: string | null; expectErrors?: boolean };
 
-/** Opens the site for one test, which fails if the page logs an error. */
+/** Opens the site, or with a null `address` a blank page, for one test, which fails if the page logs an error. */
 export async function visit({
   isolated,
   address = "?threads=2",
@@ -42,7 +42,7 @@ export async function visit({
     await server.stop();
     if (!expectErrors) expect(errors).toEqual([]);
   });
-  await page.goto(server.url + address);
+  if (address !== null) await page.goto(server.url + address);
   return { page, server };
 }
 

@@ -50,7 +50,7 @@ async function ownSite(isolated: boolean) {
   cpSync(SITE, folder, { recursive: true });
   const server = await serveSite(folder, isolated);
   onTestFinished(server.stop);
-  const { page } = await visit({ serviceWorkers: "allow", address: "icon.svg", expectErrors: true });
+  const { page } = await visit({ serviceWorkers: "allow", address: null, expectErrors: true });
   const change = (mark: string) => appendFileSync(join(folder, "app/main.js"), `\nwindow.mark = "${mark}";`);
   return { page, folder, change, address: `${server.url}?threads=2` };
 }

@@ -78,6 +78,7 @@ export async function openSettings(page: Page) {
 
 /** Ticks just these methods, named as the page names them. */
 export async function chooseMethods(page: Page, names: string[]) {
+  await page.locator("#methods").waitFor({ state: "attached" });
   await page
     .locator("#study")
     .getByRole("button", { name: /^Method/ })

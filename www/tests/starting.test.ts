@@ -18,7 +18,7 @@ test("WebKitGTK, which is isolated but shares no memory, runs an example", async
 
 /** Visits the page with `code` run first in its worker. */
 async function visitWith(code: string): Promise<Page> {
-  const { page, server } = await visit({ address: "icon.svg" });
+  const { page, server } = await visit({ address: null });
   const body = code + readFileSync(join(SITE, "app/worker.js"), "utf8");
   await page
     .context()
@@ -90,7 +90,7 @@ test("the templates are read as what they stand for", async () => {
 test("the manual and the lessons work offline after a short visit, and the manual's links lead somewhere", async () => {
   // A bare image makes the browser ask for an icon that the site lacks.
   const { page, server } = await visit({
-    address: "icon.svg",
+    address: null,
     isolated: false,
     serviceWorkers: "allow",
     expectErrors: true,

@@ -119,7 +119,7 @@ test("a comparison among some samples is that of a sheet of those alone", async 
 });
 
 test("a download that fails is named as one, and can be tried again", async () => {
-  const { page, server } = await visit({ address: "icon.svg", expectErrors: true });
+  const { page, server } = await visit({ address: null, expectErrors: true });
   await page.context().route("**/cellsift_bg.wasm", (route) => route.abort());
   await page.goto(server.url);
   await page.getByRole("alert").getByText("Check the connection").waitFor();

@@ -10,9 +10,12 @@ use super::{Thresholds, View};
 use crate::analysis::GeneVerdict;
 use crate::order::Order;
 use crate::results::{Cause, CellTypeSet, Part};
+use crate::study::Study;
 
 /// The places that get a class of their own.
-const NAMED_PLACES: usize = 5;
+const NAMED_PLACES: usize = 4;
+/// The share of the tissue beyond which several cell types are hardly a place.
+const WIDEST_SHARE: f64 = 0.8;
 
 #[derive(Clone, Debug, Serialize, TS)]
 pub struct GeneCause {
@@ -51,10 +54,16 @@ impl View<'_> {
         self.comparison.cause(self.outcome.genes.tested[gene])
     }
 
-    /// A longer list of cell types says little, and would crowd a sentence or a figure's key.
+    /// A longer list of cell types, or one that makes up nearly all of the tissue, says little.
     pub(super) fn is_narrow(&self, set: CellTypeSet) -> bool {
-        let mut lineages = self.comparison.study.lineages.0.iter();
-        set.members().count() <= 2 || lineages.any(|own| set.members().eq(own.cell_types.iter().copied()))
+        let Study { lineages, proportions, .. } = &self.comparison.study;
+        let is_lineage = || lineages.0.iter().any(|own| set.members().eq(own.cell_types.iter().copied()));
+        let share =
+            || set.members().flat_map(|k| proportions.column(k)).sum::<f64>() / proportions.rows() as f64;
+        match set.members().count() {
+            1 => true,
+            types => (types == 2 || is_lineage()) && share() <= WIDEST_SHARE,
+        }
     }
 
     /// The FDR decides the verdict. A threshold on size then applies to the change that the verdict is about.
@@ -87,12 +96,15 @@ impl View<'_> {
     /// Places come first, the commonest first, and then the mix and the unclear.
     pub fn classes(&self, thresholds: &Thresholds) -> (Vec<GeneClass>, Vec<u8>) {
         let verdicts = Vec::from_iter((0..self.genes()).map(|gene| self.verdict(gene, thresholds)));
-        let narrow_place = |gene: usize| self.parts(gene).cell_types.filter(|&set| self.is_narrow(set));
         let mut sizes = BTreeMap::<CellTypeSet, usize>::new();
         let inside = (0..verdicts.len()).filter(|&gene| verdicts[gene] == GeneVerdict::Cells);
-        inside.filter_map(narrow_place).for_each(|set| *sizes.entry(set).or_default() += 1);
+        inside
+            .filter_map(|gene| self.parts(gene).cell_types)
+            .for_each(|set| *sizes.entry(set).or_default() += 1);
+        sizes.retain(|&set, _| self.is_narrow(set));
+        let narrow_place = |gene: usize| self.parts(gene).cell_types.filter(|set| sizes.contains_key(set));
         let mut named = Vec::from_iter(
-            sizes.into_iter().map(|(set, size)| (Reverse(size), self.comparison.place(Some(set)), set)),
+            sizes.iter().map(|(&set, &size)| (Reverse(size), self.comparison.place(Some(set)), set)),
         );
         named.order_by(Ord::cmp);
         named.truncate(NAMED_PLACES);

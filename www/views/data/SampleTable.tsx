@@ -25,7 +25,7 @@ export function SampleTable({ data, assigning }: { data: DatasetSummary; assigni
     <div class="stack sample-table">
       {assigning && <AssignByName samples={data.samples} settings={settings} />}
       <ScrollTable
-        label="The sample sheet"
+        label={assigning ? "Each sample’s group" : "The sample sheet"}
         head={
           <>
             <th>Sample</th>

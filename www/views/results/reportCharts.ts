@@ -47,7 +47,7 @@ async function cellTypeCharts(fit: Fit): Promise<Chart[]> {
   const known = await explore.exploreKnown(selectionOf(fit), knownText.peek());
   const charts = [countsChart(await explore.exploreAnswer(selectionOf(fit)))];
   const marks = await Promise.all(fit.cell_types.map((_, k) => loadHits(fit, k)));
-  for (const k of byHits(marks))
+  for (const k of byHits(marks).filter((k) => marks[k]?.numbers.some(Boolean)))
     charts.push(...(await scatter(marks[k], k, scatterKinds(fit)[0], known.found)));
   const top = await loadTopGenes(fit);
   if (top.length > 0) charts.push(heatMap(fit, top, known.found));

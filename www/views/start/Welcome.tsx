@@ -26,10 +26,10 @@ export function Welcome() {
         </div>
       </div>
       <img
-        src="manual/docs/screenshot.png"
-        width="1280"
-        height="800"
-        alt="The answer for a study of tuberculosis: the genes that differ, their causes, and the cell types that they changed in."
+        src="answer.png"
+        width="660"
+        height="550"
+        alt="The genes of a study of tuberculosis. Most differ because the mix of cells did, and a few changed inside neutrophils."
       />
     </div>
   );

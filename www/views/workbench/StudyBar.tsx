@@ -94,7 +94,13 @@ export function StudyBar() {
 function Status() {
   const shown = results.value;
   if (running.value) return <>Running…</>;
-  if (!shown || outOfDate.value) return <>{plan(review.value ?? {})}</>;
+  const { study } = review.value ?? {};
+  if (!shown || outOfDate.value)
+    return (
+      <>
+        {plan(review.value ?? {})} {!shown && study?.problem === null && study.reach.summary}
+      </>
+    );
   const seconds = shown.timings.reduce((sum, { step, seconds }) => sum + (step === "read" ? 0 : seconds), 0);
   return <span>Finished in {duration(seconds)}.</span>;
 }

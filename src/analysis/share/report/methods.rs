@@ -33,6 +33,7 @@ impl Report<'_> {
             self.filter(),
             self.whole_tissue(&mut citations),
             self.proportions(&mut citations),
+            self.outcome.origin.level.clone(),
             self.tests(&mut citations),
             self.causes(),
             Some(self.calls()),
@@ -77,6 +78,9 @@ impl Report<'_> {
         let (design, mut clauses) = (&study.design, String::new());
         if let Some(interaction) = &design.interaction {
             clauses += &format!(", as the interaction of {} with {}", design.variable, interaction.column);
+        }
+        if let Some((only, _)) = &design.within {
+            clauses += &format!(", using only the samples whose {} is {}", only.column, only.level);
         }
         if !design.chosen_covariates().is_empty() {
             clauses +=
@@ -206,18 +210,20 @@ impl Report<'_> {
     fn tests(&self, citations: &mut Citations) -> Option<String> {
         let recipe = &self.outcome.recipe;
         let base = Recipe::default().with_preset(recipe.as_published).options;
-        let mut methods = Vec::new();
+        let (mut methods, mut is_changed) = (Vec::new(), false);
         for &method in &recipe.methods {
             let about = method.about();
             let changes = recipe.options.differences(&base, method);
+            is_changed |= !changes.is_empty();
             let changes = list(changes.iter().map(|(name, value)| format!("{name} = {value}")));
             let changes = if changes.is_empty() { changes } else { format!(" ({changes})") };
             methods.push(format!("{} {}{changes}", about.name, citations.cite(about.name, about.citation)));
         }
         (!methods.is_empty()).then(|| {
             let text = format!(
-                "Changes within each cell type were tested with {}, otherwise with {}, on values {}.",
+                "Changes within each cell type were tested with {}, {}using {}, on values {}.",
                 list(methods),
+                if is_changed { "otherwise " } else { "" },
                 if recipe.as_published {
                     "the choices of the authors' packages"
                 } else {

@@ -7,6 +7,9 @@ const [SQUARE, HALF_LINE, HALF_LETTER] = [3, 7, 3.6];
 const GAPS = [7, 16, 28, 44, 64];
 const WAYS = [0, 6, 1, 5, 11, 7, 2, 4, 10, 8, 3, 9].map((hour) => (-hour * Math.PI) / 6);
 
+/** Marks the squares under a name, which no line may cross. */
+const NAME = 2;
+
 type Label = { text: string; x: number; y: number; leader: string };
 
 /** A name for which there is no room is left out. Genes whose `numbers` are not zero are hits. */
@@ -48,9 +51,11 @@ export function placeLabels(
         const spot = { x: end.x + side * half, y: end.y + HALF_LINE * down };
         const squares = under(spot.x, spot.y, half);
         if (!squares || squares.some((at) => taken[at])) continue;
-        for (const at of squares) taken[at] = 1;
-        for (let step = 0; step < gap; step += SQUARE)
-          taken[square(left + step * across, top + step * down)] = 1;
+        const steps = Array.from({ length: gap / SQUARE }, (_, step) => step * SQUARE);
+        const crossed = steps.map((step) => square(left + step * across, top + step * down));
+        if (crossed.some((at) => taken[at] === NAME)) continue;
+        for (const at of crossed) taken[at] = 1;
+        for (const at of squares) taken[at] = NAME;
         const line = `M${left.toFixed(1)} ${top.toFixed(1)}L${end.x.toFixed(1)} ${end.y.toFixed(1)}`;
         return [{ text, ...spot, leader: gap === GAPS[0] ? "" : line }];
       }

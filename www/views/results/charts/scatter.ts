@@ -108,7 +108,7 @@ function dots({ x, y, width, height }: Placement, genes: number[], stroke: strin
     taken[at] = 1;
     d += `M${left.toFixed(1)} ${top.toFixed(1)}h.01`;
   }
-  const size = genes.length > 500 ? 3.5 : 5;
+  const size = genes.length > 150 ? 3.5 : 5;
   return d
     ? shape("path", { d, stroke, opacity, "stroke-width": size, "stroke-linecap": "round", fill: "none" })
     : null;
@@ -166,6 +166,7 @@ export function scatterChart({ cellType, kind, cloud, marks, known, selected, zo
     description: `${kind.help} ${legend.map(({ label }) => label).join("; ")}.${selected ? ` All but ${selected.label} are faded.` : ""}`,
     legend: [
       ...legend,
+      ...(counts.length > 0 ? [{ label: "no call", colour: `${NEUTRAL}${isCause ? "66" : ""}` }] : []),
       ...(uncalled.length > 0 ? [{ label: "selected, no call", colour: "currentColor" }] : []),
       ...(known.length > 0 ? [{ label: "known (ringed)", colour: MARKED }] : []),
     ],
