@@ -184,6 +184,23 @@ fn projects_of_format_1_open_with_their_numbers() {
     ["format-1", "format-1-subjects"].into_iter().for_each(assert_opens_as_saved);
 }
 
+#[test]
+fn a_project_of_format_1_saved_again_is_of_format_2_and_loses_nothing() {
+    let [mut old, mut new] = [(); 2].map(|()| Session::new(Host::NATIVE));
+    let settings = open_bytes(&mut old, &fixture("format-1.cellsift")).unwrap();
+    let project = written(|out| old.save_project(&settings, &Progress::silent(), out));
+    let (_, manifest) = entries(&project).into_iter().find(|(name, _)| name == "project.json").unwrap();
+    assert_eq!(serde_json::from_slice::<Value>(&manifest).unwrap()["format_version"], 2);
+    assert_eq!(open_bytes(&mut new, &project).unwrap(), settings);
+    let [before, after] = [&old, &new].map(|session| {
+        let mut tables = texts(&share::tables(session.outcome().unwrap()));
+        // The record gains a notice that an earlier version made the results.
+        tables.retain(|(name, _)| name != "run.json");
+        tables
+    });
+    assert!(before == after);
+}
+
 fn assert_opens_as_saved(project: &str) {
     let mut session = Session::new(Host::NATIVE);
     open_bytes(&mut session, &fixture(&format!("{project}.cellsift"))).unwrap();
