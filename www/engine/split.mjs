@@ -30,12 +30,13 @@ const LATER = anyOf([
   /cellsift_methods::(carseq|cedar|count_model|cssam|deseq2|hire|islet|lrcde|scadie|tca|unico)::/,
   /cellsift_proportions::proportions::(agreement|deconf|dwls|icedt|music|svr)::/,
   /zlib_rs::deflate::|chardetng::InnerCandidate|encoding_rs::variant::.*decode_to_/,
-  /cellsift_simulate::(cells|pilot)::/,
+  /cellsift_simulate::(cells::|pilot::|scenario::Scenario>::draw_from_cells)/,
+  /cellsift::analysis::outcome::Outcome>::write_record|cellsift_proportions::.*Matched>::from_cells/,
 ]);
 /** The calls of `src/page` that wait for a click on the results, or belong to another section. */
 const LATER_CALLS = anyOf([
   /(Port|Engine)>::\w*(project|pathway|check|consensus|agreement|benchmark|experiment|lesson|_plan)/,
-  /(Port|Engine)>::((excel|profiles|report|table)_file|tested_mix|equivalent_command|pair_scatter|fit_facts)/,
+  /(Port|Engine)>::((excel|profiles|report|table)_file|tested_mix|equivalent_command|pair_scatter|fit_facts|manhattan)/,
   /(Port|Engine)>::(lab_catalogue|fit_study|simulate_from|sample_overview|cell_columns)/,
   /(Port|Engine)>::explore_(gene|known|sample_map|top_genes)/,
 ]);

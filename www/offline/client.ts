@@ -76,7 +76,11 @@ async function register(workers: ServiceWorkerContainer) {
 }
 
 // With or without a service worker, an open page soon stops depending on the connection.
-effect(() => void setTimeout(prefetch, results.value ? DRAWING_MS : KEEP_EVERYTHING_AFTER_MS));
+function fetchTheRest() {
+  prefetch();
+  import("../views/sections").catch(() => {});
+}
+effect(() => void setTimeout(fetchTheRest, results.value ? DRAWING_MS : KEEP_EVERYTHING_AFTER_MS));
 
 document.head.append(
   Object.assign(document.createElement("link"), { rel: "manifest", href: "manifest.webmanifest" }),

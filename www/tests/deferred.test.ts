@@ -20,13 +20,15 @@ import {
 import { cellsOf, saved, text } from "./tables";
 
 const LATER = /later-\w+\.wasm$/;
+const SECTIONS = /sections-\w+\.js$/;
 const study = simulatedStudy("sim-counts");
 
 test("the examples, and a study of one's own, need under 1.5 MB of the program", async () => {
   const { page, server } = await visit({ address: null });
   const fetched = new Set<string>();
   await page.context().route(LATER, (route) => route.fulfill({ status: 204 }));
-  page.context().on("request", (request) => fetched.add(request.url()));
+  await page.context().route(SECTIONS, (route) => route.fulfill({ contentType: "text/javascript" }));
+  page.context().on("request", (request) => SECTIONS.test(request.url()) || fetched.add(request.url()));
   await page.goto(`${server.url}index.html`);
   for (const example of ["Tuberculosis in human blood", "Influenza in mouse brain", "A simulated study"]) {
     await button(page, example).click();

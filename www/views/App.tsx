@@ -1,19 +1,16 @@
 import { useErrorBoundary, useLayoutEffect } from "preact/hooks";
+import { Failure } from "../components/Failure";
 import { Message } from "../components/Message";
 import { threads } from "../engine/client";
+import { useQuery } from "../engine/useQuery";
 import { count } from "../format";
 import { catalogue } from "../state/recipe";
 import { busy } from "../state/review";
 import { lastRoutes, lastScrolls, SECTIONS, type Section, section } from "../state/route";
 import { Analyse } from "./Analyse";
-import { Lab } from "./lab/Lab";
-import { Learn } from "./learn/Learn";
-import { Manual } from "./manual/Manual";
 import { StatusBar } from "./StatusBar";
 import { HostNotice } from "./share/HostNotice";
 import { ThemeSwitch } from "./ThemeSwitch";
-
-const VIEWS = { analyse: Analyse, lab: Lab, learn: Learn, manual: Manual };
 
 export function App() {
   return (
@@ -58,8 +55,18 @@ export function App() {
 
 function CurrentView() {
   const [error, retry] = useErrorBoundary((thrown) => console.error(thrown));
-  const View = VIEWS[section.value];
-  useLayoutEffect(() => scrollTo(0, lastScrolls[section.value] ?? 0), [section.value]);
+  const name = section.value;
+  const others = useQuery(async () => (name === "analyse" ? undefined : import("./sections")), [name]);
+  const View = name === "analyse" ? Analyse : others.value?.VIEWS[name];
+  useLayoutEffect(() => scrollTo(0, lastScrolls[name] ?? 0), [View]);
+  if (!View)
+    return (
+      <Failure
+        error={
+          others.error && "This section could not be loaded. Check the connection, save your work and reload."
+        }
+      />
+    );
   if (!error) return <View />;
   return (
     <Message tone="error">
