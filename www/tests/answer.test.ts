@@ -168,3 +168,19 @@ test("only rows that pass every threshold are counted, and a whole name is found
   await idle(page);
   await expect.poll(() => page.locator(".gene-link").first().innerText()).toBe("C3");
 });
+
+test("a batch equal to the group stays beside the answer as a caution", async () => {
+  const samples = variant(study.samples, "plates.tsv", (row, line) => [
+    row[0],
+    row[1],
+    line ? `plate of ${row[1]}` : "batch",
+  ]);
+  const { page } = await visit();
+  await loadStudy(page, { ...study, samples });
+  await page.getByRole("checkbox", { name: "batch", exact: true }).check();
+  await button(page, "Do not adjust for batch").click();
+  await run(page);
+  await answer(page)
+    .getByText(/Column batch determines group/)
+    .waitFor();
+});

@@ -21,6 +21,7 @@ import { drop } from "./tables";
 
 const STUDY = simulatedStudy("sim-counts");
 const MARKUP = "<img src=x onerror=alert(1)>";
+const LONG_NAME = "genes that are regulated by the response to a stimulus of some very particular kind";
 
 const lines = (path: string) => gunzipSync(readFileSync(path)).toString().trimEnd().split("\n");
 
@@ -79,7 +80,7 @@ test("a set planted from the truth comes out on top, and its name stays text", a
     ),
   );
   const gmt = join(scratchFolder(), "mine.gmt");
-  writeFileSync(gmt, [...unrelated, set(MARKUP, planted)].join("\n"));
+  writeFileSync(gmt, [...unrelated, set(MARKUP, planted), set(LONG_NAME, planted.slice(3))].join("\n"));
 
   const page = await openTab("Pathways", ["TOAST", "CellDMC"]);
   await page.getByText("Your own gene sets, and limits on size").click();
@@ -96,9 +97,9 @@ test("a set planted from the truth comes out on top, and its name stays text", a
     (row) => row.set === MARKUP && row.cell_type !== "tissue" && Number(row.fdr) < 0.05,
   );
   expect(placed).toMatchObject([{ cell_type: "Neutrophil", description: "'=1+1" }]);
-  expect(readFileSync(await save(page, /^Save Leading gene sets.* as SVG$/), "utf8")).toContain(
-    "&lt;img src=x",
-  );
+  const figure = readFileSync(await save(page, "Save Leading gene sets as SVG"), "utf8");
+  const words = figure.replace(/<[^>]*>/g, " ").replace(/\s+/g, " ");
+  for (const text of ["&lt;img src=x", ` ${LONG_NAME} `, "FDR 0.01"]) expect(words).toContain(text);
   expect(await page.locator(".compare img").count()).toBe(0);
   await expectAccessible(page);
 
@@ -181,6 +182,9 @@ test("the checks count the real hits, give verdicts, and go with the results", a
     table.reduce((sum, row) => sum + Number(row.stable_hits), 0),
   );
   await expectAccessible(page);
+  await page.getByLabel("Repeats of each check").fill("1");
+  await page.getByRole("button", { name: "Check TOAST" }).click();
+  await expect.poll(() => answer(page)).toContain("It takes at least 5 repeats");
 
   await chooseMethods(page, ["CellDMC"]);
   await run(page);

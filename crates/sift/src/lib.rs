@@ -44,7 +44,7 @@ pub const ABOUT: About = About {
     name: "Sift",
     summary: "Tells the mix from changes inside cells, and places those as finely as the data allow, with priors \
               learned from all genes.",
-    citation: "cellsift's own method, described in docs/methods/sift.md",
+    citation: "cellsift's own; its manual has the method under Sift",
     caveat: Some(
         "Fold changes are shrunk towards zero by how doubtful they are. The FDR comes from the false sign \
          rates, not from the p-values.",

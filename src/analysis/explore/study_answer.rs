@@ -52,7 +52,7 @@ impl View<'_> {
             ("Cell mix", self.comparison.composition.as_ref().map(|test| self.mix(test))),
             ("Cause", self.causes(&classes, thresholds)),
             ("Place", places(&classes)),
-            ("Programmes", programmes_in_words(programmes)),
+            ("Programme", programmes_in_words(programmes)),
             ("Doubts", Some(caveats.join(" "))),
             ("Limits", self.limits(reach)),
         ];

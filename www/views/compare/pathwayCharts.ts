@@ -1,12 +1,21 @@
 import * as Plot from "@observablehq/plot";
 import { scoresByGroup } from "../../charts/axes";
-import { type Chart, LETTER, labelMargin, shorten } from "../../charts/chart";
+import { type Chart, LETTER, labelMargin, lines, shorten } from "../../charts/chart";
 import { category, DOWN, NEUTRAL, UP } from "../../charts/palette";
 import { number, percent } from "../../format";
 import type { PathwayDetail } from "../../generated/PathwayDetail";
 import type { TestedPathways } from "./state";
 
-const cut = (text: string, length: number) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+const radiusOf = (fdr: number) => 2.5 + 2.5 * Math.sqrt(-Math.log10(Math.max(fdr, 1e-10)) || 0);
+const SIZE_KEY = [0.01, 1e-6].map((fdr) => ({
+  label: `FDR ${number(fdr)}`,
+  colour: "currentColor",
+  radius: radiusOf(fdr),
+}));
+
+/** A whole name, which may also break after an underscore. */
+const wrapped = (name: string, letters: number) =>
+  lines(name.replaceAll("_", "_ "), letters).map((line) => line.replaceAll("_ ", "_"));
 
 /** A row for each leading set, and a column for the tissue and each cell type. */
 export function dotPlot({ summary: { plotted, fdr, columns }, subject }: TestedPathways): Chart {
@@ -24,19 +33,19 @@ export function dotPlot({ summary: { plotted, fdr, columns }, subject }: TestedP
       ]
     : [{ label: "The set differs", colour: category(0) }];
   return {
-    title: "Leading gene sets (larger dot, smaller FDR)",
+    title: "Leading gene sets",
     description: `A dot plot of the surest sets, in the whole tissue${columns.length > 1 ? " and in each cell type" : ""}. ${subject}.`,
-    legend: [...kinds, { label: `FDR above ${percent(fdr)}`, colour: NEUTRAL }],
+    legend: [...kinds, { label: `FDR above ${percent(fdr)}`, colour: NEUTRAL }, ...SIZE_KEY],
     plot: (width) => {
-      const longest = Math.max(...plotted.map(({ set }) => set.length));
-      const letters = Math.min(Math.floor((0.5 * width) / LETTER), longest);
-      const marginLeft = 16 + (LETTER + 1) * letters;
-      const column = Math.min(90, (width - marginLeft) / columns.length);
+      const names = plotted.map(({ set }) => wrapped(set, (0.55 * width) / LETTER));
+      const marginLeft = 16 + (LETTER + 1) * Math.max(0, ...names.flat().map(({ length }) => length));
+      const rowHeight = Math.max(24, ...names.map(({ length }) => 4 + 12 * length));
+      const column = Math.max(20, Math.min(90, (width - marginLeft) / columns.length));
       const slanted = labelMargin(columns) - 10 > column;
       const marginBottom = slanted ? labelMargin(columns) : 42;
       return {
         width: marginLeft + column * columns.length,
-        height: marginBottom + 8 + 24 * plotted.length,
+        height: marginBottom + 8 + rowHeight * plotted.length,
         marginLeft,
         marginRight: 0,
         marginTop: 8,
@@ -54,7 +63,7 @@ export function dotPlot({ summary: { plotted, fdr, columns }, subject }: TestedP
           label: null,
           grid: true,
           tickSize: 0,
-          tickFormat: (row: number) => cut(plotted[row]?.set ?? "", letters),
+          tickFormat: (row: number) => names[row]?.join("\n"),
         },
         r: { type: "identity" },
         color: { type: "identity" },
@@ -62,7 +71,7 @@ export function dotPlot({ summary: { plotted, fdr, columns }, subject }: TestedP
           Plot.dot(dots, {
             x: "column",
             y: "row",
-            r: (dot: Dot) => 2.5 + 2.5 * Math.sqrt(-Math.log10(Math.max(dot.fdr, 1e-10)) || 0),
+            r: (dot: Dot) => radiusOf(dot.fdr),
             fill: colour,
             title: (dot: Dot) => `${dot.set}\n${columns[dot.column]}: FDR ${number(dot.fdr)}`,
           }),

@@ -19,7 +19,7 @@ export const VERDICTS: Record<HitVerdict, { word: string; sign: string; colour: 
 /** Apart from the colours of cell types, which stand for places. */
 export const CAUSES: Record<GeneVerdict, { word: string; colour: string }> = {
   none: { word: "no change found", colour: NEUTRAL },
-  unclear: { word: "of unclear cause", colour: "#cdb99b" },
+  unclear: { word: "of unclear cause", colour: "#b9a787" },
   mix: { word: "from the mix", colour: "#5f7389" },
   cells: { word: "inside cells", colour: "#cc3355" },
 };
