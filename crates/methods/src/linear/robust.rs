@@ -34,7 +34,8 @@ pub struct RobustTests<'a> {
     cell_types: Vec<usize>,
     sandwich: Sandwich,
     critical: Student95,
-    joint_inflation: f64,
+    /// Of the variance of each cell type's test, and of the joint one.
+    inflation: [f64; 2],
 }
 
 impl<'a> RobustTests<'a> {
@@ -52,14 +53,15 @@ impl<'a> RobustTests<'a> {
             cell_types,
             sandwich: Sandwich::new(&model.columns, tests),
             critical,
-            joint_inflation: 1.0,
+            inflation: [1.0; 2],
         }
     }
 
-    /// Weights with `parameters` fitted to each gene's residuals shrink them. A test of all cell types at once
-    /// has degrees of freedom enough to feel that.
+    /// Weights with `parameters` fitted to each gene's residuals shrink them. One cell type's test feels only
+    /// about one of those for each type.
     pub fn with_fitted_weights(self, parameters: usize) -> Self {
-        Self { joint_inflation: 1.0 + parameters as f64 / self.model.solver.residual_df() as f64, ..self }
+        let inflation = |parameters: usize| 1.0 + parameters as f64 / self.model.solver.residual_df() as f64;
+        Self { inflation: [parameters.min(self.cell_types.len()), parameters].map(inflation), ..self }
     }
 
     /// A cell type's degrees of freedom without weights.
@@ -145,7 +147,7 @@ impl<'a> RobustTests<'a> {
                         .zip(&*spreads)
                         .for_each(|(&k, spread)| self.widen(&mut estimates[k], spread));
                     if let Some(spread) = spreads.get(self.cell_types.len()) {
-                        let statistic = joint[0] / (spread.variance * self.joint_inflation);
+                        let statistic = joint[0] / (spread.variance * self.inflation[1]);
                         // Variance that lies in a few of the cell types also rests on fewer samples.
                         let df = spread.df * spread.numerator_df / self.model.all_tested().len() as f64;
                         *joint = [statistic, fisher_upper(statistic, spread.numerator_df, df.max(1.0))];
@@ -181,6 +183,7 @@ impl<'a> RobustTests<'a> {
             };
             return;
         }
+        let variance = variance * self.inflation[0];
         let (terms, root) = (self.study.design.tested.len(), variance.sqrt());
         estimate.standard_error *= root;
         let reach = self.critical.at(df) * estimate.standard_error;
