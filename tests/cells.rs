@@ -11,7 +11,7 @@ use cellsift::io::{DiskFile, Limits, MemoryFile, ReadError, Source};
 use cellsift::linalg::Matrix;
 use cellsift::progress::Progress;
 use cellsift::proportions::signature::{self, SubjectMoments};
-use cellsift::proportions::{self, Estimator, EstimatorOptions, Mixtures, music};
+use cellsift::proportions::{self, Estimator, EstimatorOptions, Mixtures};
 use cellsift::study::DataKind;
 use common::{Reference, Tolerance, Tsv, assert_close};
 
@@ -149,11 +149,6 @@ fn music_matches_r_and_improves_on_it() {
         purity: None,
     };
     let (published, progress) = (EstimatorOptions::published(), Progress::silent());
-    let until = |tolerance, fits| {
-        music::estimate_to(tolerance, fits, &mixtures, &cells, None, &published, &progress).unwrap()
-    };
-    assert_matches("music-unweighted", &until(0.01, 0).proportions.values);
-    assert_matches("music-long", &until(1e-10, 1001).proportions.values);
 
     let reference = proportions::Reference::Cells { cells: &cells, map: None };
     let run = |options| proportions::estimate(&mixtures, &reference, &options, &progress).unwrap();

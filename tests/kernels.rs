@@ -45,7 +45,8 @@ proptest! {
     #[test]
     fn products_match_nalgebra(a in 1..8_usize, b in 1..14_usize, length in 1..40_usize, seed: u32) {
         let (left, right) = (random(a, length, seed), random(b, length, !seed));
-        let expected = Matrix::from_nalgebra(&(left.to_nalgebra() * right.to_nalgebra().transpose()));
+        let expected = left.to_nalgebra() * right.to_nalgebra().transpose();
+        let expected = Matrix::from_fn(expected.nrows(), expected.ncols(), |row, col| expected[(row, col)]);
         assert_close("a bᵀ", left.times_transposed(&right).values(), expected.values(), ROUNDING);
 
         let mut combined = vec![0.0; b];

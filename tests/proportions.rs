@@ -9,7 +9,6 @@ use cellsift::io::Labelled;
 use cellsift::linalg::Matrix;
 use cellsift::progress::Progress;
 use cellsift::proportions::dwls::{Dwls, Stop};
-use cellsift::proportions::icedt::{Icedt, first_quiet_round};
 use cellsift::proportions::{
     self, Estimated, Estimator, EstimatorOptions, Mixtures, ProportionsError, agreement, composition,
 };
@@ -139,15 +138,6 @@ fn icedt_matches_r() {
     case.purity = Some(files.table("samples.tumour.tsv").numbers("purity"));
     assert_matches(&files, "icedt-purity", &case.shares(&published(Estimator::Icedt)), 5e-4);
     assert_eq!(case.run(&EstimatorOptions::default()).unwrap().estimator, Estimator::Icedt);
-
-    // The package starts its variances with the wrong genes' weights, hence the wider tolerance.
-    let (columns, samples) = case.matched();
-    let icedt = Icedt::new(&columns, Some(&files.table("signature_variance.tsv").matrix()));
-    let paths: Vec<_> =
-        samples.iter_rows().map(|sample| icedt.path(sample, f64::NAN, false).unwrap()).collect();
-    let fractions = paths.iter().map(|path| &path[first_quiet_round(paths.iter())].fractions);
-    let rows = fractions.map(|fractions| [&[1.0 - fractions.iter().sum::<f64>()], &fractions[..]].concat());
-    assert_matches(&files, "icedt-weighted", &Matrix::from_rows(5, rows), 3e-3);
 
     case.purity.as_mut().unwrap()[2] = 36.0;
     assert!(case.refusal(&with(Estimator::Icedt)).contains("T003"));

@@ -174,7 +174,7 @@ impl Simulation {
     }
 
     /// Every gene's reference profile: the controls' for counts, and else the mean of both groups'.
-    pub fn reference_profiles(&self) -> Matrix {
+    fn reference_profiles(&self) -> Matrix {
         Matrix::from_fn(self.genes.len(), self.cell_types.len(), |gene, k| match self.kind {
             DataKind::Counts => self.profiles[(gene, k)],
             _ => self.profiles[(gene, k)] * (1.0 + libm::exp2(self.truth[(gene, k)])) / 2.0,
@@ -182,7 +182,7 @@ impl Simulation {
     }
 
     /// The 5% of genes in which one cell type most exceeds the runner-up, equally many for each type.
-    pub fn marker_genes(&self) -> Vec<usize> {
+    fn marker_genes(&self) -> Vec<usize> {
         let (profiles, types) = (self.reference_profiles(), self.cell_types.len());
         let mut markers = Vec::new();
         for k in 0..types {

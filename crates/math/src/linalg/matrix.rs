@@ -104,10 +104,6 @@ impl Matrix {
     pub fn to_nalgebra(&self) -> DMatrix<f64> {
         DMatrix::from_row_slice(self.rows, self.cols, &self.values)
     }
-
-    pub fn from_nalgebra(matrix: &DMatrix<f64>) -> Self {
-        Self::from_fn(matrix.nrows(), matrix.ncols(), |row, col| matrix[(row, col)])
-    }
 }
 
 impl Index<(usize, usize)> for Matrix {

@@ -22,7 +22,7 @@ use crate::stats::tails::{FisherTail, student_95};
 use crate::study::{DataKind, DesignError, Study};
 
 /// The name of the one cell type in the results, and of the method in files.
-pub const CELL_TYPE: &str = "bulk";
+const CELL_TYPE: &str = "bulk";
 /// Of the moderated test, of the weights that counts get, and of the depths.
 pub const CITATIONS: [&str; 3] = [
     "Smyth (2004), doi:10.2202/1544-6115.1027",

@@ -185,7 +185,7 @@ impl<'a> WeightedFit<'a> {
     }
 }
 
-pub fn weighted_dot(weights: &[Lanes], a: &[Lanes], b: &[Lanes]) -> Lanes {
+fn weighted_dot(weights: &[Lanes], a: &[Lanes], b: &[Lanes]) -> Lanes {
     lane_sum(weights.iter().zip(a.iter().zip(b)).map(|(&w, (&a, &b))| w * a * b))
 }
 

@@ -40,7 +40,7 @@ pub const AMBIGUOUS_WITH: &str = "ambiguous_with";
 pub const UNSHRUNK: &str = "unshrunk_log2_fold_change";
 
 /// The column that names the programme that a gene's hit rests on.
-pub const PROGRAMME: &str = "programme";
+const PROGRAMME: &str = "programme";
 
 type Field = fn(&Estimate) -> f64;
 

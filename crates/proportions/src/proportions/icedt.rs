@@ -109,7 +109,7 @@ fn lift_zeros(matched: &mut Matched, mend: bool) {
 }
 
 /// The package's stopping rule: the first round in which no fraction of any sample moves by 0.001.
-pub fn first_quiet_round<'a>(paths: impl Iterator<Item = &'a Vec<IcedtFit>> + Clone) -> usize {
+pub(super) fn first_quiet_round<'a>(paths: impl Iterator<Item = &'a Vec<IcedtFit>> + Clone) -> usize {
     let quiet = |round: usize, path: &Vec<IcedtFit>| {
         path.get(round).is_none_or(|fit| largest_move(&fit.fractions, &path[round - 1].fractions) < 1e-3)
     };

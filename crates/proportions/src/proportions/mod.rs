@@ -5,12 +5,12 @@ pub mod composition;
 mod deconf;
 pub mod dwls;
 mod error;
-pub mod icedt;
+mod icedt;
 mod levels;
 mod logfit;
 mod markers;
 mod matched;
-pub mod music;
+mod music;
 mod options;
 mod regression;
 mod rest;
@@ -18,6 +18,8 @@ mod rpc;
 pub mod signature;
 mod subsets;
 mod svr;
+#[cfg(test)]
+mod tests;
 mod uncertainty;
 
 use serde::Serialize;
@@ -193,7 +195,7 @@ impl Estimated {
 
 impl Estimator {
     /// The estimator that runs when the user names none.
-    pub fn default_for(mixtures: &Mixtures, reference: &Reference, options: &EstimatorOptions) -> Self {
+    fn default_for(mixtures: &Mixtures, reference: &Reference, options: &EstimatorOptions) -> Self {
         match reference {
             Reference::None => Self::Deconf,
             _ if mixtures.kind == DataKind::Methylation => Self::Rpc,

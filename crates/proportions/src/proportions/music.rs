@@ -41,7 +41,7 @@ pub(super) fn estimate(
 }
 
 /// MuSiC with a stopping rule of the caller's: the change in the proportions, and a limit on weighted fits.
-pub fn estimate_to(
+pub(super) fn estimate_to(
     tolerance: f64,
     weighted_fits: usize,
     mixtures: &Mixtures,
