@@ -219,3 +219,15 @@ fn entrez_ids_beside_symbols_are_not_row_numbers() {
         assert_eq!(dataset.expression.gene_name(0), first);
     }
 }
+
+#[test]
+fn a_samples_counts_are_not_taken_for_gene_ids() {
+    let [bulk, samples, proportions] = clean();
+    let without_ids = Text(bulk.0.iter().map(|row| row[1..].to_vec()).collect());
+    let refusal = Dataset::join(
+        &load([&without_ids, &samples, &proportions]),
+        &DataRecipe::default(),
+        &Progress::silent(),
+    );
+    assert_mentions(refusal.unwrap_err(), &["its first column is sample", "gene ids"]);
+}

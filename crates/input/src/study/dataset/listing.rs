@@ -93,6 +93,11 @@ impl Bulk {
             );
             return Err(DataError::in_file(file, problem));
         }
+        if unpaired.ids.contains(&table.corner) && table.ids.iter().all(|id| id.parse::<f64>().is_ok()) {
+            let problem =
+                format!("its first column is sample {}; put a column of gene ids before it", table.corner);
+            return Err(DataError::in_file(file, problem));
+        }
         for (names, has, lacks) in [(&unpaired.ids, sheet_file, file), (&unpaired.names, file, sheet_file)] {
             if !names.is_empty() {
                 let names = list(names);
