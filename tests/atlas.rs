@@ -378,3 +378,14 @@ fn real_cortex_is_human_brain() {
     let Some(files) = Reference::real("real-ad") else { return };
     assert_eq!(proportions_command(&files.path("bulk.tsv")).columns, profiles("human-brain").table.columns);
 }
+
+#[test]
+fn a_method_that_stands_in_for_sift_is_announced() {
+    let bulk = mixed(&profiles("human-blood"), 90).0;
+    let rows = bulk.rows[..200].to_vec();
+    let bulk = Labelled { rows, values: bulk.values.select_rows(&Vec::from_iter(0..200)), ..bulk };
+    let unknown = Vec::from_iter((0..26).map(|k| format!("Kind{k}")));
+    let mut files = Files::of(&bulk).with(Role::Proportions, &shares(90, &unknown, |_| 1.0));
+    let outcome = files.0.run(&Recipe::default(), &Progress::silent()).unwrap();
+    assert!(outcome.notices.iter().any(|notice| notice.text.ends_with("has 26. TOAST takes its place.")));
+}

@@ -189,17 +189,19 @@ fn tied_values_share_their_rank() {
 fn both_checks_fill_one_table() {
     let (session, progress) = (analysed(&simulation()), Progress::silent());
     let outcome = session.outcome().unwrap();
-    let options = RobustnessOptions { runs: 5, proportion_error: 0.0, ..RobustnessOptions::default() };
+    let options = RobustnessOptions { runs: 5, proportion_error: 0.01, ..RobustnessOptions::default() };
     let checks = outcome.check_method(0, Toast, &options, &progress).unwrap();
 
     let hits = outcome.comparisons[0].fits[0].effects.estimates.iter().filter(|e| e.fdr < 0.05).count();
     assert!(hits > 20 && progress.done() > 0.999);
     assert_eq!(checks.hits.len(), hits);
-    assert!(checks.hits.iter().all(|hit| hit.survival == 1.0 && outcome.genes.ids[hit.gene] == hit.id));
+    assert!(checks.hits.iter().all(|hit| outcome.genes.ids[hit.gene] == hit.id));
+    let stable = checks.hits.iter().filter(|hit| hit.survival >= 0.8).count();
+    assert!(10 * stable > 9 * hits, "an error of 1% should lose few hits");
     let table = text(|out| MethodChecks::write_tsv(std::slice::from_ref(&checks), out));
     let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split('\t'))));
     assert!(rows.len() == 4 && rows.iter().all(|row| row.len() == 11));
-    assert_eq!(rows[1..].iter().map(|row| row[9].parse::<usize>().unwrap()).sum::<usize>(), hits);
+    assert_eq!(rows[1..].iter().map(|row| row[9].parse::<usize>().unwrap()).sum::<usize>(), stable);
     assert!(rows.iter().any(|row| (row[8], row[10]) == ("sound", "sound")));
 
     let few = outcome.check_method(0, Toast, &RobustnessOptions { runs: 4, ..options.clone() }, &progress);
@@ -210,6 +212,8 @@ fn both_checks_fill_one_table() {
             .all(|(hits, verdict)| hits.hits == 0 || *verdict == CheckVerdict::TooFewRuns)
     );
 
+    let exact = RobustnessOptions { proportion_error: 0.0, ..options.clone() };
+    assert!(matches!(outcome.check_method(0, Toast, &exact, &progress), Err(AnalysisError::Recipe(_))));
     let endless = RobustnessOptions { runs: 1_000_000, ..options.clone() };
     assert!(matches!(outcome.check_method(0, Toast, &endless, &progress), Err(AnalysisError::Recipe(_))));
     progress.cancel();

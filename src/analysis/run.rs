@@ -10,7 +10,7 @@ use crate::notice::Notice;
 use crate::progress::{Cancelled, Progress};
 use crate::proportions::composition;
 use crate::results::{Effects, Estimate, GeneList, Status};
-use crate::study::check::findings;
+use crate::study::check::{Finding, findings};
 use crate::study::dataset::{Dataset, Normalisation, Prepared};
 use crate::study::{Expression, GeneStatus, Groups, Study, depth};
 
@@ -58,6 +58,13 @@ impl Session {
         let mut ready = self.ready(recipe, &progress.part(0.0))?;
         let cost = self.check_methods(&ready)?;
         let mut notices = self.notices(&ready);
+        let stand_in =
+            ready.recipe.methods.first().filter(|&&own| recipe.methods.is_empty() && own != Method::ALL[0]);
+        if let Some((method, obstacle)) =
+            stand_in.zip(Method::ALL[0].obstacle(&ready.prepared.value.studies[0]))
+        {
+            notices.push(Notice::warning(format!("{obstacle} {} takes its place.", method.about().name)));
+        }
         let Timed { value: mut comparisons, seconds: bulk_seconds } =
             self.host.time(|| ready.whole_tissue(&mut notices, &progress.part(0.0)))?;
         for method in ready.recipe.methods.clone() {
@@ -154,11 +161,10 @@ impl Session {
         comparison.fits.iter().find(|fit| fit.method == method)
     }
 
-    fn notices(&self, Ready { recipe, dataset, cell_types, origin, prepared }: &Ready) -> Vec<Notice> {
+    fn notices(&self, ready: &Ready) -> Vec<Notice> {
+        let Ready { dataset, cell_types, origin, prepared, .. } = ready;
         let proportions = cell_types.as_ref().map(|cell_types| &cell_types.proportions);
-        let warnings = findings(&dataset.value, proportions, &recipe.data, &recipe.design)
-            .into_iter()
-            .map(|finding| Notice::warning(finding.text));
+        let warnings = ready.findings().into_iter().map(|finding| Notice::warning(finding.text));
         let files = self.file_notices().into_iter();
         let steps = dataset
             .value
@@ -189,6 +195,12 @@ impl Session {
 }
 
 impl Ready {
+    /// What casts doubt on the study, with the remedies. A run's notices have their words.
+    pub fn findings(&self) -> Vec<Finding> {
+        let proportions = self.cell_types.as_ref().map(|cell_types| &cell_types.proportions);
+        findings(&self.dataset.value, proportions, &self.recipe.data, &self.recipe.design)
+    }
+
     /// Each comparison with the tests that need no method: of the whole tissue, and of the mix of cells.
     fn whole_tissue(
         &self,

@@ -30,7 +30,7 @@ pub struct RobustnessOptions {
     pub fdr: f64,
     /// # Error in the proportions
     /// The typical relative error added to each proportion: 0.1 is about 10%.
-    #[schemars(range(min = 0.0, max = 1.0))]
+    #[schemars(range(min = 0.01, max = 1.0))]
     pub proportion_error: f64,
     /// # Seed
     /// The same seed gives the same shuffles and errors.

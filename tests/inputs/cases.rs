@@ -238,3 +238,12 @@ fn a_reference_of_cells_has_only_rna_and_labelled_cells() {
     }
     assert_mentions(call("cells-named-layer", SIGNATURE, &["cell-layer X"]).said, &["logarithms"]);
 }
+
+#[test]
+fn a_batch_that_nearly_equals_the_group_is_named_with_its_flag() {
+    let files = ["bulk bulk.tsv.gz", "samples samples.tsv", "proportions proportions.tsv"];
+    assert_mentions(
+        call("undeclared-batch", STUDY, &files).said,
+        &["batch nearly equals group", "(--covariates batch)"],
+    );
+}

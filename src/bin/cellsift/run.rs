@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
-use cellsift::analysis::{Host, Session};
+use cellsift::analysis::{Host, Ready, Session};
 use cellsift::io::DiskFile;
+use cellsift::notice::{Notice, NoticeLevel};
+use cellsift::study::check::Remedy;
 
 use crate::bar::{print_notices, with_progress};
 use crate::export::{ExportFlags, print_answer};
@@ -34,8 +36,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let mut session = Session::new(Host::NATIVE);
     with_progress(|progress| args.files.load(&mut session, progress))?;
     let ready = with_progress(|progress| session.ready(&recipe, progress));
-    let methods = ready.inspect_err(|_| print_notices(&session.notices_so_far(&recipe)))?.recipe.methods;
-    args.exports.check_methods(&methods)?;
+    let ready = ready.inspect_err(|_| print_notices(&session.notices_so_far(&recipe)))?;
+    args.exports.check_methods(&ready.recipe.methods)?;
     let outcome = with_progress(|progress| session.run(&recipe, progress));
     let outcome = outcome.inspect_err(|_| print_notices(&session.notices_so_far(&recipe)))?;
     let mut scores = Vec::new();
@@ -45,7 +47,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         }
     }
 
-    print_notices(&outcome.all_notices());
+    print_notices(&with_remedies(outcome.all_notices(), &ready));
     let pathways = args.exports.write(&session, &mut outputs)?;
     if let Some(path) = &args.project {
         with_progress(|progress| {
@@ -61,4 +63,15 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         println!("{} against the truth: {score}", method.about().name);
     }
     Ok(())
+}
+
+/// Where the page offers buttons, names the flags.
+fn with_remedies(mut notices: Vec<Notice>, ready: &Ready) -> Vec<Notice> {
+    let has_warnings = notices.iter().any(|notice| notice.level == NoticeLevel::Warning);
+    for finding in if has_warnings { ready.findings() } else { Vec::new() } {
+        let flags = Vec::from_iter(finding.remedies.iter().map(Remedy::flag));
+        let notice = notices.iter_mut().find(|notice| notice.text == finding.text && !flags.is_empty());
+        notice.into_iter().for_each(|notice| notice.text += &format!(" ({})", flags.join(", or ")));
+    }
+    notices
 }

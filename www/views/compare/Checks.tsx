@@ -74,7 +74,7 @@ export function Checks() {
           <NumberField
             label="Error in the proportions (%)"
             help="The typical error, relative to each proportion."
-            min={0}
+            min={1}
             max={100}
             disabled={!fit.perturbable}
             value={errorPercent.value}

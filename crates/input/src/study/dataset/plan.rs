@@ -48,12 +48,6 @@ impl Plan {
             Some(proportions) => shares_of(&samples, proportions)?,
             None => (vec!["bulk".to_owned()], Matrix::filled(samples.len(), 1, 1.0), Vec::new()),
         };
-        if !absent_cell_types.is_empty() {
-            notices.push(Notice::warning(format!(
-                "Not tested, being zero in every sample: {}.",
-                list(&absent_cell_types)
-            )));
-        }
         let study = |design| Study {
             expression: dataset.expression.select_samples(&kept),
             kind: dataset.kind,
