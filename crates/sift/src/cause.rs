@@ -17,7 +17,7 @@ pub const SURE: f64 = 0.95;
 /// The mix is credited only against at least these prior odds of a change inside cells: it needs evidence too.
 const LEAST_CHANGED: f64 = 0.3;
 /// Nor does a gene pass on the strength of the others: its rate is at least this share of its own chance of error.
-const OWN_SHARE: f64 = 0.33;
+const OWN_SHARE: f64 = 0.5;
 
 /// A pattern with less weight is not worth a logarithm.
 const NEGLIGIBLE: f64 = 1e-4;

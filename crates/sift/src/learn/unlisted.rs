@@ -61,8 +61,11 @@ pub fn markers(layout: &Layout, found: &Found, residuals: &Residuals) -> Option<
         quantile(&mut moves, 0.75) - quantile(&mut moves, 0.25)
     };
     let scatter = dot(&sets.iter().map(scatter).collect::<Vec<_>>(), &weights) / sum(&weights);
-    // Two sets of markers often fall together by accident.
-    let is_clear = dilution > scatter * CLEAR_DILUTION || types > 2 && dilution > LARGE_DILUTION;
+    // Two sets of markers often fall together by accident, so they must do so twice as clearly.
+    let is_clear = match types {
+        ..=2 => dilution > scatter * 2.0 * CLEAR_DILUTION,
+        _ => dilution > LARGE_DILUTION.min(scatter * CLEAR_DILUTION),
+    };
     is_clear.then(|| rising.iter().map(|&row| residuals.genes[row]).collect())
 }
 
