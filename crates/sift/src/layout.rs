@@ -10,8 +10,9 @@ use crate::results::CellTypeSet;
 use crate::stats::{mean, quantile, variance};
 use crate::study::{CovariateRole, DataKind, Expression, Factor, Study, Values, Variable};
 
-/// A numeric phenotype counts as no further out than this many times the spread of its middle half (Tukey's fences).
-const FENCE: f64 = 1.5;
+/// A numeric phenotype counts as no further from its middle half than this many times that half's spread: for normal
+/// values, two standard deviations. Tukey's 1.5 leaves a few samples enough leverage to make false calls.
+const FENCE: f64 = 1.0;
 
 /// A factor with this many levels is fitted through its indicators, of which a sample has only one.
 const MANY_LEVELS: usize = 12;
