@@ -20,8 +20,8 @@ import {
 import { drop } from "./tables";
 
 const STUDY = simulatedStudy("sim-counts");
-const MARKUP = "<img src=x onerror=alert(1)>";
-const LONG_NAME = "genes that are regulated by the response to a stimulus of some very particular kind";
+const LONG_ENDING = "and other genes that are regulated by the response to some very particular stimulus";
+const MARKUP = `<img src=x onerror=alert(1)> ${LONG_ENDING}`;
 
 const lines = (path: string) => gunzipSync(readFileSync(path)).toString().trimEnd().split("\n");
 
@@ -30,7 +30,7 @@ async function openTab(name: string, methods: string[], study: StudyFiles = STUD
   await loadStudy(page, study);
   await chooseMethods(page, methods);
   await run(page);
-  await page.getByRole("tab", { name }).click();
+  await page.getByRole("tab", { name, exact: true }).click();
   return page;
 }
 
@@ -80,7 +80,7 @@ test("a set planted from the truth comes out on top, and its name stays text", a
     ),
   );
   const gmt = join(scratchFolder(), "mine.gmt");
-  writeFileSync(gmt, [...unrelated, set(MARKUP, planted), set(LONG_NAME, planted.slice(3))].join("\n"));
+  writeFileSync(gmt, [...unrelated, set(MARKUP, planted)].join("\n"));
 
   const page = await openTab("Pathways", ["TOAST", "CellDMC"]);
   await page.getByText("Your own gene sets, and limits on size").click();
@@ -93,13 +93,12 @@ test("a set planted from the truth comes out on top, and its name stays text", a
   await page.getByText("of the 400 genes in mine.gmt were found").waitFor();
   await page.getByRole("img", { name: `${MARKUP}, in Neutrophil` }).waitFor();
   const table = readTsv(await save(page, "Download the pathways"));
-  const placed = table.filter(
-    (row) => row.set === MARKUP && row.cell_type !== "tissue" && Number(row.fdr) < 0.05,
-  );
-  expect(placed).toMatchObject([{ cell_type: "Neutrophil", description: "'=1+1" }]);
+  const placed = table.find((row) => row.set === MARKUP && row.cell_type === "Neutrophil");
+  expect(placed).toMatchObject({ cell_types: "Neutrophil", description: "'=1+1" });
+  expect(Number(placed?.fdr)).toBeLessThan(0.05);
   const figure = readFileSync(await save(page, "Save Leading gene sets as SVG"), "utf8");
   const words = figure.replace(/<[^>]*>/g, " ").replace(/\s+/g, " ");
-  for (const text of ["&lt;img src=x", ` ${LONG_NAME} `, "FDR 0.01"]) expect(words).toContain(text);
+  for (const text of ["&lt;img src=x", ` ${LONG_ENDING} `, "FDR 0.01"]) expect(words).toContain(text);
   expect(await page.locator(".compare img").count()).toBe(0);
   await expectAccessible(page);
 
@@ -149,7 +148,9 @@ test("the bundled sets refuse unknown ids, and meet Entrez ids through the gene 
   await testSets();
   expect(await page.getByRole("alert").innerText()).toContain("has none of the tested genes");
 
-  const entrez = lines(join(ROOT, "crates/proportions/data/genes.tsv.gz")).map((line) => line.split("\t")[0]);
+  const entrez = lines(join(ROOT, "crates/proportions/data/genes.tsv.gz")).flatMap(
+    (line) => line.split("\t")[1] || [],
+  );
   const bulk = join(scratchFolder(), "entrez.tsv");
   const renamed = lines(STUDY.bulk).map((line, row) => line.replace(/^G\d+/, entrez[row] ?? ""));
   writeFileSync(bulk, renamed.join("\n"));

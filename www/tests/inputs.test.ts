@@ -160,7 +160,7 @@ test("symbols in a signature are matched to Ensembl ids through the table, fetch
     .toString()
     .split("\n")
     .map((line) => line.split("\t"));
-  const known = table.filter(([, , ensembl]) => /^\d+$/.test(ensembl ?? ""));
+  const known = table.filter(([, , symbol]) => symbol);
   const renamed = (path: string, id: (entry: string[]) => string) =>
     text(
       cellsOf(path).map(([gene = "", ...values], line) => [
@@ -173,15 +173,18 @@ test("symbols in a signature are matched to Ensembl ids through the table, fetch
     samples: clean.samples,
     bulk: saved(
       "bulk.tsv",
-      renamed(clean.bulk, ([, , number = ""]) => `ENSG${number.padStart(11, "0")}.3`),
+      renamed(clean.bulk, ([ensembl]) => `${ensembl}.3`),
     ),
   });
   await page.getByLabel("Signature", { exact: true }).setInputFiles(
     saved(
       "markers.tsv",
-      renamed(clean.bulk.replace("bulk", "signature"), ([, symbol = ""]) => symbol),
+      renamed(clean.bulk.replace("bulk", "signature"), ([, , symbol = ""]) => symbol),
     ),
   );
   await page.getByText("Fit and marker genes").click();
-  await page.getByText(/30 of them matched through the table of gene ids/).waitFor();
+  const genes = cellsOf(clean.bulk.replace("bulk", "signature")).length - 1;
+  expect(await page.getByText(/of the reference’s .* are in your data/).innerText()).toContain(
+    `${genes} of them matched through the table of gene ids`,
+  );
 });
