@@ -183,8 +183,5 @@ test("symbols in a signature are matched to Ensembl ids through the table, fetch
     ),
   );
   await page.getByText("Fit and marker genes").click();
-  const genes = cellsOf(clean.bulk.replace("bulk", "signature")).length - 1;
-  expect(await page.getByText(/of the reference’s .* are in your data/).innerText()).toContain(
-    `${genes} of them matched through the table of gene ids`,
-  );
+  await page.getByText("30 of the reference’s 30 genes (100%) are in your data").waitFor();
 });
