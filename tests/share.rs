@@ -181,7 +181,26 @@ fn fixture(name: &str) -> Vec<u8> {
 /// Never write these files again: they stand for the projects that users have saved.
 #[test]
 fn projects_of_format_1_open_with_their_numbers() {
-    ["format-1", "format-1-subjects"].into_iter().for_each(assert_opens_as_saved);
+    for project in ["format-1", "format-1-subjects"] {
+        let session = assert_opens_as_saved(project);
+        assert!(share::profiles(session.outcome().unwrap(), &Progress::silent()).is_ok());
+    }
+}
+
+/// Never write these again either. They hold some genes of the two examples, and the page saved the second.
+#[test]
+fn a_project_of_format_2_opens_with_its_verdicts_programmes_and_view() {
+    let factorial = assert_opens_as_saved("format-2-reference");
+    let study = &factorial.outcome().unwrap().comparisons[0].study;
+    assert!(study.reference.is_some() && study.design.interaction.is_some());
+
+    let session = assert_opens_as_saved("format-2");
+    let programme = &session.outcome().unwrap().comparisons[0].with_causes().unwrap().programmes[0];
+    assert!(programme.cell_types.is_some() && programme.scores.len() == 31);
+    assert_eq!(
+        (&session.view["thresholds"]["fdr"], &session.view["known_genes"]),
+        (&json!(0.1), &json!("GBP1 up"))
+    );
 }
 
 #[test]
@@ -201,15 +220,15 @@ fn a_project_of_format_1_saved_again_is_of_format_2_and_loses_nothing() {
     assert!(before == after);
 }
 
-fn assert_opens_as_saved(project: &str) {
+fn assert_opens_as_saved(project: &str) -> Session {
     let mut session = Session::new(Host::NATIVE);
     open_bytes(&mut session, &fixture(&format!("{project}.cellsift"))).unwrap();
     let outcome = session.outcome().unwrap();
     let mut files = share::tables(outcome);
-    files.extend(share::profiles(outcome, &Progress::silent()).unwrap());
+    files.extend(share::profiles(outcome, &Progress::silent()).unwrap_or_default());
 
     let expected = entries(&fixture(&format!("{project}.expected.zip")));
-    assert!(expected.iter().any(|(name, _)| name.starts_with("profiles/")));
+    assert!(expected.iter().any(|(name, _)| name == "results.tsv"));
     for (name, expected) in expected {
         let expected = Tsv::parse(std::str::from_utf8(&expected).unwrap());
         let actual = Tsv::parse(&text_of(files.iter().find(|file| file.name == name).unwrap()));
@@ -223,6 +242,8 @@ fn assert_opens_as_saved(project: &str) {
             }
         }
     }
+    drop(files);
+    session
 }
 
 #[test]

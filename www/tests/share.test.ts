@@ -13,6 +13,7 @@ import {
   expectSameRows,
   loadStudy,
   openSimulatedExample,
+  ROOT,
   readTsv,
   run,
   SITE,
@@ -86,6 +87,18 @@ test("a project from the command line opens in the page, and a damaged one chang
   await openProject(page, damaged);
   await page.getByRole("alert").getByText("damaged.cellsift: this project is damaged").waitFor();
   expect(readTsv(await save(page, "Download results"))).toEqual(expected);
+});
+
+test("saved projects of each format open, the later with its view", async () => {
+  const { page } = await visit();
+  const sample = (format: number) => join(ROOT, `tests/reference/project/format-${format}.cellsift`);
+  await openProject(page, sample(1));
+  await page.locator("#results svg.plot").first().waitFor();
+  expect(await page.getByRole("alert").count()).toBe(0);
+  await openProject(page, sample(2));
+  await page.getByText(/^Programme P1 .* inside Neutrophils/).waitFor();
+  expect(await page.getByLabel("FDR below (%)", { exact: true }).inputValue()).toBe("10");
+  expect(await page.getByLabel("Genes that you expect to change").inputValue()).toBe("GBP1 up");
 });
 
 test("closing the untouched example does not ask, and the browser keeps no data", async () => {
