@@ -1,53 +1,79 @@
-/** What is timed. `r` and `target` are seconds on the machine where R's DESeq2 takes `R_DESEQ2`. */
+/** What is timed. */
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { FORMATS, mixture, rewritten, type Study, simulated, singleCells, studyIn } from "./studies";
-
-export const R_DESEQ2 = 68;
 
 export type Case = {
   name: string;
   study: () => Study;
-  /** As the page names it; in lower case, its id. */
-  method: string;
-  /** The step of the run's record that is timed, if not the method; or the export of profiles. */
-  step?: "read" | "prepare" | "proportions" | "profiles";
+  /** As the page names it; in lower case, its id. By default, the default. */
+  method?: string;
+  /** The step of the run's record that is timed, if not the method; the export of profiles; or all from files to answer. */
+  step?: "read" | "prepare" | "proportions" | "bulk" | "profiles" | "whole";
   published?: boolean;
   covariates?: string[];
   subject?: string;
   estimator?: string;
   /** A cell type to leave out of the tests. */
   drop?: string;
-  r?: number;
-  target?: number;
+  /** Further flags, which keep the case to the command line. */
+  flags?: string[];
 };
 
 export const baseline = () => simulated();
-const onBaseline = (method: string, r: number | undefined, target: number): Case => ({
-  name: method,
-  study: baseline,
-  method,
-  r,
-  target,
+const onBaseline = (method: string): Case => ({ name: method, study: baseline, method });
+const ELEVEN = [
+  "Sift",
+  "TOAST",
+  "CellDMC",
+  "LRCDE",
+  "CeDAR",
+  "csSAM",
+  "TCA",
+  "DESeq2",
+  "Unico",
+  "CARseq",
+  "SCADIE",
+];
+
+const given = (shape: Parameters<typeof mixture>[0]) => () => ({ ...mixture(shape), signature: undefined });
+const tuberculosis = (): Study => ({
+  bulk: resolve("www/data/tuberculosis-counts.tsv.gz"),
+  samples: resolve("www/data/tuberculosis-samples.tsv"),
 });
+const manySamples = (samples: number) => given({ genes: 100, samples, types: 6 });
+const asWhole = (item: Case): Case => ({ ...item, step: "whole" });
+
+const whole = [
+  { name: "The baseline", study: baseline },
+  { name: "The tuberculosis example, from two files", study: tuberculosis },
+  { name: "The same with --sets hallmark", study: tuberculosis, flags: ["--sets", "hallmark"] },
+  { name: "The baseline, eleven methods", study: baseline, flags: ["--method", ELEVEN.join().toLowerCase()] },
+  { name: "The baseline, --checks", study: baseline, flags: ["--checks"] },
+  {
+    name: "The baseline, --method tca --profiles",
+    study: baseline,
+    flags: ["--method", "tca", "--profiles"],
+  },
+  { name: "100 genes × 1,000 pairs", study: manySamples(2000), subject: "pair" },
+  {
+    name: "100 genes × 2,000 samples, a factor of 200 levels",
+    study: manySamples(2000),
+    covariates: ["site"],
+  },
+  { name: "100 genes × 20,000 samples", study: manySamples(20_000), flags: [] },
+].map(asWhole);
 
 const repeated = () => simulated("--scenario", "repeated", "--genes", "3000");
 
 const methods: Case[] = [
-  { name: "Reading", study: baseline, method: "TOAST", step: "read", target: 0.15 },
-  { name: "Filter and size factors", study: baseline, method: "TOAST", step: "prepare", target: 0.2 },
-  onBaseline("TOAST", 0.81, 0.055),
-  onBaseline("CellDMC", 49, 0.06),
-  onBaseline("LRCDE", 6.7, 0.07),
-  onBaseline("CeDAR", 25, 0.17),
-  onBaseline("csSAM", 113, 2.3),
-  onBaseline("TCA", 238, 2.4),
-  onBaseline("DESeq2", R_DESEQ2, 3.4),
-  onBaseline("Unico", 9600, 5),
-  onBaseline("CARseq", 6700, 13),
-  onBaseline("Sift", undefined, 7),
-  onBaseline("SCADIE", undefined, 15),
-  { ...onBaseline("SCADIE", 5300, 7.5), name: "SCADIE as published", published: true },
+  { name: "Reading", study: baseline, method: "TOAST", step: "read" },
+  { name: "Filter and size factors", study: baseline, method: "TOAST", step: "prepare" },
+  { name: "The whole tissue's test", study: baseline, method: "TOAST", step: "bulk" },
+  { name: "The tuberculosis example's proportions", study: tuberculosis, step: "proportions" },
+  ...ELEVEN.map(onBaseline),
+  { ...onBaseline("TOAST"), name: "TOAST as published", published: true },
+  { ...onBaseline("SCADIE"), name: "SCADIE as published", published: true },
   {
     name: "ISLET, 3,000 genes, 30 subjects",
     study: repeated,
@@ -86,27 +112,25 @@ const withCells = (cells: number) => () => ({
   ...singleCells(unknownMix().signature, cells),
   signature: undefined,
 });
-const estimating = (estimator: string, study: Case["study"], target = 1): Case => ({
+const estimating = (estimator: string, study: Case["study"]): Case => ({
   name: estimator,
   study,
   method: "TOAST",
   step: "proportions",
   estimator,
-  target,
 });
 
 const estimators: Case[] = [
-  ...["dwls", "nnls", "rpc"].map((estimator) => estimating(estimator, unknownMix)),
+  ...["logfit", "dwls", "nnls", "rpc"].map((estimator) => estimating(estimator, unknownMix)),
   // These mixtures hold no tumour, so its share is the same in all and cannot be tested.
   { ...estimating("icedt", unknownMix), drop: "tumour" },
-  estimating("svr", unknownMix, 5),
+  estimating("svr", unknownMix),
   estimating("deconf", () => ({ ...unknownMix(), signature: undefined })),
   { ...estimating("music", withCells(100_000)), name: "music, after reading 100,000 cells" },
 ];
 
 const bothOn = (name: string, study: Case["study"], covariates?: string[]): Case[] =>
   ["Sift", "TOAST"].map((method) => ({ name: `${method}: ${name}`, study, method, covariates }));
-const given = (shape: Parameters<typeof mixture>[0]) => () => ({ ...mixture(shape), signature: undefined });
 const real = (name: string) => join(process.env.CELLSIFT_REAL_DATA ?? "", name);
 
 const shapes: Case[] = [
@@ -125,6 +149,7 @@ const shapes: Case[] = [
 const largest: Case[] = [
   ...bothOn("60,000 × 1,000 × 10", given({ genes: 60_000, samples: 1000, types: 10 })),
   ...bothOn("850,000 sites × 200 × 6", given({ genes: 850_000, samples: 200, types: 6, methylation: true })),
+  ...bothOn("930,000 sites × 500 × 6", given({ genes: 930_000, samples: 500, types: 6, methylation: true })),
 ];
 
 /** Too large for the page. */
@@ -133,4 +158,12 @@ const beyond = bothOn(
   given({ genes: 850_000, samples: 1000, types: 6, methylation: true }),
 );
 
-export const SUITES: Record<string, Case[]> = { methods, readers, estimators, shapes, largest, beyond };
+export const SUITES: Record<string, Case[]> = {
+  whole,
+  methods,
+  readers,
+  estimators,
+  shapes,
+  largest,
+  beyond,
+};

@@ -1,16 +1,17 @@
 /** `./dev bench`: prints Markdown tables of times in the page and on the command line. */
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
+import type { Page } from "playwright-core";
 import { launchChromium, serveSite } from "../../www/tests/site";
-import { baseline, type Case, R_DESEQ2, SUITES } from "./cases";
+import { baseline, type Case, SUITES } from "./cases";
 import { timeInteractions } from "./interactions";
 import { timeLessons, timePresets } from "./lab";
-import { type Measure, timeCommand, timeDeseq2, timeProduct } from "./native";
+import { type Measure, timeCommand, timeVoom } from "./native";
 import { openPage, timePage } from "./page";
 
 const NAMES = [...Object.keys(SUITES), "interactions", "lessons", "presets"];
 const HELP = `./dev bench [SUITE...] [--only TEXT] [--threads 2,1] [--where page,native] [--no-peer]
-The suites are ${NAMES.join(", ")}; by default all but presets, largest (2 GB of disk)
+The suites are ${NAMES.join(", ")}; by default all but presets, largest (5 GB of disk)
 and beyond (6 GB, and only with --where native).`;
 
 const { values: flags, positionals } = parseArgs({
@@ -36,7 +37,7 @@ const columns = flags.where
   .flatMap((where) => flags.threads.split(",").map((threads) => ({ where, threads: Number(threads) })));
 
 const time = (seconds: number) =>
-  seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+  seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(seconds < 3 ? 2 : 1)} s`;
 const megabytes = (bytes?: number) => (bytes ? `${Math.round(bytes / 1e6)} MB` : "–");
 const printRow = (cells: string[]) => console.log(`| ${cells.join(" | ")} |`);
 
@@ -49,64 +50,53 @@ function printHeader(title: string, cells: string[]) {
 const [server, browser] = [await serveSite("dist"), await launchChromium()];
 console.log(`${cpus().length} cores of ${cpus()[0]?.model}; Chromium ${browser.version()}.`);
 
-let slowness = 1;
-if (suites.includes("methods") && !flags["no-peer"]) {
-  const deseq2 = timeDeseq2(baseline());
-  slowness = (deseq2 ?? R_DESEQ2) / R_DESEQ2;
-  console.log(
-    deseq2
-      ? `R's DESeq2 took ${time(deseq2)}, so R's times and the targets are scaled by ${slowness.toFixed(2)}.`
-      : "R's DESeq2 is not installed, so R's times and the targets are not scaled.",
-  );
-}
-const product =
-  suites.includes("methods") && !flags["no-peer"] ? timeProduct(columns[0]?.threads ?? 2) : undefined;
-if (product) console.log(`The bare matrix product took ${(1000 * product).toFixed(1)} ms natively.`);
+const voom = suites.includes("whole") && !flags["no-peer"] ? timeVoom(baseline()) : undefined;
+if (voom) console.log(`limma-voom took ${time(voom)} on the baseline, on one thread.`);
+else if (suites.includes("whole")) console.log("limma-voom was not timed; it needs R and its edgeR.");
 
-/** The best of three short runs counts, or of two longer ones. Memory is the first run's, in a new tab. */
+/**
+ * The best of three short runs counts, or of two longer ones. Memory is the first run's, in a new tab. Each whole
+ * analysis has a new tab, as a user's does.
+ */
 async function measure(
   item: Case,
   { where, threads }: (typeof columns)[number],
-): Promise<Measure & { first: number }> {
-  const page = where === "page" ? await openPage(browser, server.url, threads) : null;
-  const once = async () => (page ? timePage(page, item) : timeCommand(item, threads));
+): Promise<Measure | undefined> {
+  if (where === "page" && item.flags) return undefined;
+  let page: Page | undefined;
+  const once = async () => {
+    if (where !== "page") return timeCommand(item, threads);
+    if (item.step === "whole" || item.estimator) await page?.context().close();
+    if (!page || page.isClosed()) page = await openPage(browser, server.url, threads);
+    return timePage(page, item);
+  };
+  item.study();
   const started = performance.now();
   const first = await once();
-  const later = [];
-  if (performance.now() - started < 15_000 && !item.estimator) later.push(await once());
-  if (later.length > 0 && first.seconds < 1) later.push(await once());
+  const runs = [first];
+  if (performance.now() - started < 8000) runs.push(await once());
+  if (runs.length > 1 && first.seconds < 2) runs.push(await once());
   await page?.context().close();
-  return {
-    ...first,
-    first: first.seconds,
-    seconds: Math.min(first.seconds, ...later.map(({ seconds }) => seconds)),
-  };
+  return { ...runs.reduce((best, run) => (run.seconds < best.seconds ? run : best)), bytes: first.bytes };
 }
 
 for (const suite of suites.filter((name) => name in SUITES)) {
-  const ratios = suite === "methods" ? ["Target", "R ÷ first column", "First column ÷ product"] : [];
+  const places = flags.where.split(",");
   printHeader(suite, [
     "",
     ...columns.map(({ where, threads }) => `${where}, ${threads}`),
-    "First run",
-    ...flags.where.split(",").map((where) => `Memory, ${where}`),
-    ...ratios,
+    ...places.map((where) => `Memory, ${where}`),
+    ...(suite === "whole" ? ["Serial share, native"] : []),
   ]);
   for (const item of SUITES[suite]?.filter(({ name }) => name.includes(flags.only)) ?? []) {
-    const results = [];
+    const results: (Partial<Measure> & (typeof columns)[number])[] = [];
     for (const column of columns) results.push({ ...column, ...(await measure(item, column)) });
-    const { seconds = 0, first = 0, threads } = results[0] ?? {};
-    const compared = [
-      item.target && time(item.target * slowness),
-      item.r && Math.round((item.r * slowness) / seconds),
-      product && item.r && Math.round(seconds / product),
-    ];
+    const serial = results.find((result) => result.serial !== undefined)?.serial;
     printRow([
       item.name,
-      ...results.map((result) => time(result.seconds)),
-      time(first),
-      ...results.filter((result) => result.threads === threads).map(({ bytes }) => megabytes(bytes)),
-      ...compared.slice(0, ratios.length).map((cell) => (cell ? cell.toLocaleString("en") : "–")),
+      ...results.map(({ seconds }) => (seconds === undefined ? "–" : time(seconds))),
+      ...places.map((place) => megabytes(results.find(({ where }) => where === place)?.bytes)),
+      ...(suite === "whole" ? [serial === undefined ? "–" : `${Math.round(100 * serial)}%`] : []),
     ]);
   }
 }

@@ -1,6 +1,6 @@
 /** Timings in Chromium, made through the page's own controls. */
 import type { Browser, Page } from "playwright-core";
-import { chooseMethods, loadStudy, run, save } from "../../www/tests/site";
+import { chooseMethods, idle, loadStudy, run, save } from "../../www/tests/site";
 import type { Case } from "./cases";
 import type { Measure } from "./native";
 
@@ -30,17 +30,35 @@ async function timeProfiles(page: Page): Promise<number> {
   return (performance.now() - started) / 1000;
 }
 
+/** Notes when the first file is chosen, and when the first plot of the results is there. */
+function markEnds() {
+  addEventListener("change", () => performance.mark("bench:files"), { capture: true, once: true });
+  new MutationObserver((_, observer) => {
+    if (!document.querySelector("#results svg.plot")) return;
+    performance.mark("bench:answer");
+    observer.disconnect();
+  }).observe(document.body, { childList: true, subtree: true });
+}
+
+async function timeWhole(page: Page): Promise<number> {
+  await page.locator("#results svg.plot").first().waitFor();
+  return page.evaluate(
+    () => performance.measure("bench:whole", "bench:files", "bench:answer").duration / 1000,
+  );
+}
+
 /** Loads the case's files, which drops everything cached, and runs it. */
 export async function timePage(
   page: Page,
   { study, method, step, published, covariates = [], subject, estimator, drop }: Case,
 ): Promise<Measure> {
   const files = study();
+  if (step === "whole") await page.evaluate(markEnds);
   await loadStudy(page, files);
   if (files.signature) await page.getByLabel("Signature", { exact: true }).setInputFiles(files.signature);
   if (files.cells) await page.getByLabel("Single cells", { exact: true }).setInputFiles(files.cells);
   if (files.labels) await page.getByLabel("Cell labels", { exact: true }).setInputFiles(files.labels);
-  await page.locator("main[aria-busy=false]").waitFor();
+  if (estimator) await idle(page);
   if (estimator === "deconf")
     await page.getByRole("button", { name: "Estimate without a reference" }).click();
   else if (estimator) await page.getByLabel("Estimator", { exact: true }).selectOption(estimator);
@@ -51,12 +69,13 @@ export async function timePage(
   }
   if (subject) await page.getByLabel("Same person or pair").selectOption(subject);
   for (const name of covariates) await page.getByRole("checkbox", { name, exact: true }).check();
-  await chooseMethods(page, [method]);
+  if (method) await chooseMethods(page, [method]);
   if (published) await page.getByLabel("As published").check();
   await run(page, PATIENCE_MS);
   const bytes = await page.evaluate(
     () => (performance.getEntriesByName("cellsift:memory").at(-1) as PerformanceMark).detail as number,
   );
   if (step === "profiles") return { seconds: await timeProfiles(page), bytes };
-  return { seconds: await measured(page, step ?? method.toLowerCase()), bytes };
+  if (step === "whole") return { seconds: await timeWhole(page), bytes };
+  return { seconds: await measured(page, step ?? method?.toLowerCase() ?? ""), bytes };
 }

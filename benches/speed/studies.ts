@@ -82,9 +82,10 @@ export function mixture({ genes, samples, types, methylation }: Shape) {
     const signature: string[] = [];
     writeLines(
       join(out, "samples.tsv"),
-      "sample\tgroup\tage",
+      "sample\tgroup\tage\tpair\tsite",
       samples,
-      (i) => `S${i}\t${i % 2 ? "case" : "control"}\t${20 + Math.floor(60 * draw())}`,
+      (i) =>
+        `S${i}\t${i % 2 ? "case" : "control"}\t${20 + Math.floor(60 * draw())}\tP${i >> 1}\tL${Math.floor(200 * draw())}`,
     );
     writeLines(join(out, "proportions.tsv"), ["sample", ...names].join("\t"), samples, (i) =>
       [ids[i], ...(shares[i] ?? [])].join("\t"),
