@@ -9,6 +9,7 @@ use crate::linalg::{LeastSquares, Matrix};
 use crate::parallel;
 use crate::stats::random::{order_by_id, stream};
 use crate::study::{CovariateRole, DataKind, Expression, Study};
+use cellsift_model::about::MOST_PAIRS;
 
 /// With fewer residuals than this, the draws would mostly repeat the data.
 const LEAST_RESIDUALS: usize = 6;
@@ -25,8 +26,9 @@ pub struct NoChange<'a> {
 }
 
 impl<'a> NoChange<'a> {
-    /// None if the study has no mix, or too few samples to fit it.
+    /// None if the study has no mix, too few samples to fit it, or too many pairs to make columns of.
     pub fn fit(study: &'a Study) -> Option<Self> {
+        (study.design.paired_subjects() <= MOST_PAIRS).then_some(())?;
         let given =
             Self::on(study, &study.proportions.transposed()).filter(|_| study.cell_types.len() > 1)?;
         given.mix_shown().and_then(|mix| Self::on(study, &mix)).or(Some(given))

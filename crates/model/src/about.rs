@@ -13,7 +13,7 @@ use crate::study::{CovariateRole, DataKind, DesignError, MixtureModel, Study};
 pub type ProfileFn = for<'a> fn(study: &'a Study, parameters: &'a Matrix) -> Profiler<'a>;
 
 /// A method with no model of subjects makes a column of each pair, and its time is cubic in the columns.
-const MOST_PAIRS: usize = 2000;
+pub const MOST_PAIRS: usize = 2000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct About {

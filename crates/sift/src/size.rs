@@ -16,12 +16,14 @@ const MOST_COLUMNS: usize = 1000;
 pub fn check(study: &Study) -> Result<(), MethodError> {
     let (design, members) = (&study.design, Layout::members(study));
     let refuse = |reason: String| Err(MethodError::Unsuitable(reason));
+    let mut is_member = vec![false; study.samples.len()];
+    members.iter().for_each(|&sample| is_member[sample] = true);
     let compared = |level: usize| {
         design
             .groups
             .iter()
             .flat_map(|groups| groups.factor.members(level))
-            .filter(|sample| members.contains(sample))
+            .filter(|&sample| is_member[sample])
             .count()
     };
     let levels = design.groups.iter().flat_map(|groups| 0..groups.factor.levels.len());

@@ -1,5 +1,7 @@
 //! A column of the sample sheet, with a value for every sample of a study.
 
+use std::collections::HashMap;
+
 use super::DesignError;
 use crate::notice::list;
 
@@ -25,9 +27,10 @@ pub struct Factor {
 
 impl Factor {
     pub fn from_labels<T: AsRef<str>>(labels: impl IntoIterator<Item = T>) -> Self {
-        let mut levels: Vec<String> = Vec::new();
+        let (mut levels, mut known) = (Vec::new(), HashMap::new());
         let mut code = |label: &str| {
-            levels.iter().position(|level| level == label).unwrap_or_else(|| {
+            known.get(label).copied().unwrap_or_else(|| {
+                known.insert(label.to_owned(), levels.len());
                 levels.push(label.to_owned());
                 levels.len() - 1
             })

@@ -3,6 +3,8 @@
 //! Proportions sum to one, so only their ratios are free. All tests are of log-ratios in the design's
 //! linear model: each cell type against the rest, and all types at once by Pillai's trace.
 
+use std::ops::Range;
+
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -92,28 +94,68 @@ fn compared_groups(design: &Design) -> Vec<(String, Vec<usize>)> {
 
 /// The linear model, whose last `tested` coefficients are in question.
 struct Model {
-    units: Units,
+    rows: Rows,
     fit: LeastSquares,
     tested: usize,
 }
 
+/// What is regressed: the units' means, or with paired subjects the contrasts among each subject's units.
+struct Rows {
+    units: Units,
+    /// The units of each paired subject. Taking their level out leaves no column to be made for it.
+    subjects: Vec<Range<usize>>,
+}
+
+impl Rows {
+    fn new(design: &Design) -> Self {
+        let (units, mut subjects) = (Units::of(design), Vec::<Range<usize>>::new());
+        if let Some(paired) = design.subjects.as_ref().filter(|subjects| subjects.paired) {
+            for own in units.0.chunk_by(|a, b| paired.factor.codes[a[0]] == paired.factor.codes[b[0]]) {
+                let start = subjects.last().map_or(0, |last| last.end);
+                subjects.push(start..start + own.len());
+            }
+        }
+        Self { units, subjects }
+    }
+
+    fn count(&self) -> usize {
+        self.units.count() - self.subjects.len()
+    }
+
+    fn of(&self, values: &[f64]) -> Vec<f64> {
+        let means = self.units.means(values);
+        if self.subjects.is_empty() {
+            return means;
+        }
+        // Helmert's orthonormal contrasts, of which what is rounding in the means counts as zero.
+        let contrast = |own: &[f64]| {
+            let (earlier, last) = ((own.len() - 1) as f64, own[own.len() - 1]);
+            let difference = last - mean(&own[..own.len() - 1]);
+            f64::from(difference.abs() > 1e-12 * last.abs()) * difference * (earlier / (earlier + 1.0)).sqrt()
+        };
+        let ranges =
+            self.subjects.iter().flat_map(|own| (own.start + 1..own.end).map(|last| own.start..last + 1));
+        ranges.map(|range| contrast(&means[range])).collect()
+    }
+}
+
 impl Model {
     fn new(design: &Design) -> Result<Self, DesignError> {
-        let units = Units::of(design);
-        let terms = design.terms(CovariateRole::Shared);
+        let rows = Rows::new(design);
+        let terms = design.without_subjects().terms(CovariateRole::Shared);
         let adjusted: Vec<_> = terms.per_cell_type.iter().chain(&terms.shared).collect();
-        let mut columns = vec![vec![1.0; units.count()]];
-        columns.extend(adjusted.iter().copied().chain(&design.tested).map(|term| units.means(&term.values)));
-        let tested = design.tested.len();
-        let too_few = |coefficients| DesignError::TooFewSamples { samples: units.count(), coefficients };
+        let mut columns = vec![rows.of(&vec![1.0; design.tested[0].values.len()])];
+        columns.extend(adjusted.iter().copied().chain(&design.tested).map(|term| rows.of(&term.values)));
+        let (tested, samples, subjects) = (design.tested.len(), rows.units.count(), rows.subjects.len());
+        let too_few = |columns| DesignError::TooFewSamples { samples, coefficients: columns + subjects };
         loop {
-            match LeastSquares::factor(&Matrix::from_rows(units.count(), &columns)) {
+            match LeastSquares::factor(&Matrix::from_rows(rows.count(), &columns)) {
                 Ok(fit) if fit.residual_df() == 0 => return Err(too_few(columns.len())),
-                Ok(fit) => return Ok(Self { units, fit, tested }),
+                Ok(fit) => return Ok(Self { rows, fit, tested }),
                 Err(dependent) => match dependent.0.last() {
-                    // Such as a subject whose covariates already single it out.
+                    // Such as a covariate that is constant within each subject.
                     Some(&last) if last < columns.len() - tested => _ = columns.remove(last),
-                    _ if columns.len() > units.count() => return Err(too_few(columns.len())),
+                    _ if columns.len() > rows.count() => return Err(too_few(columns.len())),
                     _ => {
                         let names =
                             [&design.variable].into_iter().chain(design.covariates.iter().map(|c| &c.name));
@@ -133,7 +175,7 @@ impl Model {
     /// The last coefficient.
     fn effect(&self, response: &[f64]) -> f64 {
         let mut coefficients = vec![0.0; self.fit.coefficients()];
-        self.fit.solve(&self.project(&self.units.means(response)), &mut coefficients);
+        self.fit.solve(&self.project(&self.rows.of(response)), &mut coefficients);
         coefficients[coefficients.len() - 1]
     }
 
@@ -144,12 +186,12 @@ impl Model {
     fn p_value(&self, responses: &Matrix) -> f64 {
         let (basis, adjusted) = (self.fit.basis(), self.fit.coefficients() - self.tested);
         let unexplained = |response: &[f64]| {
-            let mut rest = self.units.means(response);
+            let mut rest = self.rows.of(response);
             let projection = self.project(&rest);
             (0..adjusted).for_each(|j| add_scaled(&mut rest, -projection[j], basis.row(j)));
             rest
         };
-        let rests = Matrix::from_rows(self.units.count(), responses.iter_rows().map(unexplained));
+        let rests = Matrix::from_rows(self.rows.count(), responses.iter_rows().map(unexplained));
         let (axes, squares) = principal_axes(&rests);
         let leading = squares.iter().filter(|&&square| square > 1e-12).count();
         let leading = leading.min(self.fit.residual_df().div_ceil(2));

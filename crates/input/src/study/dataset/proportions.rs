@@ -1,5 +1,7 @@
 //! Cell type proportions: as a file gives them, and as the user edits them.
 
+use std::collections::{HashMap, HashSet};
+
 use super::share_columns::{ROUNDING, cell_types};
 use super::share_rows::Keyed;
 use super::{DataError, DataRecipe, Dataset, Inputs, Role};
@@ -70,12 +72,15 @@ impl Dataset {
                 "none of its columns holds a cell type's proportions; add them",
             ));
         }
+        let bits = |row: usize| given.values.row(row).iter().map(|share| share.to_bits());
+        let mut firsts = HashMap::new();
+        let differs =
+            |&(row, id): &(usize, &String)| !bits(*firsts.entry(id.clone()).or_insert(row)).eq(bits(row));
+        let clashing: HashSet<&String> =
+            given.rows.iter().enumerate().filter(differs).map(|(_, id)| id).collect();
         let mut pairs: Vec<(&String, Vec<f64>)> = Vec::new();
         for (id, rows) in self.samples.iter().zip(rows).filter(|(_, rows)| !rows.is_empty()) {
-            let bits = |row: usize| given.values.row(row).iter().map(|share| share.to_bits());
-            let differs =
-                |row: usize, other: usize| given.rows[other] == given.rows[row] && !bits(other).eq(bits(row));
-            if rows.iter().any(|&row| (0..given.rows.len()).any(|other| differs(row, other))) {
+            if rows.iter().any(|&row| clashing.contains(&given.rows[row])) {
                 return Err(DataError::in_file(
                     file,
                     format!("sample {id} is there twice, with different proportions; keep one"),
