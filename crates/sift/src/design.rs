@@ -47,8 +47,11 @@ pub struct Design<'a> {
     pub mixes: [Vec<f64>; 2],
     /// How the layout's samples move with each level, on the reference side and then on the tested side.
     pub level_columns: Matrix,
+    /// If the samples are of one side and then of the other: how many the first has, and each side's proportions.
+    pub sides: Option<(usize, [Matrix; 2])>,
     /// The layout's sample in each slot: subject by subject, and otherwise side by side.
     pub order: Vec<usize>,
+    pub slot_of: Vec<usize>,
     pub slots: Vec<Slot>,
     /// A row for each slot.
     pub proportions: Matrix,
@@ -73,6 +76,8 @@ impl<'a> Design<'a> {
         let mut order = Vec::from_iter(0..n);
         let position = &layout.position;
         order.order_by(|&a, &b| subject_of[a].cmp(&subject_of[b]).then(position[a].total_cmp(&position[b])));
+        let mut slot_of = vec![0; n];
+        order.iter().enumerate().for_each(|(slot, &i)| slot_of[i] = slot);
         let filled = Vec::from_iter((0..n.next_multiple_of(TILE)).map(|slot| order[slot.min(n - 1)]));
         let slot = |(slot, &i): (usize, &usize)| {
             let own = subjects.get(subject_of[i]).filter(|_| slot < n).cloned().unwrap_or(slot..slot + 1);
@@ -89,6 +94,9 @@ impl<'a> Design<'a> {
         let level_columns = Matrix::from_fn(2 * types, n, |row, i| {
             layout.proportions[(row % types, i)] * if row < types { 1.0 - position[i] } else { position[i] }
         });
+        let first = position.iter().take_while(|&&position| position == 0.0).count();
+        let of_side = |samples: Range<usize>| layout.proportions.select_columns(&Vec::from_iter(samples));
+        let is_split = first > 0 && first < n && position[first..].iter().all(|&position| position == 1.0);
         let factors = priors.factors.scores.iter_rows().map(|factor| (factor, None));
         let indicators = Indicators::of(layout);
         let is_plain = |j: &usize| !layout.large_factors.iter().any(|(places, _)| places.contains(j));
@@ -113,8 +121,10 @@ impl<'a> Design<'a> {
             slots: filled.iter().enumerate().map(slot).collect(),
             proportions: layout.proportions.select_columns(&filled).transposed(),
             tiles: filled.as_chunks().0.iter().map(columns).collect(),
+            sides: is_split.then(|| (first, [0..first, first..n].map(of_side))),
             level_columns,
             order,
+            slot_of,
             acts_in,
             covariate_precision,
             subjects,

@@ -70,9 +70,11 @@ impl Skew {
     pub fn correction(&mut self, gene: &Gene, levels: &[f64], gradient: &mut [f64]) -> f64 {
         self.moves.iter_mut().zip(levels).zip(&gene.fit.levels).for_each(|((to, new), old)| *to = new - old);
         dispatch!(self.vectors, simd => {
-            let (n, columns) = (self.work.len(), gene.level_columns());
+            let n = self.work.len();
             let (work, slopes) = (&mut self.work[..n], &mut self.slopes[..n]);
-            combine_rows_with(simd, &self.moves, columns, work);
+            for (samples, levels, columns) in gene.runs() {
+                combine_rows_with(simd, &self.moves[levels], columns, &mut work[samples]);
+            }
             let (residuals, weights, skew) = (&gene.residuals[..n], &gene.weights[..n], &gene.skew[..n]);
             let (constant, shot, trust) = (&gene.constant_share[..n], &gene.shot_share[..n], gene.trust);
             for i in 0..n {
@@ -85,7 +87,9 @@ impl Skew {
                 work[i] = weight * quadratic * (inverse - 1.0);
                 slopes[i] = weight * ((residuals[i] - moved) * (inverse - 1.0) - quadratic * growth);
             }
-            row_products_with(simd, slopes, columns, n, gradient);
+            for (samples, levels, columns) in gene.runs() {
+                row_products_with(simd, &slopes[samples.clone()], columns, samples.len(), &mut gradient[levels]);
+            }
             sum(work)
         })
     }

@@ -121,8 +121,15 @@ impl<'a> Fitter<'a> {
 
 #[cfg(test)]
 mod tests {
+    use cellsift_simulate::Scenario;
+    use cellsift_testing::studies::Known;
+
     use super::*;
+    use crate::layout::Layout;
     use crate::link::Link;
+    use crate::priors::Priors;
+    use crate::stats::{median, quantile};
+    use crate::study::{Covariate, Term};
     use crate::testing::with_design;
 
     /// The working levels and the best log posterior of some genes, fitted so many at a time.
@@ -147,5 +154,32 @@ mod tests {
                 }
             });
         }
+    }
+
+    #[test]
+    fn a_large_factor_fits_as_its_standardised_columns_do() {
+        let mut study = Known::simulated(&Scenario { genes: 40, ..Scenario::named("base").unwrap() }).study;
+        let indicator = |level: usize| {
+            let values = (0..study.samples.len())
+                .map(|sample| f64::from(sample * sample % 29 == level * level % 29))
+                .collect();
+            Term { variable: "site".into(), level: Some(level.to_string()), values, typical: 0.0 }
+        };
+        let site = Covariate { name: "site".into(), role: None, terms: (1..15).map(indicator).collect() };
+        study.design.covariates.push(site);
+        let mut layout = Layout::new(&study);
+        assert_eq!(layout.large_factors.len(), 1);
+        let priors = Priors::vague(&layout, 5.0, 4.0);
+        let scores = |layout: &Layout| {
+            let (design, mut scores) = (Design::new(layout, &priors), Vec::new());
+            let mut fitter = Fitter::new(Vectors::widest(), &design, 40);
+            fitter.answer(0..40, &mut |_, search| scores.push(search.test(0)[0]));
+            scores
+        };
+        let sparse = scores(&layout);
+        layout.large_factors.clear();
+        let mut gaps = Vec::from_iter(sparse.iter().zip(scores(&layout)).map(|(a, b)| (a - b).abs()));
+        // The two stop by the largest step of an effect, and their effects have different units.
+        assert!(gaps.len() == 40 && median(&mut gaps) < 0.01 && quantile(&mut gaps, 1.0) < 0.2, "{gaps:?}");
     }
 }

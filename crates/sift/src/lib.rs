@@ -54,7 +54,7 @@ pub const ABOUT: About = About {
     missing_values: true,
     check: size::check,
     max_cell_types: 25,
-    cost: 3.0,
+    cost: 1.2,
     ..About::REGRESSION
 };
 

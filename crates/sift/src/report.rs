@@ -134,7 +134,7 @@ impl Posterior {
         let least = NEGLIGIBLE * changed.fold(0.0, |most, (_, weight)| weight.max(most));
         for (index, &weight) in weights.iter().enumerate().skip(1).filter(|&(_, &weight)| weight > 0.0) {
             let (low, high) = (search.levels(index)[k], search.levels(index)[types + k]);
-            middle += weight * link.halfway(low, high);
+            middle += weight * if low == high { low } else { link.halfway(low, high) };
             match search.changes(index)[k] {
                 Change::Fitted { .. } if is_masked(candidates[index].pattern) => still += weight,
                 Change::Fitted { size, variance, own_size, information, effect_variance, wrong }
@@ -157,10 +157,13 @@ impl Posterior {
                     effect.add(weight, high - low, effect_variance * widen, 0.0);
                 }
                 Change::Fitted { .. } => {}
-                Change::Held { .. } => {
-                    still += weight;
-                    candidates[index].pattern.types().for_each(|other| rivals[other] += weight);
-                }
+                Change::Held { .. } => still += weight,
+            }
+        }
+        // A rival matters only to a type that may well have changed.
+        if f64::max(rises, falls) >= 0.5 * AMBIGUOUS.0 {
+            for (candidate, weight) in candidates.iter().zip(weights).filter(|(c, _)| !c.pattern.has(k)) {
+                candidate.pattern.types().for_each(|other| rivals[other] += weight);
             }
         }
         let rival = (0..layout.listed()).max_by(|&a, &b| rivals[a].total_cmp(&rivals[b])).unwrap_or(0);

@@ -12,14 +12,16 @@ use crate::vectorised;
 pub fn factor<T: Real>(a: &mut [T], n: usize) {
     let Some(&any) = a.first() else { return };
     vectorised!(any, {
-        for i in 0..n {
-            let (above, row) = a.split_at_mut(i * n);
-            let row = &mut row[..=i];
-            for j in 0..i {
-                let other = &above[j * n..][..=j];
-                row[j] = subtract_products(row[j], &row[..j], other) * other[j];
+        // Column by column, so that the products below a pivot need not wait for its root.
+        for j in 0..n {
+            let (own, below) = a[j * n..n * n].split_at_mut(n);
+            let (known, pivot) = own.split_at_mut(j);
+            let inverse = any.constant(1.0) / subtract_products(pivot[0], known, known).sqrt();
+            pivot[0] = inverse;
+            for i in 0..n - j - 1 {
+                let row = &mut below[i * n..][..=j];
+                row[j] = subtract_products(row[j], known, row) * inverse;
             }
-            row[i] = any.constant(1.0) / subtract_products(row[i], &row[..i], row).sqrt();
         }
     });
 }

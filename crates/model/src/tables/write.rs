@@ -5,28 +5,34 @@ use std::sync::LazyLock;
 
 /// Lines of a table, gathered in memory. Each cell is followed by a tab until the line ends.
 #[derive(Clone, Debug, Default)]
-pub struct TsvLines(Vec<u8>);
+pub struct TsvLines {
+    bytes: Vec<u8>,
+    /// The latest numbers. A run of them is written twice as fast as one at a time, as their digits are found at once.
+    waiting: [f64; RUN],
+    count: usize,
+}
 
 impl TsvLines {
     /// Text that a spreadsheet would run as a formula gets a leading apostrophe.
     pub fn text(&mut self, text: &str) -> &mut Self {
+        self.write_waiting();
         let is_plain = |&byte: &u8| byte != b'"' && byte >= b' ';
         if text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric)
             && text.as_bytes().iter().all(is_plain)
         {
-            self.0.extend_from_slice(text.as_bytes());
-            self.0.push(b'\t');
+            self.bytes.extend_from_slice(text.as_bytes());
+            self.bytes.push(b'\t');
             return self;
         }
         let formula = text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
         let guard = if formula { "'" } else { "" };
         if text.contains(['\t', '\n', '\r', '"']) {
-            self.0.extend_from_slice(format!("\"{guard}{}\"", text.replace('"', "\"\"")).as_bytes());
+            self.bytes.extend_from_slice(format!("\"{guard}{}\"", text.replace('"', "\"\"")).as_bytes());
         } else {
-            self.0.extend_from_slice(guard.as_bytes());
-            self.0.extend_from_slice(text.as_bytes());
+            self.bytes.extend_from_slice(guard.as_bytes());
+            self.bytes.extend_from_slice(text.as_bytes());
         }
-        self.0.push(b'\t');
+        self.bytes.push(b'\t');
         self
     }
 
@@ -41,26 +47,56 @@ impl TsvLines {
     /// lines.numbers([1.0 / 3.0, -1250.0, 2.5e-300, 0.00012, 9.99999999999, f64::NAN]).end();
     /// assert_eq!(lines.bytes(), b"0.3333333333\t-1250\t2.5e-300\t0.00012\t10\tNA\n");
     /// ```
+    #[inline]
     pub fn number(&mut self, value: f64) -> &mut Self {
-        let start = self.0.len();
-        // Every copy below is of a fixed size, so room is made for the longest and what is left over is cut off.
-        self.0.extend_from_slice(&[b'0'; ROOM]);
-        let (out, sign) = (&mut self.0[start..], usize::from(value < 0.0));
-        out[0] = if value < 0.0 { b'-' } else { b'0' };
-        let word = |out: &mut [u8], word: &[u8]| {
-            out[..word.len()].copy_from_slice(word);
-            word.len()
-        };
-        let length = sign
-            + match value.abs() {
-                size if size.is_nan() => word(out, b"NA"),
-                f64::INFINITY => word(&mut out[sign..], b"Inf"),
-                0.0 => 1,
-                size => write_positive(size, &mut out[sign..]),
-            };
-        out[length] = b'\t';
-        self.0.truncate(start + length + 1);
+        self.waiting[self.count] = value;
+        self.count += 1;
+        if self.count == RUN {
+            self.write_waiting();
+        }
         self
+    }
+
+    fn write_waiting(&mut self) {
+        static POWERS: LazyLock<Vec<f64>> =
+            LazyLock::new(|| (LOWEST..=-LOWEST).map(|n| libm::exp10(n.into())).collect());
+        let values = &self.waiting[..std::mem::take(&mut self.count)];
+        if values.is_empty() {
+            return;
+        }
+        let (mut rounded, mut digits, powers) = ([(0, 0); RUN], [0; RUN], &POWERS[..]);
+        for (rounded, value) in rounded.iter_mut().zip(values) {
+            *rounded = significant_digits(
+                if value.is_finite() && *value != 0.0 { value.abs() } else { 1.0 },
+                powers,
+            );
+        }
+        digits
+            .iter_mut()
+            .zip(&rounded[..values.len()])
+            .for_each(|(digits, &(whole, _))| *digits = spelt(whole));
+
+        // Every copy below is of a fixed size, so room is made for the longest and what is left over is cut off.
+        let mut end = self.bytes.len();
+        self.bytes.resize(end + values.len() * LONGEST + SPILL, 0);
+        for ((&value, &digits), &(_, exponent)) in values.iter().zip(&digits).zip(&rounded) {
+            self.bytes[end] = b'-';
+            end += usize::from(value < 0.0);
+            let out = &mut self.bytes[end..][..SPILL];
+            let mut word = |word: [u8; 3], length: usize| {
+                out[..3].copy_from_slice(&word);
+                length
+            };
+            end += match value.abs() {
+                size if size.is_nan() => word(*b"NA ", 2),
+                f64::INFINITY => word(*b"Inf", 3),
+                0.0 => word(*b"0  ", 1),
+                _ => write_positive(digits, exponent, out),
+            };
+            self.bytes[end] = b'\t';
+            end += 1;
+        }
+        self.bytes.truncate(end);
     }
 
     pub fn numbers(&mut self, values: impl IntoIterator<Item = f64>) -> &mut Self {
@@ -68,34 +104,43 @@ impl TsvLines {
     }
 
     pub fn end(&mut self) {
-        self.0.pop();
-        self.0.push(b'\n');
+        self.write_waiting();
+        self.bytes.pop();
+        self.bytes.push(b'\n');
     }
 
+    /// The lines so far, the last of which must have ended.
     pub fn bytes(&self) -> &[u8] {
-        &self.0
+        assert_eq!(self.count, 0, "the last line has not ended");
+        &self.bytes
     }
 
     /// Hands over the lines so far.
     pub fn write(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(&self.0)?;
-        self.0.clear();
+        self.write_waiting();
+        out.write_all(&self.bytes)?;
+        self.bytes.clear();
         Ok(())
     }
 
     pub fn write_if_long(&mut self, out: &mut dyn Write) -> io::Result<()> {
-        if self.0.len() > 1 << 20 { self.write(out) } else { Ok(()) }
+        if self.bytes.len() > 1 << 20 { self.write(out) } else { Ok(()) }
     }
 }
 
 const DIGITS: usize = 10;
-const ROOM: usize = 32;
+const RUN: usize = 16;
+/// Such as `-1.234567891e-300` and its tab; and how far the copies that write it may reach.
+const LONGEST: usize = 18;
+const SPILL: usize = 32;
+/// The least of the tabulated powers of ten.
+const LOWEST: i32 = -170;
+const EIGHT: u64 = 100_000_000;
 
 /// Returns the length of what it writes. Many times faster than `format!`, which would take longer than most fits.
 #[inline]
-fn write_positive(size: f64, out: &mut [u8]) -> usize {
+fn write_positive(digits: u128, exponent: i32, out: &mut [u8]) -> usize {
     const ZEROS: u128 = u128::from_le_bytes([b'0'; 16]);
-    let (digits, exponent) = significant_digits(size);
     let is_scientific = !(-4..DIGITS as i32).contains(&exponent);
     let shown = if is_scientific { 0 } else { exponent };
     let (digits, whole) = (digits << (8 * (-shown).max(0)), shown.max(0) as usize + 1);
@@ -118,14 +163,9 @@ fn write_positive(size: f64, out: &mut [u8]) -> usize {
     length
 }
 
-/// The rounded digits of a positive number, one a byte from the lowest byte up, and the power of ten of the first.
-#[inline]
-fn significant_digits(size: f64) -> (u128, i32) {
-    const LOWEST: i32 = -170;
-    const EIGHT: u64 = 100_000_000;
-    static POWERS: LazyLock<Vec<f64>> =
-        LazyLock::new(|| (LOWEST..=-LOWEST).map(|n| libm::exp10(n.into())).collect());
-    let powers = &POWERS[..];
+/// The rounded digits of a positive number as a whole number, and the power of ten of the first.
+#[inline(always)]
+fn significant_digits(size: f64, powers: &[f64]) -> (u64, i32) {
     // In two halves, as one power would overflow for the smallest numbers.
     let scaled = |exponent: i32| {
         let shift = DIGITS as i32 - 1 - exponent;
@@ -137,10 +177,13 @@ fn significant_digits(size: f64) -> (u128, i32) {
     // The binary exponent times log₁₀ 2, rounded down, is the decimal one or one less.
     let mut exponent = (binary * 78_913) >> 18;
     exponent += i32::from(scaled(exponent) >= 100 * EIGHT);
-    let mut whole = scaled(exponent);
-    if whole >= 100 * EIGHT {
-        (whole, exponent) = (10 * EIGHT, exponent + 1);
-    }
+    let whole = scaled(exponent);
+    if whole >= 100 * EIGHT { (10 * EIGHT, exponent + 1) } else { (whole, exponent) }
+}
+
+/// Ten digits, one a byte from the lowest byte up.
+#[inline(always)]
+fn spelt(whole: u64) -> u128 {
     // Each step halves every group of digits at once.
     let (first, rest) = (whole / EIGHT, whole % EIGHT);
     let fours = (rest / 10_000) | ((rest % 10_000) << 32);
@@ -148,7 +191,7 @@ fn significant_digits(size: f64) -> (u128, i32) {
     let twos = high | ((fours - 100 * high) << 16);
     let high = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
     let ones = high | ((twos - 10 * high) << 8);
-    (u128::from(first / 10) | (u128::from(first % 10) << 8) | (u128::from(ones) << 16), exponent)
+    u128::from(first / 10) | (u128::from(first % 10) << 8) | (u128::from(ones) << 16)
 }
 
 #[cfg(test)]
@@ -171,6 +214,8 @@ mod tests {
             }
             assert_eq!(text.parse(), Ok(expected));
         }
-        assert_eq!(TsvLines::default().numbers([0.0, -0.0, f64::NEG_INFINITY]).bytes(), b"0\t0\t-Inf\t");
+        let mut lines = TsvLines::default();
+        lines.numbers([0.0, -0.0, f64::NEG_INFINITY]).text("a").numbers([-1.234_567_891e-300; 40]).end();
+        assert_eq!(lines.bytes(), format!("0\t0\t-Inf\ta{}\n", "\t-1.234567891e-300".repeat(40)).as_bytes());
     }
 }

@@ -3,7 +3,8 @@
 use super::posterior::fill_rows;
 use super::{Batch, Value};
 use crate::design::TILE;
-use crate::gene::Gene;
+use crate::evidence::is_skewed;
+use crate::gene::{Fit, Gene};
 use crate::lanes::{add_times, read_lane, write_lane};
 use crate::linalg::cholesky;
 use crate::linalg::simd::Real;
@@ -51,9 +52,7 @@ impl<S: Simd> Batch<'_, S> {
 
     /// Gives a gene all that it needs to be taken up again.
     pub(super) fn suspend(&mut self, lane: usize, gene: &mut Gene) {
-        for (from, to) in self.fit.parts().into_iter().zip(gene.fit.parts()) {
-            read_lane(from, lane, to);
-        }
+        give_fit(&mut self.fit, lane, gene);
         gene.fit.leverage.clear();
         gene.fit.leverage.extend(self.values.iter().map(|value| value.leverage.lanes()[lane]));
     }
@@ -80,40 +79,57 @@ impl<S: Simd> Batch<'_, S> {
 
     /// Gives the genes in some lanes their quadratic, and all else that a search reads.
     pub(super) fn finish(&mut self, genes: &mut [Gene], places: &Places) {
-        let (trust, types, anchor) =
-            (self.allow_for_chance(), self.design.layout.types(), self.design.priors.anchor);
+        let (trust, layout, anchor) =
+            (self.allow_for_chance(), self.design.layout, self.design.priors.anchor);
+        let (types, shifts) = (layout.types(), self.design.shifts());
         let (df, shares) = self.work.split_at_mut(types);
         self.noise.degrees_of_freedom(&self.values, self.design, &mut shares[..types * (types + 4)], df);
+        let (likelihood, modes) =
+            if trust.is_some() { (&self.loosened, &self.patterns) } else { (&self.likelihood, &self.modes) };
         for (lane, gene) in lanes(places) {
             let gene = &mut genes[gene];
-            self.suspend(lane, gene);
+            give_fit(&mut self.fit, lane, gene);
             read_lane(&self.work, lane, &mut gene.df);
             for row in 0..=2 * types {
-                let factors = &self.follows[row * self.design.shifts() + self.design.covariates()..];
+                let factors = &self.follows[row * shifts + self.design.covariates()..];
                 read_lane(factors, lane, gene.loadings_follow.row_mut(row));
             }
-            read_lane(&self.patterns.levels, lane, &mut gene.mode.levels);
-            read_lane(&self.patterns.slopes, lane, &mut gene.mode.slopes);
-            read_lane(&self.patterns.factor, lane, &mut gene.mode.factor);
-            read_lane(&self.loosened.linear, lane, &mut gene.quadratic.linear);
-            for (j, row) in self.loosened.gram.chunks_exact(2 * types).enumerate() {
+            read_lane(&modes.levels, lane, &mut gene.mode.levels);
+            read_lane(&modes.slopes, lane, &mut gene.mode.slopes);
+            read_lane(&modes.factor, lane, &mut gene.mode.factor);
+            read_lane(&likelihood.linear, lane, &mut gene.quadratic.linear);
+            for (j, row) in likelihood.gram.chunks_exact(2 * types).enumerate() {
                 read_lane(row, lane, gene.quadratic.gram.row_mut(j));
             }
             vectorised!(self.simd, gene.quadratic.extend(anchor));
-            gene.quadratic.constant = self.patterns.constant.lanes()[lane];
-            gene.peak = self.patterns.likelihood.lanes()[lane];
+            (gene.quadratic.constant, gene.peak) =
+                (modes.constant.lanes()[lane], modes.likelihood.lanes()[lane]);
             gene.unsettled = self.modes.likelihood.lanes()[lane].abs().max(1.0);
-            (gene.trust, gene.relative_noise) = (trust.lanes()[lane], self.relative_noise.lanes()[lane]);
+            gene.trust = trust.map_or(1.0, |trust| trust.lanes()[lane]);
+            gene.relative_noise = self.relative_noise.lanes()[lane];
         }
+        if is_skewed(layout) {
+            self.give_residuals(genes, places);
+            self.give_field(genes, places, |value| &value.skew, |gene| &mut gene.skew);
+            self.share_of_variance(types + 1, 1.0);
+            self.give_work(genes, places, |gene| &mut gene.shot_share);
+            self.share_of_variance(types + 2, 0.0);
+            self.give_work(genes, places, |gene| &mut gene.constant_share);
+        }
+    }
 
-        self.give_field(genes, places, |value| value.residual, |gene| &mut gene.residuals);
-        self.give_field(genes, places, |value| value.weight, |gene| &mut gene.weights);
-        self.give_field(genes, places, |value| value.slope, |gene| &mut gene.slopes);
-        self.give_field(genes, places, |value| value.skew, |gene| &mut gene.skew);
-        self.share_of_variance(types + 1, 1.0);
-        self.give_work(genes, places, |gene| &mut gene.shot_share);
-        self.share_of_variance(types + 2, 0.0);
-        self.give_work(genes, places, |gene| &mut gene.constant_share);
+    /// Gives finished genes the rest of what hidden factors are found from.
+    pub(super) fn give_samples(&mut self, genes: &mut [Gene], places: &Places) {
+        if !is_skewed(self.design.layout) {
+            self.give_residuals(genes, places);
+        }
+        self.give_field(genes, places, |value| &value.slope, |gene| &mut gene.slopes);
+        lanes(places).for_each(|(lane, gene)| self.suspend(lane, &mut genes[gene]));
+    }
+
+    fn give_residuals(&mut self, genes: &mut [Gene], places: &Places) {
+        self.give_field(genes, places, |value| &value.residual, |gene| &mut gene.residuals);
+        self.give_field(genes, places, |value| &value.weight, |gene| &mut gene.weights);
         if self.design.shifts() > 0 {
             self.give_columns(genes, places);
         }
@@ -131,20 +147,23 @@ impl<S: Simd> Batch<'_, S> {
         });
     }
 
-    #[inline(always)]
-    fn give_field(&mut self, genes: &mut [Gene], places: &Places, field: fn(&Value<S>) -> Wide<S>, row: Row) {
-        vectorised!(self.simd, {
-            for (to, value) in self.work.iter_mut().zip(&self.values) {
-                *to = field(value);
-            }
-        });
-        self.give_work(genes, places, row);
+    fn give_field(
+        &self,
+        genes: &mut [Gene],
+        places: &Places,
+        field: impl Fn(&Value<S>) -> &Wide<S>,
+        row: Row,
+    ) {
+        for (lane, gene) in lanes(places) {
+            let slots = row(&mut genes[gene]).iter_mut().zip(&self.design.slot_of);
+            slots.for_each(|(out, &slot)| *out = field(&self.values[slot]).lanes()[lane]);
+        }
     }
 
     /// Copies `work`, which has a value for each slot, to a `row` of each gene.
     fn give_work(&self, genes: &mut [Gene], places: &Places, row: Row) {
         for (lane, gene) in lanes(places) {
-            give(&self.work, lane, &self.design.order, row(&mut genes[gene]));
+            give(&self.work, lane, &self.design.slot_of, row(&mut genes[gene]));
         }
     }
 
@@ -170,13 +189,17 @@ impl<S: Simd> Batch<'_, S> {
         });
         for (level, column) in self.projected.chunks_exact(design.tiles.len()).enumerate() {
             for (lane, gene) in lanes(places) {
-                give(column.as_flattened(), lane, &design.order, genes[gene].columns.row_mut(level));
+                give(column.as_flattened(), lane, &design.slot_of, genes[gene].columns.row_mut(level));
             }
         }
     }
 }
 
-/// Copies one lane of a value for each slot, in the layout's `order`.
-fn give<S: Simd>(values: &[Wide<S>], lane: usize, order: &[usize], out: &mut [f64]) {
-    values.iter().zip(order).for_each(|(value, &i)| out[i] = value.lanes()[lane]);
+fn give_fit<S: Simd>(fit: &mut Fit<Wide<S>>, lane: usize, gene: &mut Gene) {
+    fit.parts().into_iter().zip(gene.fit.parts()).for_each(|(from, to)| read_lane(from, lane, to));
+}
+
+/// Copies one lane of a value for each slot, in the layout's order.
+fn give<S: Simd>(values: &[Wide<S>], lane: usize, slot_of: &[usize], out: &mut [f64]) {
+    out.iter_mut().zip(slot_of).for_each(|(out, &slot)| *out = values[slot].lanes()[lane]);
 }

@@ -250,7 +250,9 @@ impl<S: Simd> Lanes for Batch<'_, S> {
     fn settle(&mut self, genes: &mut [Gene], chosen: &[usize]) {
         self.take_up(genes, chosen);
         self.reweigh();
-        self.finish(genes, &std::array::from_fn(|lane| chosen.get(lane).copied()));
+        let places = std::array::from_fn(|lane| chosen.get(lane).copied());
+        self.finish(genes, &places);
+        self.give_samples(genes, &places);
     }
 
     fn converge(&mut self, genes: &mut [Gene], chosen: &[usize], waiting: &mut Vec<usize>) {

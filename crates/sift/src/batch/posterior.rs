@@ -135,7 +135,11 @@ impl<S: Simd> Batch<'_, S> {
     /// of a shift that is kept; to a gene that follows the factor, both are more noise.
     ///
     /// Leaves the quadratic in `loosened` and its mode in `patterns`, and returns the share of the evidence that is left.
-    pub(super) fn allow_for_chance(&mut self) -> Wide<S> {
+    /// None if there is nothing to allow for.
+    pub(super) fn allow_for_chance(&mut self) -> Option<Wide<S>> {
+        if self.design.priors.factors.count() == 0 && !self.design.layout.is_mix_estimated() {
+            return None;
+        }
         self.loosened.gram.copy_from_slice(&self.likelihood.gram);
         self.loosened.linear.copy_from_slice(&self.likelihood.linear);
         let trust = vectorised!(self.simd, {
@@ -148,9 +152,6 @@ impl<S: Simd> Batch<'_, S> {
                 }
                 trust = scale / (scale + kept);
                 self.loosened.discount(scale / add_inner(scale, loadings, loadings), trust);
-            }
-            if loadings.is_empty() && !layout.is_mix_estimated() {
-                return trust;
             }
             // Carrying the levels from one side's mix to the other's errs in proportion to the distance.
             let (link, levels, mut sides) = (layout.link, &self.fit.levels, [zero; 2]);
@@ -165,7 +166,7 @@ impl<S: Simd> Batch<'_, S> {
             trust
         });
         self.patterns.find_all_changed(self.setting(WORKING_SLAB), &self.loosened, &self.baseline, &self.fit);
-        trust
+        Some(trust)
     }
 
     /// Moves the levels and shifts to the quadratic's mode, and measures their uncertainty.

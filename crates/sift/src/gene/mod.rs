@@ -5,6 +5,8 @@
 mod fit;
 mod guide;
 
+use std::ops::Range;
+
 pub use self::fit::{Fit, Share, Spread};
 use self::guide::Guide;
 use super::design::Design;
@@ -138,11 +140,25 @@ impl<'a> Gene<'a> {
 
     /// How the fitted values move with each level, as the shifts follow it.
     #[inline]
-    pub fn level_columns(&self) -> &[f64] {
+    fn level_columns(&self) -> &[f64] {
         match self.design.shifts() {
             0 => self.design.level_columns.values(),
             _ => self.columns.values(),
         }
+    }
+
+    /// [`Self::level_columns`] without their zeros: runs of samples, each with the levels that move them and how.
+    #[inline]
+    pub fn runs(&self) -> impl Iterator<Item = (Range<usize>, Range<usize>, &[f64])> {
+        let (n, types) = (self.values.len(), self.df.len());
+        let runs = match &self.design.sides {
+            Some((first, [low, high])) if self.design.shifts() == 0 => [
+                Some((0..*first, 0..types, low.values())),
+                Some((*first..n, types..2 * types, high.values())),
+            ],
+            _ => [Some((0..n, 0..2 * types, self.level_columns())), None],
+        };
+        runs.into_iter().flatten()
     }
 
     /// How far the fitted values move from the working fit to `levels`.
