@@ -69,6 +69,9 @@ function uniforms(seed: number) {
   };
 }
 
+/** Beyond so many genes the rows repeat, as drawing them would take longer than what is timed. */
+const DISTINCT = 100_000;
+
 export type Shape = { genes: number; samples: number; types: number; methylation?: boolean };
 
 /** Shapes that the simulators do not draw. One change in twenty, uniform noise, and a signature of the first 1,000 genes. */
@@ -80,6 +83,7 @@ export function mixture({ genes, samples, types, methylation }: Shape) {
     const weights = range(samples, () => range(types, () => 0.1 - Math.log(draw())));
     const shares = weights.map((row) => row.map((weight) => weight / row.reduce((a, b) => a + b)));
     const signature: string[] = [];
+    const drawn: string[] = [];
     writeLines(
       join(out, "samples.tsv"),
       "sample\tgroup\tage\tpair\tsite",
@@ -91,13 +95,14 @@ export function mixture({ genes, samples, types, methylation }: Shape) {
       [ids[i], ...(shares[i] ?? [])].join("\t"),
     );
     writeLines(join(out, "bulk.tsv"), ["gene", ...ids].join("\t"), genes, (gene) => {
+      if (gene >= DISTINCT) return `G${gene}${drawn[gene % DISTINCT]}`;
       const control = range(types, level);
       const profiles = [
         control,
         control.map((value) => (draw() < 0.05 ? value * (methylation ? 1.25 : 2.5) : value)),
       ];
       if (gene < 1000) signature.push([`G${gene}`, ...control].join("\t"));
-      let line = `G${gene}`;
+      let line = "";
       shares.forEach((row, i) => {
         const mean = row.reduce((sum, share, k) => sum + share * (profiles[i % 2]?.[k] ?? 0), 0);
         const noise = draw() + draw() - 1;
@@ -105,7 +110,8 @@ export function mixture({ genes, samples, types, methylation }: Shape) {
           ? `\t0.${Math.round(1e4 * (mean + 0.04 * noise)) + 1e4}`.replace(".1", ".")
           : `\t${Math.max(0, Math.round(mean + noise * (0.3 * mean + 2 * Math.sqrt(mean))))}`;
       });
-      return line;
+      drawn.push(Buffer.from(line).toString());
+      return `G${gene}${line}`;
     });
     writeFileSync(join(out, "signature.tsv"), `${["gene", ...names].join("\t")}\n${signature.join("\n")}\n`);
   });
