@@ -13,6 +13,7 @@ use cellsift::enrich::GeneSets;
 use cellsift::io::{Labelled, MemoryFile};
 use cellsift::linalg::Matrix;
 use cellsift::progress::Progress;
+use cellsift::simulate::Scenario;
 use cellsift::stats::random::stream;
 use cellsift::study::dataset::FileChoices;
 use cellsift_testing::studies::make_shares;
@@ -244,4 +245,23 @@ fn tuberculosis_shows_the_interferon_responses() {
         assert!(found.contains(&format!("HALLMARK_INTERFERON_{kind}_RESPONSE tissue +")), "{found:?}");
     }
     assert!(read("report.html").contains("50 gene sets of hallmark-human"));
+}
+
+#[test]
+fn a_large_shift_in_the_mix_does_not_misplace_sets() {
+    let scenario = Scenario { genes: 3000, ..Scenario::default() };
+    let simulation = scenario.draw(&Progress::silent()).unwrap();
+    let line = |(k, sign): (usize, f64)| {
+        let changed = (0..scenario.genes as usize).filter(|&gene| simulation.truth[(gene, k)] * sign > 0.0);
+        let genes = Vec::from_iter(changed.map(|gene| &simulation.genes[gene][..])).join("\t");
+        format!("{} {}\t\t{genes}\n", simulation.cell_types[k], if sign > 0.0 { "+" } else { "-" })
+    };
+    let sets =
+        String::from_iter((0..simulation.cell_types.len()).flat_map(|k| [(k, 1.0), (k, -1.0)]).map(line));
+    let session = analysed(simulation.files().into_iter().take(3).collect(), by_group());
+    let mut placed =
+        calls(&tsv(test_sets(&session, &MemoryFile::new("sets.gmt", sets.into_bytes())).unwrap()), 0.05);
+    placed.retain(|call| !call.contains("tissue"));
+    let is_right = |call: &String| call[..call.len() / 2] == call[call.len() / 2 + 1..];
+    assert!(placed.len() >= 10 && placed.iter().all(is_right), "{placed:?}");
 }

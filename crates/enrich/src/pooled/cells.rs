@@ -8,7 +8,7 @@ use super::contrast::{Contrast, Layout};
 use super::genes::{Genes, OFFSET, leading, remove_shared, shifts, standardise};
 use super::place::{Evidence, Patterns};
 use crate::linalg::simd::{add_scaled, dot, ln_positive, map_in_place, sum};
-use crate::linalg::{Matrix, cholesky, combine_rows, row_products};
+use crate::linalg::{Matrix, cholesky, combine_rows, orthonormal, row_products};
 use crate::results::CellTypeSet;
 use crate::stats::tails::normal_two_sided;
 use crate::stats::{benjamini_hochberg, mean, median, quantile};
@@ -22,6 +22,8 @@ const QUIETEST: f64 = 0.1;
 const LARGE_IN_BETA: f64 = 0.15;
 /// The samples' covariance is steadied by as much as this many samples of independent genes.
 const IMAGINED_SAMPLES: f64 = 6.0;
+/// A gene's levels are allowed to be in error if there are this many residuals for each.
+const DIMENSIONS_A_LEVEL: usize = 4;
 
 pub struct Cells<'a> {
     layout: &'a Layout<'a>,
@@ -37,8 +39,11 @@ pub struct Cells<'a> {
     shifts: Vec<f64>,
     /// Their mean square in the background, whether from noise or from true changes.
     usual_square: f64,
-    /// How far a change in each type moves each gene's shift.
-    slopes: Matrix,
+    /// The proportions, a row for each cell type, and the tested term about its middle, on the exposure's scale.
+    mix: Matrix,
+    position: Vec<f64>,
+    /// How many of a gene's levels may be in error when a set is placed: all or none.
+    held_levels: usize,
     patterns: Patterns,
 }
 
@@ -90,6 +95,10 @@ impl<'a> Cells<'a> {
         let shifts = shifts(&values, &contrast);
         let usual_square =
             mean(&Vec::from_iter(shifts[..genes.background].iter().map(|shift| shift * shift)));
+        let position = layout.centred_term().iter().map(|value| value / contrast.length).collect();
+        // Beta values mix linearly, so the contrast has already allowed for their levels.
+        let can_spare = !is_beta && contrast.dimensions() >= (DIMENSIONS_A_LEVEL * types) as f64;
+        let held_levels = if can_spare { types } else { 0 };
         let patterns = Patterns::new(layout.study);
         Some(Self {
             layout,
@@ -101,7 +110,9 @@ impl<'a> Cells<'a> {
             values,
             shifts,
             usual_square,
-            slopes,
+            mix,
+            position,
+            held_levels,
             patterns,
         })
     }
@@ -173,7 +184,7 @@ impl<'a> Cells<'a> {
         let (parts, contrast) = (self.parts(&rows), &self.contrast);
         let large =
             contrast.length / contrast.span * if self.layout.is_methylation() { LARGE_IN_BETA } else { 1.0 };
-        let posterior = self.patterns.posterior(&self.evidence(&rows, &parts, large), large);
+        let posterior = self.patterns.posterior(&self.evidence(&rows, large), large);
         let shifts = Vec::from_iter(rows.iter().map(|&row| self.shifts[row]));
         let shift = |k: usize| {
             let (change, doubt) = posterior.changes[k];
@@ -188,19 +199,40 @@ impl<'a> Cells<'a> {
         (posterior.place, (0..self.types()).map(shift).collect())
     }
 
+    /// A gene's values, and in rows how they answer to a change in each cell type. If the samples can spare it, both
+    /// are without what an error in the gene's levels would explain: where the mix shifts, that would pass for a change.
+    fn linearised(&self, row: usize) -> (Vec<f64>, Matrix) {
+        let (types, dilution) = (self.types(), self.dilution.row(row));
+        let answer = |k: usize, scale: &dyn Fn(usize) -> f64| {
+            let own = self.mix.row(k).iter().zip(dilution).enumerate();
+            let mut values = Vec::from_iter(own.map(|(i, (share, dilution))| share * dilution * scale(i)));
+            self.contrast.adjust(&mut values);
+            values
+        };
+        let errors = (0..self.held_levels).map(|k| answer(k, &|_| 1.0));
+        let errors = orthonormal(&Matrix::from_rows(dilution.len(), errors));
+        let beyond_errors = |mut values: Vec<f64>| {
+            errors.iter_rows().for_each(|error| {
+                let overlap = dot(error, &values);
+                add_scaled(&mut values, -overlap, error);
+            });
+            values
+        };
+        let slopes = |k: usize| beyond_errors(answer(k, &|i| self.levels[(row, k)] * self.position[i]));
+        (
+            beyond_errors(self.values.row(row).to_vec()),
+            Matrix::from_rows(dilution.len(), (0..types).map(slopes)),
+        )
+    }
+
     /// The scores' information, and their covariance over samples and over genes about the best fit.
-    fn evidence(&self, rows: &[usize], parts: &Parts, large: f64) -> Evidence {
+    fn evidence(&self, rows: &[usize], large: f64) -> Evidence {
         let (types, units, contrast) = (self.types(), self.exposure.cols(), &self.contrast);
-        let scores = Vec::from_iter(parts.of_units.iter_rows().map(sum));
-        let (mut information, mut slopes) = (Matrix::zeros(types, types), Matrix::zeros(types, units));
-        let mut own = vec![0.0; types * types];
-        for &row in rows {
-            for k in 0..types {
-                multiply(self.exposure.row(k), self.dilution.row(row), slopes.row_mut(k));
-                slopes.row_mut(k).iter_mut().for_each(|slope| *slope *= self.levels[(row, k)]);
-            }
-            row_products(slopes.values(), slopes.values(), units, &mut own);
-            add_scaled(information.values_mut(), 1.0, &own);
+        let genes = Vec::from_iter(rows.iter().map(|&row| self.linearised(row)));
+        let (mut scores, mut information) = (vec![0.0; types], Matrix::zeros(types, types));
+        for (values, slopes) in &genes {
+            scores.iter_mut().zip(slopes.iter_rows()).for_each(|(score, own)| *score += dot(own, values));
+            add_scaled(information.values_mut(), 1.0, slopes.times_transposed(slopes).values());
         }
         let mut steadied = information.clone();
         (0..types).for_each(|k| steadied[(k, k)] += (2.0 * large).powi(-2));
@@ -208,17 +240,19 @@ impl<'a> Cells<'a> {
         cholesky::factor(factor.values_mut(), types);
         cholesky::solve(factor.values(), &mut changes);
 
-        let (mut fitted, mut misfit) = (Matrix::zeros(types, units), 0.0);
-        let (mut weights, mut response) = (vec![0.0; types], vec![0.0; units]);
-        for &row in rows {
-            self.response(row, &changes, &mut weights, &mut response);
-            response.iter_mut().zip(self.dilution.row(row)).for_each(|(value, dilution)| *value *= dilution);
-            (0..types).for_each(|k| add_scaled(fitted.row_mut(k), self.levels[(row, k)], &response));
-            misfit += (self.shifts[row] - dot(self.slopes.row(row), &changes)).powi(2);
+        let (mut left, mut misfit) = (Matrix::zeros(types, units), 0.0);
+        let (mut residuals, mut parts) = (vec![0.0; units], vec![0.0; units]);
+        for (values, slopes) in &genes {
+            combine_rows(&changes, slopes.values(), &mut residuals);
+            residuals.iter_mut().zip(values).for_each(|(fitted, value)| *fitted = value - *fitted);
+            misfit += dot(&residuals, &contrast.tested).powi(2);
+            for k in 0..types {
+                multiply(slopes.row(k), &residuals, &mut parts);
+                add_scaled(left.row_mut(k), 1.0, &parts);
+            }
         }
-        let left = Matrix::from_fn(types, units, |k, i| {
-            (parts.of_units[(k, i)] - fitted[(k, i)] * self.exposure[(k, i)]) / contrast.free[i].sqrt()
-        });
+        let kept = 1.0 - self.held_levels as f64 / contrast.dimensions();
+        let left = Matrix::from_fn(types, units, |k, i| left[(k, i)] / (kept * contrast.free[i]).sqrt());
         let (seen, mut whitened) = (left.times_transposed(&left), left.transposed());
         whitened
             .values_mut()

@@ -3,7 +3,7 @@
 use crate::linalg::simd::{add_scaled, dot, sum};
 use crate::linalg::{Matrix, orthonormal};
 use crate::stats::tails::student_two_sided;
-use crate::stats::variance;
+use crate::stats::{mean, variance};
 use crate::study::{CovariateRole, DataKind, Study, Units};
 
 /// With less than this share of the tested term left, the other columns all but tell the sides.
@@ -46,6 +46,12 @@ impl<'a> Layout<'a> {
 
     pub fn terms(&self) -> usize {
         self.tested.len()
+    }
+
+    /// The first tested term, about the middle of the two sides.
+    pub fn centred_term(&self) -> Vec<f64> {
+        let middle = if self.study.design.groups.is_some() { 0.5 } else { mean(&self.tested[0]) };
+        self.tested[0].iter().map(|value| value - middle).collect()
     }
 
     pub fn is_methylation(&self) -> bool {
