@@ -52,21 +52,19 @@ console.log(`${cpus().length} cores of ${cpus()[0]?.model}; Chromium ${browser.v
 
 const voom = suites.includes("whole") && !flags["no-peer"] ? timeVoom(baseline()) : undefined;
 if (voom) console.log(`limma-voom took ${time(voom)} on the baseline, on one thread.`);
-else if (suites.includes("whole")) console.log("limma-voom was not timed; it needs R and its edgeR.");
+else if (suites.includes("whole") && !flags["no-peer"])
+  console.log("Timing limma-voom needs R and its edgeR.");
 
-/**
- * The best of three short runs counts, or of two longer ones. Memory is the first run's, in a new tab. Each whole
- * analysis has a new tab, as a user's does.
- */
+/** The best of three short runs counts, or of two longer ones. `first` and the memory are of the first, in a new tab. */
 async function measure(
   item: Case,
   { where, threads }: (typeof columns)[number],
-): Promise<Measure | undefined> {
+): Promise<(Measure & { first: number }) | undefined> {
   if (where === "page" && item.flags) return undefined;
   let page: Page | undefined;
   const once = async () => {
     if (where !== "page") return timeCommand(item, threads);
-    if (item.step === "whole" || item.estimator) await page?.context().close();
+    if (item.estimator) await page?.context().close();
     if (!page || page.isClosed()) page = await openPage(browser, server.url, threads);
     return timePage(page, item);
   };
@@ -75,9 +73,13 @@ async function measure(
   const first = await once();
   const runs = [first];
   if (performance.now() - started < 8000) runs.push(await once());
-  if (runs.length > 1 && first.seconds < 2) runs.push(await once());
+  if (runs.length > 1 && runs.some(({ seconds }) => seconds < 2)) runs.push(await once());
   await page?.context().close();
-  return { ...runs.reduce((best, run) => (run.seconds < best.seconds ? run : best)), bytes: first.bytes };
+  return {
+    ...runs.reduce((best, run) => (run.seconds < best.seconds ? run : best)),
+    first: first.seconds,
+    bytes: first.bytes,
+  };
 }
 
 for (const suite of suites.filter((name) => name in SUITES)) {
@@ -85,16 +87,18 @@ for (const suite of suites.filter((name) => name in SUITES)) {
   printHeader(suite, [
     "",
     ...columns.map(({ where, threads }) => `${where}, ${threads}`),
+    "First run",
     ...places.map((where) => `Memory, ${where}`),
     ...(suite === "whole" ? ["Serial share, native"] : []),
   ]);
   for (const item of SUITES[suite]?.filter(({ name }) => name.includes(flags.only)) ?? []) {
-    const results: (Partial<Measure> & (typeof columns)[number])[] = [];
+    const results: (Partial<Measure & { first: number }> & (typeof columns)[number])[] = [];
     for (const column of columns) results.push({ ...column, ...(await measure(item, column)) });
     const serial = results.find((result) => result.serial !== undefined)?.serial;
     printRow([
       item.name,
       ...results.map(({ seconds }) => (seconds === undefined ? "–" : time(seconds))),
+      results[0]?.first === undefined ? "–" : time(results[0].first),
       ...places.map((place) => megabytes(results.find(({ where }) => where === place)?.bytes)),
       ...(suite === "whole" ? [serial === undefined ? "–" : `${Math.round(100 * serial)}%`] : []),
     ]);

@@ -1,6 +1,6 @@
 /** Timings in Chromium, made through the page's own controls. */
 import type { Browser, Page } from "playwright-core";
-import { chooseMethods, idle, loadStudy, run, save } from "../../www/tests/site";
+import { button, chooseMethods, idle, loadStudy, run, save } from "../../www/tests/site";
 import type { Case } from "./cases";
 import type { Measure } from "./native";
 
@@ -22,11 +22,11 @@ export const measured = (page: Page, step: string) =>
   );
 
 async function timeProfiles(page: Page): Promise<number> {
-  const button = "Save the profiles";
-  if (!(await page.getByRole("button", { name: button }).isVisible()))
+  const name = "Save the profiles";
+  if (!(await button(page, name).isVisible()))
     await page.getByText("Each sample’s levels in each cell type").click();
   const started = performance.now();
-  await save(page, button);
+  await save(page, name);
   return (performance.now() - started) / 1000;
 }
 
@@ -53,7 +53,12 @@ export async function timePage(
   { study, method, step, published, covariates = [], subject, estimator, drop }: Case,
 ): Promise<Measure> {
   const files = study();
-  if (step === "whole") await page.evaluate(markEnds);
+  if (step === "whole") {
+    if (await button(page, "Start afresh").isVisible()) await button(page, "Start afresh").click();
+    await page.locator("#results svg.plot").first().waitFor({ state: "detached" });
+    await idle(page);
+    await page.evaluate(markEnds);
+  }
   await loadStudy(page, files);
   if (files.signature) await page.getByLabel("Signature", { exact: true }).setInputFiles(files.signature);
   if (files.cells) await page.getByLabel("Single cells", { exact: true }).setInputFiles(files.cells);
