@@ -5,10 +5,12 @@ use cellsift_testing as common;
 use cellsift_math::linalg::Matrix;
 use cellsift_math::progress::Progress;
 use cellsift_math::stats::{mean, variance};
+use cellsift_model::about::About;
 use cellsift_model::results::{Effects, Status};
 use cellsift_model::study::shuffled_design;
 use cellsift_model::study::{
-    Contrast, CovariateChoice, CovariateRole, DataKind, Design, DesignRecipe, Study, Values, Variable, depth,
+    Contrast, CovariateChoice, CovariateRole, DataKind, Design, DesignRecipe, Factor, Study, Values,
+    Variable, depth,
 };
 use cellsift_sift as sift;
 use cellsift_simulate::Scenario;
@@ -297,4 +299,42 @@ fn depth_always_has_an_answer() {
         let depth = depth::composition_aware(&with_values(&study, values), &Progress::silent()).unwrap();
         assert!(depth.iter().map(|depth| depth.ln()).sum::<f64>().abs() < 1e-9, "{depth:?}");
     }
+}
+
+#[test]
+fn designs_of_too_many_columns_are_refused_at_once() {
+    const SAMPLES: usize = 4200;
+    let column = |name: &str, level: &dyn Fn(usize) -> usize| {
+        let labels = (0..SAMPLES).map(|sample| level(sample).to_string());
+        Variable { name: name.into(), values: Values::Groups(Factor::from_labels(labels)) }
+    };
+    let variables = [column("group", &|i| i % 2), column("pair", &|i| i / 2), column("site", &|i| i / 4)];
+    let design = |covariate: Option<&str>, subject: Option<&str>| {
+        let covariates =
+            covariate.iter().map(|&column| CovariateChoice { column: column.into(), role: None }).collect();
+        let recipe = DesignRecipe {
+            group: "group".into(),
+            covariates,
+            subject: subject.map(Into::into),
+            ..DesignRecipe::default()
+        };
+        Design::comparisons(&variables, &recipe).map(|mut designs| designs.remove(0))
+    };
+    let few = Known::simulated(&scenario("base", 20)).study;
+    let samples = Vec::from_iter((0..SAMPLES).map(|i| i % few.samples.len()));
+    let study = |design: Design| Study {
+        expression: few.expression.select_samples(&samples),
+        proportions: few.proportions.select_rows(&samples),
+        samples: (0..SAMPLES).map(|i| i.to_string()).collect(),
+        design,
+        ..few.clone()
+    };
+
+    assert!(design(Some("pair"), None).unwrap_err().to_string().contains("2100 levels"));
+    assert!(
+        sift::ABOUT.obstacle(&study(design(Some("site"), None).unwrap())).unwrap().contains("1000 effects")
+    );
+    let paired = study(design(None, Some("pair")).unwrap());
+    assert!(About::REGRESSION.obstacle(&paired).unwrap().contains("at most 2000 subjects"));
+    assert_eq!(sift::ABOUT.obstacle(&paired), None);
 }
