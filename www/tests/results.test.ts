@@ -62,7 +62,7 @@ test("the answer, the plots and the table show the rows of results.tsv, and foll
   const { cell_type: cellType } = largest;
   const volcano = page.getByRole("figure").filter({ hasText: `${cellType}: volcano plot` });
   const { x, y, width, height } = await frameOf(volcano);
-  await page.mouse.move(x + (52 + width - 8) / 2, y + 1);
+  await page.mouse.move(x + (62 + width - 8) / 2, y + 1);
   await page.mouse.down();
   await page.mouse.move(x + width - 1, y + height - 1, { steps: 3 });
   await page.mouse.up();

@@ -7,7 +7,7 @@ export type Box = { x: Span; y: Span };
 export type Column = { label: string; values: Float32Array; centred: boolean; least: Span | null };
 export type Cloud = { x: Column; y: Column; height: number };
 
-export const MARGIN = { marginTop: 8, marginRight: 8, marginBottom: 40, marginLeft: 52 };
+export const MARGIN = { marginTop: 8, marginRight: 8, marginBottom: 40, marginLeft: 62 };
 export const EVERYTHING: Box = { x: [-Infinity, Infinity], y: [-Infinity, Infinity] };
 /** The width of the strip at each end that holds infinite values, and the gap beside it. */
 const [STRIP, GAP] = [14, 7];
