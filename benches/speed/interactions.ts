@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import type { Browser, Page } from "playwright-core";
-import { chooseMethods, loadStudy, openSimulatedExample, run, save } from "../../www/tests/site";
+import { loadStudy, openSimulatedExample, openTab, run, save } from "../../www/tests/site";
 import { baseline } from "./cases";
 import { measured, openPage } from "./page";
 import { type Report, response, watch, watched } from "./response";
@@ -37,7 +37,7 @@ async function timeExample(browser: Browser, url: string, report: Report) {
 async function timeViews(page: Page, report: Report) {
   const time = async (name: string, action: () => Promise<unknown>) =>
     report(name, await response(page, action));
-  await time("Sort", () => page.getByRole("button", { name: /^Tissue log2/ }).click());
+  await time("Sort", () => page.getByRole("button", { name: /log2/i }).first().click());
   await time("Search", () => page.getByLabel("Find genes").fill("123"));
   for (const fdr of ["20", "1", "10"])
     await time(`Change the FDR threshold to ${fdr}%`, () =>
@@ -93,8 +93,8 @@ export async function timeInteractions(browser: Browser, url: string, report: Re
   page.setDefaultTimeout(60_000);
   await page.evaluate(watch);
   await loadStudy(page, baseline());
-  await chooseMethods(page, ["TOAST"]);
   await response(page, () => run(page));
+  await openTab(page, "By cell type");
   await timeViews(page, report);
   await timeExports(page, report);
   await page.context().close();
