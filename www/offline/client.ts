@@ -64,7 +64,8 @@ async function register(workers: ServiceWorkerContainer) {
   const [visit] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
   if (canIsolate.value && isUntouched() && visit?.type !== "reload") return location.reload();
 
-  const keepEverything = () => ask(registration.active, "keep everything");
+  // Work given to the old worker would hold up the new one, which has files of its own to keep.
+  const keepEverything = () => ask(update.peek() ? null : registration.active, "keep everything");
   effect(() => void (results.value && keepEverything()));
   effect(() => {
     const tissue = review.value?.origin?.tissue;
@@ -77,6 +78,7 @@ async function register(workers: ServiceWorkerContainer) {
 
 // With or without a service worker, an open page soon stops depending on the connection.
 function fetchTheRest() {
+  if (wantsUpdate) return;
   prefetch();
   import("../views/sections").catch(() => {});
 }

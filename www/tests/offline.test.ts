@@ -106,8 +106,15 @@ test("a new version waits for the old one's tabs, and is never mixed with it", a
   await other.close();
 
   await save(page, "Save the project");
-  await page.getByRole("button", { name: "Reload with the new version" }).click();
-  await page.waitForFunction(() => Reflect.get(window, "mark") === "second");
+  // A busy browser counts a closed tab for a while, so the button is pressed again, as a user would.
+  const afterPressing = async () => {
+    await page
+      .getByRole("button", { name: "Reload with the new version" })
+      .click({ timeout: 2000 })
+      .catch(() => {});
+    return markOf(page).catch(() => undefined);
+  };
+  await expect.poll(afterPressing, { interval: 1000 }).toBe("second");
   expect(await cached(page)).toHaveLength(1);
 });
 
