@@ -9,6 +9,7 @@ const PATIENCE_MS = 1_800_000;
 export async function openPage(browser: Browser, url: string, threads: number): Promise<Page> {
   const page = await browser.newPage({ serviceWorkers: "block", viewport: { width: 1280, height: 900 } });
   page.setDefaultTimeout(PATIENCE_MS);
+  page.on("dialog", (dialog) => dialog.accept());
   await page.goto(`${url}?threads=${threads}`);
   await page.getByText("running in this tab").waitFor();
   return page;
