@@ -141,6 +141,15 @@ fn a_run_that_is_killed_while_it_writes_leaves_the_old_one_whole() {
 #[cfg(unix)]
 #[test]
 fn an_interrupt_leaves_nothing_behind() {
+    unsafe extern "C" {
+        fn signal(number: i32, handler: usize) -> usize;
+    }
+    // Tests started in the background ignore SIGHUP or SIGINT, and a command that inherits that catches nothing.
+    const DEFAULT_HANDLER: usize = 0;
+    for number in [1, 2] {
+        // SAFETY: the default handler is no code of ours.
+        unsafe { signal(number, DEFAULT_HANDLER) };
+    }
     let place = Place::new();
     place.call(&format!("{RUN} group")).unwrap();
     let (before, child) = (place.files(), place.caught_writing());
