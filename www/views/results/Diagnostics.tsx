@@ -24,8 +24,8 @@ export function Diagnostics({ fits, known }: { fits: Fits } & Pick<ViewProps, "k
       ))}
       <p class="help prose">
         A healthy histogram is flat, at or under the dashed line, with a peak on the left if genes changed.
-        Bars that rise to the right mean that the test is overcautious here. A hump or a steady fall suggests
-        a missing covariate or an outlying sample.
+        Bars that rise to the right mean that the test is overcautious here, and so does a hump in Sift's. Any
+        other hump, or a steady fall, suggests a missing covariate or an outlying sample.
         {inside &&
           ofTypes.length === 0 &&
           ` ${fitName(inside)} gave no p-values, so there are no histograms of them.`}
