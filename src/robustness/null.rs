@@ -8,6 +8,7 @@ use crate::linalg::simd::dot;
 use crate::linalg::{LeastSquares, Matrix};
 use crate::parallel;
 use crate::stats::random::{order_by_id, stream};
+use crate::stats::varies;
 use crate::study::{CovariateRole, DataKind, Expression, Study};
 use cellsift_model::about::MOST_PAIRS;
 
@@ -58,14 +59,15 @@ impl<'a> NoChange<'a> {
         const GENES: usize = 4000;
         let genes = order_by_id(&expression.gene_names().collect::<Vec<_>>());
         let genes: Vec<usize> = genes.iter().copied().step_by(genes.len().div_ceil(GENES)).collect();
-        let mut values = expression.select_genes(&genes).to_matrix();
+        let mut values = Matrix::zeros(genes.len(), samples.len());
         let (mut levels, mut projection) = (Matrix::zeros(genes.len(), size), vec![0.0; size]);
-        for gene in 0..genes.len() {
-            let row = values.row_mut(gene);
+        for (place, &gene) in genes.iter().enumerate() {
+            let row = values.row_mut(place);
+            expression.read_filled(gene, row);
             self.solver.project(row, &mut projection);
             let noise = self.solver.residual_squares(row, &projection).max(1e-6 * dot(row, row)).sqrt();
             row.iter_mut().chain(&mut projection).for_each(|value| *value /= noise);
-            self.solver.solve(&projection, levels.row_mut(gene));
+            self.solver.solve(&projection, levels.row_mut(place));
         }
         let solver = LeastSquares::factor(&levels.transposed()).ok().filter(|_| genes.len() > 10 * size)?;
         let mut fits = Matrix::zeros(samples.len(), size);
@@ -77,7 +79,7 @@ impl<'a> NoChange<'a> {
     }
 
     /// The fits, with each subject's residuals kept or turned over in all genes at once (a wild bootstrap).
-    /// That keeps each sample's noise and the correlation between genes.
+    /// That keeps each sample's noise and the correlation between genes. A missing value stays missing.
     pub fn draw(&self, seed: u32, task: usize) -> Study {
         let Study { expression, samples, kind, .. } = self.study;
         let (coins, count) = (self.coins(seed, task), samples.len());
@@ -90,19 +92,20 @@ impl<'a> NoChange<'a> {
         let blocks = drawn.values_mut().chunks_mut(BLOCK * count).enumerate();
         parallel::for_each_with(blocks, scratch, |[values, fitted, projection], (block, rows)| {
             for (gene, out) in (block * BLOCK..).zip(rows.chunks_exact_mut(count)) {
-                expression.read(gene, values);
+                expression.read_filled(gene, values);
+                expression.read_raw(gene, out);
                 self.solver.project(values, projection);
                 self.solver.fitted(projection, fitted);
                 let least = if values.iter().any(|&value| value < 0.0) { f64::MIN } else { 0.0 };
                 let most = if *kind == DataKind::Methylation { 1.0 } else { f64::MAX };
-                for (i, out) in out.iter_mut().enumerate() {
+                for (i, out) in out.iter_mut().enumerate().filter(|(_, measured)| !measured.is_nan()) {
                     let value =
                         turned(fitted[i], boosts[i] * (values[i] - fitted[i]), [least, most], coins[i]);
                     let raw = value * expression.depth()[i];
                     *out = if *kind == DataKind::Counts { raw.round() } else { raw };
                 }
                 // Methods are promised genes that vary.
-                if out.iter().all(|&value| value == out[0]) {
+                if !varies(out) {
                     expression.read_raw(gene, out);
                 }
             }
@@ -139,7 +142,24 @@ fn turned(mean: f64, residual: f64, [least, most]: [f64; 2], coin: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use super::turned;
+    use super::*;
+    use crate::progress::Progress;
+    use crate::simulate::Scenario;
+
+    #[test]
+    fn a_draw_lacks_only_the_values_that_the_study_lacks() {
+        let whole = Scenario { genes: 300, ..Scenario::default() }.draw(&Progress::silent()).unwrap().study();
+        let mut values = whole.expression.to_matrix();
+        values.values_mut().iter_mut().step_by(37).for_each(|value| *value = f64::NAN);
+        let holed = cellsift_testing::studies::with_values(&whole, values);
+        let [whole, drawn] =
+            [&whole, &holed].map(|study| NoChange::fit(study).unwrap().draw(1, 0).expression);
+        let (whole, drawn) = (whole.to_matrix(), drawn.to_matrix());
+        assert!(drawn.values().iter().enumerate().all(|(at, value)| value.is_nan() == (at % 37 == 0)));
+        let present = whole.values().iter().zip(drawn.values()).filter(|(_, value)| !value.is_nan());
+        let mut gaps = Vec::from_iter(present.map(|(whole, value)| (value - whole).abs() / (whole + 1.0)));
+        assert!(crate::stats::median(&mut gaps) < 0.05);
+    }
 
     #[test]
     fn turning_a_residual_keeps_the_mean_and_the_bounds() {

@@ -7,6 +7,7 @@ use super::design::Design;
 use super::gene::{Fit, Gene};
 use super::search::{Search, Searcher};
 use crate::linalg::vectors::{MOST_LANES, Vectors};
+use crate::stats::varies;
 
 /// The genes that are fitted together, and the values that they may hold between them.
 const MOST_GENES: usize = 64;
@@ -54,7 +55,7 @@ impl<'a> Fitter<'a> {
             {
                 let gene = &mut self.genes[count];
                 gene.load(index);
-                if gene.varies() {
+                if varies(&gene.values) {
                     gene.reset();
                     count += 1;
                 }

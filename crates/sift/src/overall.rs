@@ -5,6 +5,7 @@ use crate::about::MethodError;
 use crate::notice::Notice;
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate, Status};
+use crate::stats::simes;
 use crate::study::{Groups, Study, Term};
 
 /// All pairs are compared, so the time grows as the square of this.
@@ -53,12 +54,4 @@ pub fn test(
     }
     effects.adjust_p_values();
     Ok(effects)
-}
-
-/// None if every p-value is NaN.
-fn simes(p_values: &mut [f64]) -> Option<f64> {
-    p_values.sort_unstable_by(f64::total_cmp);
-    let tested = || p_values.iter().filter(|p| !p.is_nan());
-    let count = tested().count() as f64;
-    tested().zip(1..).map(|(p, rank)| p * count / f64::from(rank)).reduce(f64::min)
 }

@@ -13,7 +13,7 @@ use crate::linalg::simd::{Real, add_scaled, dot, ln_positive};
 use crate::order::Order;
 use crate::results::{Cause, CellTypeSet, Programme};
 use crate::stats::tails::{critical_value, incomplete_beta, student_two_sided};
-use crate::stats::{ascending_order, mean_of_present, variance};
+use crate::stats::{ascending_order, variance};
 use crate::{dispatch, parallel};
 
 /// The most genes that may suggest programmes, the chance of no change at which they stop, and the most programmes.
@@ -72,11 +72,10 @@ impl<'a> Reader<'a> {
 
     /// Scales the values as the residuals are.
     fn read(&mut self, gene: usize) {
-        self.layout.expression.read(gene, &mut self.values);
-        let level = mean_of_present(&self.values);
+        let level = self.layout.expression.read_filled(gene, &mut self.values);
         let (values, is_log) = (&mut self.values[..], self.layout.link == Link::Log);
         dispatch!(_simd => for value in values {
-            let known = if value.is_nan() { level } else { value.at_least(0.0) };
+            let known = value.at_least(0.0);
             *value = if is_log { ln_positive(known * (1.0 / level) + OFFSET) } else { known };
         });
         self.test.regress(&self.values, &mut self.residuals);

@@ -11,7 +11,7 @@ use crate::linalg::simd::{add_scaled, dot, ln_positive, map_in_place, sum};
 use crate::linalg::{Matrix, cholesky, combine_rows, orthonormal, row_products};
 use crate::results::CellTypeSet;
 use crate::stats::tails::normal_two_sided;
-use crate::stats::{benjamini_hochberg, mean, median, quantile};
+use crate::stats::{mean, median, quantile, simes};
 
 /// So many genes show how noisy each sample is, within these multiples of the usual variance.
 const GENES_FOR_WEIGHTS: usize = 1000;
@@ -165,9 +165,7 @@ impl<'a> Cells<'a> {
         };
         let totals = |all: &Matrix| Vec::from_iter((0..all.cols()).map(|at| all.column(at).sum::<f64>()));
         let together = test(&totals(&parts.of_units), &totals(&parts.of_genes), &shared);
-        benjamini_hochberg(&Vec::from_iter((0..types).map(alone).chain([together])))
-            .into_iter()
-            .fold(1.0, f64::min)
+        simes(&mut Vec::from_iter((0..types).map(alone).chain([together]))).unwrap_or(1.0)
     }
 
     /// Whether the genes' `parts` add up to more than those of random genes would, without the one that adds most.

@@ -6,8 +6,8 @@ use crate::linalg::{Matrix, cholesky, combine_rows};
 use crate::matched::Members;
 use crate::order::Order;
 use crate::parallel;
+use crate::stats::mean;
 use crate::stats::random::order_by_id;
-use crate::stats::{mean, mean_of_present};
 use crate::study::Expression;
 
 /// So many genes stand for all.
@@ -66,9 +66,7 @@ impl<'a> Genes<'a> {
         parallel::for_each_with(blocks, scratch, |[values, means], (out, genes)| {
             for (out, features) in out.chunks_exact_mut(units).zip(genes) {
                 for &feature in *features {
-                    expression.read(feature, values);
-                    let level = mean_of_present(values);
-                    values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = level);
+                    let level = expression.read_filled(feature, values);
                     if !layout.is_methylation() {
                         let level = Lanes::splat(level.abs().max(f64::MIN_POSITIVE));
                         map_in_place(values, |own| ln_positive(own.fast_max(Lanes::ZERO) / level + OFFSET));

@@ -42,6 +42,18 @@ pub fn benjamini_hochberg(p_values: &[f64]) -> Vec<f64> {
     adjusted
 }
 
+/// One p-value for several tests together (Simes, 1986). Reorders them; None if every one is NaN.
+///
+/// ```
+/// assert_eq!(cellsift_math::stats::simes(&mut [0.5, f64::NAN, 0.125]), Some(0.25));
+/// ```
+pub fn simes(p_values: &mut [f64]) -> Option<f64> {
+    p_values.sort_unstable_by(f64::total_cmp);
+    let tested = || p_values.iter().filter(|p| !p.is_nan());
+    let count = tested().count() as f64;
+    tested().zip(1..).map(|(p, rank)| p * count / f64::from(rank)).reduce(f64::min)
+}
+
 /// The false discovery rate of each top list, given each entry's own chance of being false.
 ///
 /// Equal chances get equal rates, and NaN stays NaN.

@@ -50,3 +50,9 @@ pub fn mean_of_present(values: &[f64]) -> f64 {
     let present = values.iter().filter(|value| !value.is_nan());
     present.clone().sum::<f64>() / present.count() as f64
 }
+
+/// Whether the values that are not NaN differ.
+pub fn varies(values: &[f64]) -> bool {
+    let mut present = values.iter().filter(|value| !value.is_nan());
+    present.next().is_some_and(|first| present.any(|value| value != first))
+}

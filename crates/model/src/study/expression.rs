@@ -4,7 +4,7 @@ use std::sync::Arc;
 use crate::linalg::Matrix;
 use crate::linalg::simd::{dot, sum};
 use crate::parallel;
-use crate::stats::ascending_order;
+use crate::stats::{ascending_order, mean_of_present};
 use crate::tables::Numbers;
 
 /// Chosen genes and samples of a bulk matrix, on a linear scale. Cheap to clone: the matrix is shared.
@@ -136,6 +136,15 @@ impl Expression {
     pub fn read(&self, gene: usize, out: &mut [f64]) {
         self.read_raw(gene, out);
         out.iter_mut().zip(self.inverse_depth.iter()).for_each(|(value, factor)| *value *= factor);
+    }
+
+    /// [`Self::read`], with the gene's mean for each missing value. Returns that mean.
+    #[inline]
+    pub fn read_filled(&self, gene: usize, out: &mut [f64]) -> f64 {
+        self.read(gene, out);
+        let level = mean_of_present(out);
+        out.iter_mut().for_each(|value| *value = if value.is_nan() { level } else { *value });
+        level
     }
 
     /// Several genes' values divided by depth, one after another at the start of `buffer`.

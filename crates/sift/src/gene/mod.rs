@@ -119,12 +119,6 @@ impl<'a> Gene<'a> {
         self.layout.expression.read(gene, &mut self.values);
     }
 
-    /// Whether its values are not all the same.
-    pub fn varies(&self) -> bool {
-        let mut present = self.values.iter().filter(|value| !value.is_nan());
-        present.next().is_some_and(|first| present.any(|value| value != first))
-    }
-
     /// Sets the fit to the gene's mean and to the priors.
     pub fn reset(&mut self) {
         let Self { fit, priors, layout, values, .. } = self;

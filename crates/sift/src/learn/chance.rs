@@ -16,7 +16,7 @@ const CHANCE_SQUARE: f64 = 2.0;
 const INFLATION_REACH: f64 = 1.5;
 /// Each gene is paired with this many others to measure their correlation.
 const PAIRS_EACH: usize = 16;
-/// The correlation needs this many dimensions, and at least half of all.
+/// The correlation needs this many dimensions, and at least a third of all.
 const FEWEST_DIMENSIONS: usize = 4;
 
 /// For each factor, the share of its shift between the sides that neither chance, the mix nor a record explains;

@@ -20,7 +20,7 @@ use crate::linalg::vectors::Vectors;
 use crate::order::Order;
 use crate::parallel::{self, fill_blocks};
 use crate::progress::{Cancelled, Progress};
-use crate::stats::{mean, variance};
+use crate::stats::{mean, variance, varies};
 
 /// Enough to know every prior far better than any one gene is known.
 pub const GENES: usize = 3000;
@@ -70,9 +70,12 @@ fn spread_of_genes(layout: &Layout, progress: &Progress) -> Result<(Vec<usize>, 
             values.resize(layout.samples(), 0.0);
             expression.read(gene, values);
             values.retain(|value| !value.is_nan());
-            let varies = values.iter().any(|&value| value != values[0]);
             // Rounded, so that equal means stay equal in any order of summing.
-            *key = (f64::from(mean(values) as f32), if varies { dot(values, values) } else { 0.0 }, gene);
+            *key = (
+                f64::from(mean(values) as f32),
+                if varies(values) { dot(values, values) } else { 0.0 },
+                gene,
+            );
         }
     })?;
     keys.retain(|key| key.1 > 0.0);

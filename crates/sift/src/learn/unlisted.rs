@@ -8,7 +8,7 @@ use crate::layout::Layout;
 use crate::linalg::simd::{dot, sum};
 use crate::linalg::{Matrix, Nnls, combine_rows};
 use crate::link::Link;
-use crate::stats::{ascending_order, mean, mean_of_present, median, quantile};
+use crate::stats::{ascending_order, mean, median, quantile};
 
 /// For one standard deviation of the factor, the markers of every listed type must fall by a tenth, which real
 /// programmes do not reach; or by this many times the range of their middle half.
@@ -74,12 +74,8 @@ pub fn add(layout: &mut Layout, markers: Vec<usize>) {
     let (samples, types) = (layout.samples(), layout.types());
     let (mut values, mut shares) = (vec![0.0; samples], vec![0.0; samples]);
     for &gene in &markers {
-        layout.expression.read(gene, &mut values);
-        let level = mean_of_present(&values);
-        shares
-            .iter_mut()
-            .zip(&values)
-            .for_each(|(share, value)| *share += if value.is_nan() { 1.0 } else { (value / level).max(0.0) });
+        let level = layout.expression.read_filled(gene, &mut values);
+        shares.iter_mut().zip(&values).for_each(|(share, value)| *share += (value / level).max(0.0));
     }
     let scale = 1.0 / (mean(&shares) * types as f64);
     shares.iter_mut().for_each(|share| *share = (*share * scale).max(LEAST_SHARE));
