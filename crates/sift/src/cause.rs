@@ -18,6 +18,8 @@ pub const SURE: f64 = 0.95;
 const LEAST_CHANGED: f64 = 0.3;
 /// Nor does a gene pass on the strength of the others: its rate is at least this share of its own chance of error.
 const OWN_SHARE: f64 = 0.5;
+/// A sure change inside cells counts against the mix from this share of the whole. Its estimate is shrunk, so less than half.
+const LEAST_WITHIN: f64 = 0.25;
 
 /// A pattern with less weight is not worth a logarithm.
 const NEGLIGIBLE: f64 = 1e-4;
@@ -83,6 +85,10 @@ impl Split {
         let [mix, within, centre, spread] =
             [self.mix[0], self.within[0], self.if_changed[0], self.if_changed[1]].map(f64::from);
         let (total, error) = (mix - offset + within, f64::from(self.total_error));
+        // Whatever the other genes do, the mix is not credited with a gene whose own interval says otherwise.
+        if within.abs() > NORMAL_95 * f64::from(self.within[1]) && within.abs() > LEAST_WITHIN * total.abs() {
+            return 1.0;
+        }
         let (half, spread) = (0.5 * total.abs(), spread.hypot(0.5 * error));
         let large = normal_upper((half - centre) / spread) + normal_upper((half + centre) / spread);
         (changed * large).max(normal_two_sided(total / error))
@@ -143,4 +149,17 @@ pub fn causes(
         },
     };
     splits.iter().enumerate().map(cause).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sure_change_inside_cells_is_not_put_down_to_the_mix() {
+        let split = |within| Split { mix: [1.0, 0.1], within, total_error: 0.2, ..Split::default() };
+        let doubts =
+            [[0.9, 0.3], [0.1, 0.3], [0.1, 0.01]].map(|within| split(within).doubt_of_mix(0.0, 0.01));
+        assert!(doubts[0] == 1.0 && doubts[1] < 0.01 && doubts[2] < 0.01, "{doubts:?}");
+    }
 }

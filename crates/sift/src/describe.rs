@@ -9,6 +9,8 @@ use crate::study::Study;
 
 /// A sample is named if it has this many times the usual variance.
 const NOISY: f64 = 3.0;
+/// Less trust in places than this is worth a word.
+const DOUBTED: f64 = 0.9;
 
 pub fn fit(study: &Study, layout: &Layout, priors: &Priors, effects: &mut Effects) {
     let mut scalar = |name: &str, value: f64| effects.scalars.push((name.to_owned(), value));
@@ -45,6 +47,9 @@ fn notices(study: &Study, layout: &Layout, priors: &Priors, effects: &Effects) -
     let mut tell = |text: String| notices.push(Notice::info(text));
     if layout.refined {
         tell("Sift found error in the proportions, and mended them from the unchanged genes.".to_owned());
+    }
+    if priors.place_trust < DOUBTED {
+        tell("The genes show error in the proportions that Sift could not mend, so it names a cell type less readily.".to_owned());
     }
     if priors.factors.count() > 0 {
         let factors = count(priors.factors.count(), "hidden factor");

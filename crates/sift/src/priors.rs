@@ -40,6 +40,8 @@ pub struct Priors {
     pub inflation: Vec<f64>,
     /// The most inflation that chance explains.
     pub chance_inflation: f64,
+    /// The power to which the evidence on places is taken: under 1 if the proportions are in error.
+    pub place_trust: f64,
     /// The mean and variance over genes of the share of biological variance that lies between subjects.
     pub subject_share: (f64, f64),
 }
@@ -97,6 +99,7 @@ impl Priors {
             factors: Factors::default(),
             inflation: vec![1.0; types],
             chance_inflation: 1.0,
+            place_trust: 1.0,
             subject_share: SUBJECT_SHARE,
         }
     }

@@ -8,7 +8,7 @@ use super::link::Link;
 use super::lobes::Lobes;
 use super::mode::{Change, LEAST_INFORMATION};
 use super::patterns::{Pattern, extra_unchanged};
-use super::search::Search;
+use super::search::{Candidate, Search};
 use crate::linalg::simd::add_scaled;
 use crate::results::{Estimate, Status};
 use crate::stats::mean;
@@ -66,18 +66,28 @@ pub struct Posterior {
 /// Fills each cell type's posterior, and returns the log Bayes factor of some change against none.
 pub fn summarise(gene: &Gene, search: &Search, weights: &mut Vec<f64>, out: &mut [Posterior]) -> f64 {
     let candidates = &search.candidates;
-    let best = candidates[1..].iter().map(|c| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
-    weights.clear();
-    weights.extend(
-        candidates.iter().map(|c| if c.pattern.size() == 0 { 0.0 } else { (c.log_posterior - best).exp() }),
-    );
-    let total: f64 = weights.iter().sum();
-    weights.iter_mut().for_each(|weight| *weight /= total);
+    let log_total = share_out(&candidates[1..], 1.0, weights);
+    if gene.priors.place_trust < 1.0 {
+        share_out(&candidates[1..], gene.priors.place_trust, weights);
+    }
 
     for &k in &gene.layout.testable {
         out[k] = Posterior::of(k, gene, search, weights);
     }
-    best + (total / gene.priors.patterns.changed_share()).ln() - candidates[0].log_evidence
+    log_total - gene.priors.patterns.changed_share().ln() - candidates[0].log_evidence
+}
+
+/// Writes 0 for no change and then the shares of the `changed`, with their evidence to the power `trust`. Returns
+/// the logarithm of what was shared.
+fn share_out(changed: &[Candidate], trust: f64, weights: &mut Vec<f64>) -> f64 {
+    let log_weights = || changed.iter().map(|c| c.log_prior + trust * c.log_evidence);
+    let best = log_weights().fold(f64::NEG_INFINITY, f64::max);
+    weights.clear();
+    weights.push(0.0);
+    weights.extend(log_weights().map(|log| (log - best).exp()));
+    let total: f64 = weights.iter().sum();
+    weights.iter_mut().for_each(|weight| *weight /= total);
+    best + total.ln()
 }
 
 /// Turns all genes' log Bayes factors into their chances of no change, with the share of changed genes

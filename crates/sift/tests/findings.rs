@@ -158,3 +158,12 @@ fn real_disease_is_found_and_a_real_shift_in_the_mix_is_not() {
     }
     assert!(["shift", "shift+rough", "shift+big"].map(|name| tally(name).calls).iter().sum::<usize>() <= 2);
 }
+
+#[test]
+fn rough_proportions_make_places_less_sure() {
+    let Some(profiles) = Profiles::load("onek1k") else { return };
+    for (name, is_rough) in [("spike", false), ("spike+rough", true)] {
+        let effects = sift(&profiles.remix(Remix::named(name), 25).unwrap().study);
+        assert_eq!(says(&effects, "less readily"), is_rough, "{name}");
+    }
+}

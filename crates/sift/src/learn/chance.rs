@@ -1,4 +1,4 @@
-//! How much of what sets the sides apart is chance. It is judged from the residuals, never from the tests themselves.
+//! How much of what sets the sides apart can be chance, as rotations of the labels would show it in the residuals.
 
 use super::factors::{Found, Residuals};
 use crate::layout::{Layout, standardised};

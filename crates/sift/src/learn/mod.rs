@@ -54,7 +54,7 @@ pub fn learn(layout: &mut Layout, options: &Options, progress: &Progress) -> Res
         return learn(layout, options, progress);
     }
     progress.advance(0.1)?;
-    learner.learn_changes(few, 3, &progress.part(0.2))?;
+    learner.learn_changes(few, 4, &progress.part(0.2))?;
     learner.learn_changes(all, 1, &progress.part(0.4))?;
     Ok(learner.priors)
 }

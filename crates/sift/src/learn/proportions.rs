@@ -19,6 +19,8 @@ const QUIET_SHARE: f64 = 0.75;
 const LEAST_EXPLAINED: f64 = 0.5;
 /// and the genes explain this share of the variance of the proportions.
 const LEAST_AGREEMENT: f64 = 0.7;
+/// Real factors resemble the cell types enough for exact proportions to leave up to this share explained.
+const USUAL_EXPLAINED: f64 = 0.15;
 
 /// The map has a coefficient for each cell type, which needs this many samples.
 const SAMPLES_EACH: usize = 4;
@@ -53,6 +55,8 @@ impl Learner<'_> {
             / mixes.iter().map(|mix| mix.hidden).sum::<f64>();
         let Some((refined, agreement)) = reconcile(&given, &mixes) else { return Ok(false) };
         if !(explained > LEAST_EXPLAINED && agreement > LEAST_AGREEMENT) {
+            // Error flattens the slopes that tell the cell types apart.
+            self.priors.place_trust = ((1.0 - explained) / (1.0 - USUAL_EXPLAINED)).min(1.0);
             return Ok(false);
         }
         (self.layout.proportions, self.layout.refined) = (refined.transposed(), true);

@@ -37,7 +37,7 @@ pub struct Candidate {
     pub log_evidence: f64,
     pub log_posterior: f64,
     pub found: Found,
-    log_prior: f64,
+    pub log_prior: f64,
 }
 
 /// A fitted pattern with one more change.
