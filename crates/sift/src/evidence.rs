@@ -5,7 +5,7 @@ use super::layout::Layout;
 use super::link::Link;
 use super::mode::Change;
 use crate::dispatch;
-use crate::linalg::simd::{Real, sum};
+use crate::linalg::simd::{Real, ln_positive, sum};
 use crate::linalg::vectors::Vectors;
 use crate::linalg::{combine_rows_with, row_products_with};
 
@@ -32,7 +32,7 @@ pub fn temper(gene: &Gene, leading: usize, likelihood: f64) -> f64 {
     let others = (gene.fit.fitted_changes - 1.0).max(0.0);
     let excess = (deviance - others) / df;
     if excess > 0.0 {
-        -0.5 * (df + 1.0) * (1.0 + excess).ln()
+        -0.5 * (df + 1.0) * ln_positive(1.0 + excess)
     } else {
         -0.5 * (deviance.max(LEAST_DEVIANCE) - others)
     }

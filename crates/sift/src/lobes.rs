@@ -1,6 +1,6 @@
 //! The posterior of a change as two nearly normal distributions, one for each sign, built up from moments.
 
-use crate::linalg::simd::{Lanes, Real, exp_bounded, ln_positive};
+use crate::linalg::simd::{Lanes, Real};
 
 /// Sums over patterns, each times its weight.
 #[derive(Clone, Copy, Default)]
@@ -55,8 +55,8 @@ impl Lobes {
     }
 }
 
-/// The `z` with an upper tail of `tail`, to about 0.01 (Tukey's lambda approximation).
+/// The `z` with an upper tail of `tail`, to about 0.01 in the range that is needed (Tukey's lambda approximation).
 fn normal_quantile(tail: Lanes) -> Lanes {
-    let power = |x: Lanes| exp_bounded(ln_positive(x.within(f64::MIN_POSITIVE, 1.0)) * 0.14);
-    (power(1.0 - tail) - power(tail)) * 4.901
+    let eighth_root = |x: Lanes| x.within(0.0, 1.0).sqrt().sqrt().sqrt();
+    (eighth_root(1.0 - tail) - eighth_root(tail)) * 5.36
 }

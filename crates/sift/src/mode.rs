@@ -26,7 +26,7 @@ const LONGEST_LAST_STEP: f64 = 0.2;
 /// Most modes take three steps, and a marker's about ten.
 const MOST_STEPS: usize = 25;
 /// Newton's method stops once it expects to gain less log posterior than half of this.
-const TOLERANCE: f64 = 0.05;
+const TOLERANCE: f64 = 0.1;
 
 /// Data that leave a change uncertain by more than 10 on the link's scale say nothing of it.
 pub const LEAST_INFORMATION: f64 = 0.01;
@@ -76,11 +76,13 @@ pub enum Change {
     /// `wrong` is the chance that the change has the other sign than its `size`.
     Fitted { size: f64, variance: f64, own_size: f64, information: f64, effect_variance: f64, wrong: f64 },
     /// Held at zero: the score test of letting it go, with its normal score and p-value under the type's inflation.
-    Held { score: f64, information: f64, test: [f64; 2] },
+    /// The level's posterior variance and the prior's pull on it are known only where nothing changes.
+    Held { score: f64, information: f64, test: [f64; 2], level_variance: f64, level_pull: f64 },
 }
 
 impl Change {
-    pub const UNKNOWN: Self = Self::Held { score: 0.0, information: 0.0, test: [0.0, 1.0] };
+    pub const UNKNOWN: Self =
+        Self::Held { score: 0.0, information: 0.0, test: [0.0, 1.0], level_variance: 0.0, level_pull: 0.0 };
 }
 
 /// The normal score with about the tail of Student's `t` (Wallace, 1959).
@@ -412,6 +414,13 @@ impl<S: Simd> Modes<S> {
                     (score * slope, (information * slope * slope).at_least(zero + 1e-12));
                 let z = normal_score(score / (information * apart[size + 2]).sqrt(), apart[size + 3]);
                 self.changes[place][..4].copy_from_slice(&[score, information, z, normal_beyond(z.abs())]);
+                if self.changed == 0 {
+                    work.fill(zero);
+                    work[place] = zero + 1.0;
+                    cholesky::solve_lower(&self.factor, work);
+                    self.changes[place][4..]
+                        .copy_from_slice(&[add_inner(zero, work, work), self.pull[place]]);
+                }
             }
         });
     }
@@ -458,8 +467,11 @@ impl<S: Simd> Modes<S> {
                 let change = Change::Fitted { size, variance, own_size, information, effect_variance, wrong };
                 (own(&self.levels[types + place]), change)
             } else {
-                let test = [own(&fields[2]), own(&fields[3])];
-                (levels[k], Change::Held { score: own(&fields[0]), information: own(&fields[1]), test })
+                let [score, information, z, p_value, level_variance, level_pull] = fields.each_ref().map(own);
+                (
+                    levels[k],
+                    Change::Held { score, information, test: [z, p_value], level_variance, level_pull },
+                )
             };
         }
         let (likelihood, scores) = (own(&self.likelihood), self.scores.each_ref().map(own));

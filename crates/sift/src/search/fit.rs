@@ -29,8 +29,10 @@ impl Searcher {
     pub fn run(&mut self, lanes: &mut dyn Lanes, genes: &[Gene], searches: &mut [Search], is_full: bool) {
         self.fit(lanes, genes, searches, &|search, _| search.begin(is_full));
         if is_full {
+            self.fit(lanes, genes, searches, &Search::propose_single);
             while self.fit(lanes, genes, searches, &Search::propose_larger) {}
             self.fit(lanes, genes, searches, &Search::propose_whole_tissue);
+            searches[..genes.len()].iter_mut().for_each(Search::end);
         }
     }
 

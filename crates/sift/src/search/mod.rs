@@ -1,6 +1,7 @@
 //! Finds a gene's likely patterns, size by size. A [`Searcher`] fits what it proposes.
 
 mod fit;
+mod guess;
 #[cfg(test)]
 mod oracle;
 
@@ -12,7 +13,7 @@ use super::gene::Gene;
 use super::layout::Layout;
 use super::mode::{Change, Found, normal_score};
 use super::patterns::Pattern;
-use crate::linalg::simd::{add_scaled, exp_bounded};
+use crate::linalg::simd::{Real, add_scaled, exp_bounded};
 
 /// Larger patterns are not searched for, but for those in which every cell type changes the same way.
 const LARGEST: usize = 8;
@@ -20,6 +21,8 @@ const LARGEST: usize = 8;
 const WIDTH: usize = 32;
 /// A pattern that promises this much less log posterior than the best is left out.
 const MARGIN: f64 = 6.0;
+/// One that has this much less is not worth its skew correction.
+const SKEW_MARGIN: f64 = 4.0;
 /// Added to the promise of the best pattern's children, which are all fitted so that each cell type has an interval.
 const FIRST_IN_LINE: f64 = 1e3;
 /// The log evidence for some change one way that is worth a fit of all cell types changing that way.
@@ -36,7 +39,11 @@ pub struct Candidate {
     pub pattern: Pattern,
     pub log_evidence: f64,
     pub log_posterior: f64,
+    /// Its posterior chance over that of the best, once the search has ended.
+    pub weight: f64,
     pub found: Found,
+    /// With the skew correction, if it has had one.
+    likelihood: f64,
     pub log_prior: f64,
 }
 
@@ -212,11 +219,19 @@ impl Search {
             self.leading = evidence::leading_type(&self.changes);
         }
         let log_prior = gene.priors.patterns.log_chance(pattern);
-        self.candidates.push(Candidate { pattern, log_evidence: 0.0, log_posterior: 0.0, found, log_prior });
+        self.candidates.push(Candidate {
+            pattern,
+            log_evidence: 0.0,
+            log_posterior: 0.0,
+            weight: 0.0,
+            found,
+            likelihood: 0.0,
+            log_prior,
+        });
         self.weigh(gene, index, found.likelihood);
         let leading = self.leading;
         let hope = || temper(gene, leading, SURE_LOSS * found.likelihood) + found.occam + log_prior;
-        let (least, log_posterior) = (self.bar - MARGIN, self.candidates[index].log_posterior);
+        let (least, log_posterior) = (self.bar - SKEW_MARGIN, self.candidates[index].log_posterior);
         self.bar = self.bar.max(log_posterior);
         evidence::is_skewed(gene.layout) && (log_posterior > least || hope() > least)
     }
@@ -233,6 +248,7 @@ impl Search {
     fn weigh(&mut self, gene: &Gene, index: usize, likelihood: f64) {
         let candidate = &mut self.candidates[index];
         let log_evidence = temper(gene, self.leading, likelihood) + candidate.found.occam;
+        candidate.likelihood = likelihood;
         candidate.log_evidence = if log_evidence.is_nan() { f64::NEG_INFINITY } else { log_evidence };
         candidate.log_posterior = candidate.log_evidence + candidate.log_prior;
     }
@@ -243,6 +259,10 @@ impl Search {
         let latest = self.candidates[self.latest.clone()].iter();
         self.best = latest.fold(self.best, |best, candidate| best.max(candidate.log_posterior));
         self.bar = self.best;
+    }
+
+    fn end(&mut self) {
+        self.candidates.iter_mut().for_each(|c| c.weight = exp_bounded(c.log_posterior - self.best));
     }
 
     /// The score test of a change in one cell type, averaged over what the others may do if it has none:
@@ -260,13 +280,12 @@ impl Search {
     #[inline]
     fn average_where_held(&self, k: usize, value: impl Fn(f64, [f64; 2]) -> [f64; 2]) -> [f64; 2] {
         let held = || self.candidates.iter().enumerate().filter(|(_, c)| !c.pattern.has(k));
-        let best = held().map(|(_, c)| c.log_posterior).fold(f64::NEG_INFINITY, f64::max);
+        let least = held().fold(0.0, |most, (_, c)| c.weight.at_least(most)) * (-MARGIN).exp();
         let (mut total, mut sums) = (0.0, [0.0; 2]);
-        for (index, candidate) in held().filter(|(_, c)| c.log_posterior > best - MARGIN) {
-            let Change::Held { score, information, test } = self.changes(index)[k] else { continue };
-            let weight = exp_bounded(candidate.log_posterior - best);
-            total += weight;
-            add_scaled(&mut sums, weight, &value(score / information.sqrt(), test));
+        for (index, candidate) in held().filter(|(_, c)| c.weight > least) {
+            let Change::Held { score, information, test, .. } = self.changes(index)[k] else { continue };
+            total += candidate.weight;
+            add_scaled(&mut sums, candidate.weight, &value(score / information.sqrt(), test));
         }
         sums.map(|sum| sum / total)
     }
