@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::null::NoChange;
-use super::{Finished, RobustnessOptions};
+use super::{Finished, RobustnessOptions, Wanted};
 use crate::methods::MethodError;
 use crate::progress::Progress;
 use crate::results::Effects;
@@ -58,7 +58,7 @@ pub fn chance_calls(
         }
     };
     let mut shuffled = vec![Vec::new(); run.effects.cell_types.len()];
-    let runs = run.rerun(studies, progress, |effects| {
+    let runs = run.rerun(studies, Wanted::All, progress, |effects| {
         shuffled.iter_mut().enumerate().for_each(|(k, calls)| calls.push(count(&effects, k)));
     })?;
     let summary = |(k, shuffled): (usize, Vec<u32>)| {

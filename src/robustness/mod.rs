@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::methods::{Method, MethodError, MethodOptions};
+use crate::methods::{Method, MethodError, MethodOptions, sift};
 use crate::progress::Progress;
 use crate::results::{Effects, Estimate};
 use crate::study::Study;
@@ -58,6 +58,14 @@ pub struct Finished<'a> {
     pub effects: &'a Effects,
 }
 
+/// The rows that a check reads.
+#[derive(Clone, Copy)]
+enum Wanted {
+    All,
+    /// Those that the finished run called.
+    Hits,
+}
+
 impl Finished<'_> {
     /// Runs the method on each of `studies` and returns how many of them it could serve, which is at least one.
     ///
@@ -65,6 +73,7 @@ impl Finished<'_> {
     fn rerun(
         self,
         studies: impl ExactSizeIterator<Item = Study>,
+        wanted: Wanted,
         progress: &Progress,
         mut visit: impl FnMut(Effects),
     ) -> Result<u32, MethodError> {
@@ -72,7 +81,11 @@ impl Finished<'_> {
         let (mut served, mut refusal) =
             (0, MethodError::Unsuitable("the check needs at least one run".to_owned()));
         for study in studies {
-            match self.method.run(&study, self.options, &part) {
+            let answer = match (self.method, wanted) {
+                (Method::Sift, Wanted::Hits) => sift::rerun(&study, &self.options.sift, self.effects, &part),
+                _ => self.method.run(&study, self.options, &part),
+            };
+            match answer {
                 Ok(effects) => {
                     served += 1;
                     visit(effects);

@@ -5,7 +5,7 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Finished, RobustnessOptions};
+use super::{Finished, RobustnessOptions, Wanted};
 use crate::linalg::Matrix;
 use crate::linalg::simd::sum;
 use crate::methods::MethodError;
@@ -79,7 +79,7 @@ pub fn perturb_proportions(
     let falls = |estimate: &Estimate| estimate.effect < 0.0;
     let studies = (0..options.runs as usize)
         .map(|task| Study { proportions: perturbed(run.study, options, task), ..run.study.clone() });
-    let runs = run.rerun(studies, progress, |effects| {
+    let runs = run.rerun(studies, Wanted::Hits, progress, |effects| {
         for (i, survived) in &mut hits {
             let again = &effects.estimates[*i];
             *survived += u32::from(options.calls(again) && falls(again) == falls(&real[*i]));

@@ -216,17 +216,24 @@ fn columns_of(variable: &Variable, samples: &[usize]) -> Vec<Vec<f64>> {
 ///
 /// A prior that treats them alike then does not depend on which level was left out.
 pub fn standardised(terms: impl Iterator<Item = Vec<f64>>) -> Vec<Vec<f64>> {
-    let (mut columns, mut basis) = (Vec::<Vec<f64>>::new(), Vec::new());
-    for mut column in terms {
+    let mut span = Span::default();
+    terms.filter_map(|column| span.add(column)).collect()
+}
+
+/// An orthonormal basis of the centred columns so far.
+#[derive(Default)]
+pub struct Span(Vec<f64>);
+
+impl Span {
+    /// Returns what is new in the `column`, standardised, unless that is rounding.
+    pub fn add(&mut self, mut column: Vec<f64>) -> Option<Vec<f64>> {
         let (centre, whole) = (mean(&column), variance(&column));
         column.iter_mut().for_each(|value| *value -= centre);
-        remove_span(&basis, &mut column);
-        let left = variance(&column);
-        if left > 1e-12 * whole && left > 1e-24 * centre * centre {
-            let length = dot(&column, &column).sqrt();
-            basis.extend(column.iter().map(|value| value / length));
-            columns.push(column.iter().map(|value| value / left.sqrt()).collect());
-        }
+        remove_span(&self.0, &mut column);
+        let (left, length) = (variance(&column), dot(&column, &column).sqrt());
+        (left > 1e-12 * whole && left > 1e-24 * centre * centre).then(|| {
+            self.0.extend(column.iter().map(|value| value / length));
+            column.iter().map(|value| value / left.sqrt()).collect()
+        })
     }
-    columns
 }

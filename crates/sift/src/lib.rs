@@ -88,8 +88,20 @@ pub fn run(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     ABOUT.admit(study, options)?;
     match &study.design.groups {
         Some(groups) if groups.tested.is_none() => overall::test(study, groups, options, progress),
-        _ => compare(study, options, progress),
+        _ => compare(study, options, None, progress),
     }
+}
+
+/// [`run`], for a study so like that of an `earlier` answer that only the genes which may have changed there get rows.
+pub fn rerun(
+    study: &Study,
+    options: &Options,
+    earlier: &Effects,
+    progress: &Progress,
+) -> Result<Effects, MethodError> {
+    let Some(earlier) = answer::log_factors_of(earlier) else { return run(study, options, progress) };
+    ABOUT.admit(study, options)?;
+    compare(study, options, Some(&earlier), progress)
 }
 
 /// Learning the priors takes about as long as fitting this many more genes.
@@ -98,7 +110,12 @@ pub fn learning_work(genes: f64) -> f64 {
 }
 
 /// Compares two groups, or the two ends of a numeric phenotype.
-fn compare(study: &Study, options: &Options, progress: &Progress) -> Result<Effects, MethodError> {
+fn compare(
+    study: &Study,
+    options: &Options,
+    earlier: Option<&[f64]>,
+    progress: &Progress,
+) -> Result<Effects, MethodError> {
     let mut layout = Layout::new(study);
     if layout.testable.is_empty() {
         let estimates = vec![Estimate::untested(Status::CellTypeAbsent); study.genes() * layout.types()];
@@ -108,7 +125,11 @@ fn compare(study: &Study, options: &Options, progress: &Progress) -> Result<Effe
     let learning = learning_work(study.genes() as f64);
     let learning = learning / (learning + study.genes() as f64);
     let priors = learn::learn(&mut layout, options, &progress.part(learning))?;
-    let mut effects = answer::of_all_genes(study, &layout, &priors, &progress.part(1.0 - learning))?;
+    let progress = &progress.part(1.0 - learning);
+    if let Some(earlier) = earlier {
+        return Ok(answer::of_likely_genes(study, &layout, &priors, earlier, progress)?);
+    }
+    let mut effects = answer::of_all_genes(study, &layout, &priors, progress)?;
     describe::fit(study, &layout, &priors, &mut effects);
     Ok(effects)
 }

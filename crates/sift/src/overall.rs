@@ -33,7 +33,7 @@ pub fn test(
             Term { values: groups.factor.indicator(tested).collect(), ..study.design.tested[0].clone() };
         study.design.tested = vec![term];
         study.design.groups = Some(Groups { reference, tested: Some(tested), ..groups.clone() });
-        let found = compare(&study, options, &progress.part(1.0 / pairs.len() as f64))?;
+        let found = compare(&study, options, None, &progress.part(1.0 / pairs.len() as f64))?;
         for Notice { level, text } in &found.notices {
             let text = format!("{}: {text}", study.design.label());
             effects.notices.push(Notice { level: *level, text });

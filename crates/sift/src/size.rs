@@ -1,8 +1,7 @@
 //! The studies that Sift can serve.
 
-use super::layout::{Layout, standardised};
+use super::layout::{Layout, Span};
 use crate::about::MethodError;
-use crate::linalg::{LeastSquares, Matrix};
 use crate::notice::list;
 use crate::study::{Covariate, CovariateRole, DesignError, Study};
 
@@ -52,27 +51,24 @@ pub fn check(study: &Study) -> Result<(), MethodError> {
     }
     let terms: Vec<_> = design.covariates.iter().flat_map(|covariate| &covariate.terms).collect();
     let column = |values: &[f64]| members.iter().map(|&sample| values[sample]).collect::<Vec<f64>>();
-    // Within the compared samples, covariates may repeat one another; only the tested term must stand out.
-    let held = standardised(terms.iter().map(|term| column(&term.values)));
-    let tested = design.tested.iter().map(|term| column(&term.values));
-    let columns = Matrix::from_rows(
-        members.len(),
-        held.iter().cloned().chain([vec![1.0; members.len()]]).chain(tested),
-    );
+    // Within the compared samples, covariates may repeat one another; only the tested terms must stand out.
+    let mut span = Span::default();
+    let held = terms.iter().filter_map(|term| span.add(column(&term.values))).count();
     let is_guided = study.reference.is_some() && smallest >= FEWEST_WITH_REFERENCE;
-    let coefficients = columns.rows() + if is_guided { 0 } else { study.cell_types.len() - 1 };
+    let coefficients =
+        held + 1 + design.tested.len() + if is_guided { 0 } else { study.cell_types.len() - 1 };
     if members.len() <= coefficients {
         return Err(DesignError::TooFewSamples { samples: members.len(), coefficients }.into());
     }
-    match LeastSquares::factor(&columns) {
-        Ok(_) => Ok(()),
-        Err(_) if held.is_empty() => refuse(format!(
+    if design.tested.iter().all(|term| span.add(column(&term.values)).is_some()) {
+        Ok(())
+    } else if held == 0 {
+        refuse(format!(
             "{} is the same in all the samples that are compared; choose another column or level",
             design.variable
-        )),
-        Err(_) => {
-            let names = design.covariates.iter().map(|covariate| &covariate.name).chain([&design.variable]);
-            Err(DesignError::Confounded { variables: list(names) }.into())
-        }
+        ))
+    } else {
+        let names = design.covariates.iter().map(|covariate| &covariate.name).chain([&design.variable]);
+        Err(DesignError::Confounded { variables: list(names) }.into())
     }
 }

@@ -167,3 +167,13 @@ fn rough_proportions_make_places_less_sure() {
         assert_eq!(says(&effects, "less readily"), is_rough, "{name}");
     }
 }
+
+#[test]
+fn a_rerun_of_the_likely_genes_makes_the_same_calls() {
+    let study = simulated("brain", 800, 40).study;
+    let whole = sift(&study);
+    let again = cellsift_sift::rerun(&study, &Default::default(), &whole, &Progress::silent()).unwrap();
+    let rows = || whole.estimates.iter().zip(&again.estimates);
+    assert!(calls(&whole) > 50 && 2 * rows().filter(|(_, row)| row.fdr.is_nan()).count() > rows().count());
+    assert!(rows().filter(|(row, _)| row.fdr < 0.05).all(|(a, b)| (a.fdr - b.fdr).abs() < 1e-9));
+}

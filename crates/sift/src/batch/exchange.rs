@@ -11,6 +11,9 @@ use crate::linalg::simd::Real;
 use crate::linalg::vectors::{MOST_LANES, Simd, Wide};
 use crate::vectorised;
 
+/// The tiles whose columns are handed over at once: they stay in the fastest cache.
+pub const STRETCH: usize = 8;
+
 /// For each lane, its gene's place, if it is to be copied.
 type Places = [Option<usize>; MOST_LANES];
 type Row = for<'a> fn(&'a mut Gene<'_>) -> &'a mut [f64];
@@ -163,33 +166,41 @@ impl<S: Simd> Batch<'_, S> {
     /// Copies `work`, which has a value for each slot, to a `row` of each gene.
     fn give_work(&self, genes: &mut [Gene], places: &Places, row: Row) {
         for (lane, gene) in lanes(places) {
-            give(&self.work, lane, &self.design.slot_of, row(&mut genes[gene]));
+            let slots = row(&mut genes[gene]).iter_mut().zip(&self.design.slot_of);
+            slots.for_each(|(out, &slot)| *out = self.work[slot].lanes()[lane]);
         }
     }
 
     /// Gives the genes the levels' columns, less what the shifts take of them.
     fn give_columns(&mut self, genes: &mut [Gene], places: &Places) {
         let (design, shifts, components) = (self.design, self.design.shifts(), self.noise.sizes.len());
-        vectorised!(self.simd, {
-            let tiles = self.values.as_chunks().0.iter().zip(self.noise.shapes.chunks_exact(components));
-            let (rows, projected) = (&mut self.rows[..], &mut self.projected[..]);
-            for (tile, ((values, shapes), columns)) in tiles.zip(&design.tiles).enumerate() {
-                fill_rows(rows, columns, design, values, shapes);
-                for (level, follows) in
-                    self.follows.chunks_exact(shifts).take(self.fit.levels.len()).enumerate()
-                {
-                    let own = columns.places.iter().position(|&place| place == shifts + level);
-                    let mut column = own.map_or([follows[0].constant(0.0); TILE], |own| rows[own]);
-                    for (row, &shift) in rows.iter().zip(&columns.places[..columns.shifts]) {
-                        add_times(&mut column, -follows[shift], row);
+        for (first, samples) in (0..).step_by(STRETCH).zip(design.order.chunks(STRETCH * TILE)) {
+            vectorised!(self.simd, {
+                let (rows, projected) = (&mut self.rows[..], &mut self.projected[..]);
+                for (at, columns) in design.tiles[first..].iter().take(STRETCH).enumerate() {
+                    let (values, shapes) =
+                        (self.values.as_chunks().0, &self.noise.shapes[(first + at) * components..]);
+                    fill_rows(rows, columns, design, &values[first + at], shapes);
+                    for (level, follows) in
+                        self.follows.chunks_exact(shifts).take(self.fit.levels.len()).enumerate()
+                    {
+                        let own = columns.places.iter().position(|&place| place == shifts + level);
+                        let mut column = own.map_or([follows[0].constant(0.0); TILE], |own| rows[own]);
+                        for (row, &shift) in rows.iter().zip(&columns.places[..columns.shifts]) {
+                            add_times(&mut column, -follows[shift], row);
+                        }
+                        projected[level * STRETCH + at] = column;
                     }
-                    projected[level * design.tiles.len() + tile] = column;
                 }
-            }
-        });
-        for (level, column) in self.projected.chunks_exact(design.tiles.len()).enumerate() {
-            for (lane, gene) in lanes(places) {
-                give(column.as_flattened(), lane, &design.slot_of, genes[gene].columns.row_mut(level));
+            });
+            for (level, column) in self.projected.chunks_exact(STRETCH).enumerate() {
+                for (lane, gene) in lanes(places) {
+                    let out = genes[gene].columns.row_mut(level);
+                    samples
+                        .iter()
+                        .zip(column.as_flattened())
+                        .for_each(|(&i, all)| out[i] = all.lanes()[lane]);
+                }
             }
         }
     }
@@ -197,9 +208,4 @@ impl<S: Simd> Batch<'_, S> {
 
 fn give_fit<S: Simd>(fit: &mut Fit<Wide<S>>, lane: usize, gene: &mut Gene) {
     fit.parts().into_iter().zip(gene.fit.parts()).for_each(|(from, to)| read_lane(from, lane, to));
-}
-
-/// Copies one lane of a value for each slot, in the layout's order.
-fn give<S: Simd>(values: &[Wide<S>], lane: usize, slot_of: &[usize], out: &mut [f64]) {
-    out.iter_mut().zip(slot_of).for_each(|(out, &slot)| *out = values[slot].lanes()[lane]);
 }

@@ -125,7 +125,7 @@ impl<'a, S: Simd> Batch<'a, S> {
             shift_factor: vec![zero; shifts * shifts],
             overlaps: vec![zero; (2 * types + 1) * shifts],
             follows: vec![zero; (2 * types + 1) * shifts],
-            projected: vec![[zero; TILE]; 2 * types * shifts.min(1) * design.tiles.len()],
+            projected: vec![[zero; TILE]; 2 * types * exchange::STRETCH],
             relative_noise: zero,
             likelihood: Likelihood::new(simd, types),
             modes: Modes::new(simd, types),

@@ -8,6 +8,7 @@ use crate::fitter::Step;
 use crate::gene::Gene;
 use crate::linalg::simd::{add_scaled, dot, sum};
 use crate::linalg::{LeastSquares, Matrix, cholesky, combine_rows};
+use crate::parallel;
 use crate::priors::Factors;
 use crate::progress::{Cancelled, Progress};
 use crate::search::Search;
@@ -102,7 +103,7 @@ impl Learner<'_> {
                 .for_each(|(step, now)| *step += now);
             Mix { information, proportions, hidden, explained: dot(&explained, &explained) }
         };
-        Ok((0..self.layout.samples()).map(regress).collect())
+        Ok(parallel::map(0..self.layout.samples(), regress))
     }
 }
 
