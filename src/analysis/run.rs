@@ -6,7 +6,7 @@ use super::cost::Cost;
 use super::{AnalysisError, CellTypes, Comparison, Fit, Origin, Outcome, Recipe, Session, Timed, Timing};
 use crate::VERSION;
 use crate::methods::{Method, MethodError, bulk};
-use crate::notice::Notice;
+use crate::notice::{Notice, count};
 use crate::progress::{Cancelled, Progress};
 use crate::proportions::composition;
 use crate::results::{Effects, Estimate, GeneList, Status};
@@ -211,10 +211,20 @@ impl Ready {
         let expression = tissue_expression(&studies[0], &self.recipe);
         let mut comparisons = Vec::new();
         for study in studies {
-            let bulk = match bulk::run(&Study { expression: expression.clone(), ..study.clone() }, progress) {
-                Err(MethodError::Cancelled(cancelled)) => return Err(cancelled),
-                bulk => or_notice(bulk, "test of the whole tissue", notices).map(Arc::new),
-            };
+            let (design, fenced) =
+                if self.recipe.as_published { (study.design.clone(), 0) } else { study.design.drawn_in() };
+            notices.extend((fenced > 0).then(|| {
+                let (variable, samples) = (&design.variable, count(fenced, "sample"));
+                Notice::info(format!(
+                    "The test of the whole tissue drew in the far-out values of {variable} in {samples}."
+                ))
+            }));
+            let bulk =
+                match bulk::run(&Study { expression: expression.clone(), design, ..study.clone() }, progress)
+                {
+                    Err(MethodError::Cancelled(cancelled)) => return Err(cancelled),
+                    bulk => or_notice(bulk, "test of the whole tissue", notices).map(Arc::new),
+                };
             let has_mix = self.cell_types.is_some();
             let composition = has_mix
                 .then(|| or_notice(composition::test(study), "test of the cell mix", notices))

@@ -292,3 +292,29 @@ fn a_comparison_within_a_level_is_that_of_its_samples_alone() {
     };
     assert!(numbers(&among) == numbers(&alone));
 }
+
+#[test]
+fn one_far_out_phenotype_does_not_decide_the_tissues_test() {
+    let simulation = Scenario { changed: 0.0, ..study(20) }.draw(&Progress::silent()).unwrap();
+    let mut bulk = Tsv::parse(std::str::from_utf8(simulation.files()[0].bytes()).unwrap());
+    for row in bulk.rows.iter_mut().step_by(10) {
+        row[1] = (6.0 * row[1].parse::<f64>().unwrap()).to_string();
+    }
+    let lines = [&bulk.header].into_iter().chain(&bulk.rows).map(|row| row.join("\t") + "\n");
+    let score = |(at, id): (usize, &String)| format!("{id}\t{}\n", if at == 0 { 500 } else { at * 7 % 20 });
+    let sheet =
+        format!("sample\tscore\n{}", String::from_iter(bulk.header[1..].iter().enumerate().map(score)));
+    let file = |name, text: String| Rc::new(MemoryFile::new(name, text.into_bytes())) as Rc<dyn Source>;
+    let mut session = session_of(vec![file("bulk.tsv", lines.collect()), file("samples.tsv", sheet)]);
+    let hits = [true, false].map(|as_published| {
+        let outcome =
+            run_with(&mut session, json!({"design": {"group": "score"}, "as_published": as_published}));
+        outcome.comparisons[0]
+            .bulk
+            .iter()
+            .flat_map(|bulk| &bulk.estimates)
+            .filter(|row| row.fdr < 0.05)
+            .count()
+    });
+    assert!(hits[0] >= 10 && hits[1] == 0, "{hits:?}");
+}

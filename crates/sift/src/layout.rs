@@ -7,12 +7,8 @@ use super::reference::Reference;
 use crate::linalg::simd::dot;
 use crate::linalg::{Matrix, remove_span};
 use crate::results::CellTypeSet;
-use crate::stats::{mean, quantile, variance};
+use crate::stats::{mean, variance};
 use crate::study::{CovariateRole, DataKind, Expression, Factor, Study, Values, Variable};
-
-/// A numeric phenotype counts as no further from its middle half than this many times that half's spread: for normal
-/// values, two standard deviations. Tukey's 1.5 leaves a few samples enough leverage to make false calls.
-const FENCE: f64 = 1.0;
 
 /// A factor with this many levels is fitted through its indicators, of which a sample has only one.
 const MANY_LEVELS: usize = 12;
@@ -64,12 +60,11 @@ impl Layout {
     }
 
     pub fn new(study: &Study) -> Self {
-        let design = &study.design;
+        let (design, fenced) = study.design.drawn_in();
         let samples = Self::members(study);
         let select = |values: &[f64]| -> Vec<f64> { samples.iter().map(|&i| values[i]).collect() };
 
-        let mut tested = select(&design.tested[0].values);
-        let fenced = if design.groups.is_none() { draw_in(&mut tested) } else { 0 };
+        let tested = select(&design.tested[0].values);
         let lowest = tested.iter().copied().fold(f64::INFINITY, f64::min);
         let span = tested.iter().map(|value| value - lowest).fold(0.0, f64::max);
 
@@ -187,16 +182,6 @@ impl Layout {
     pub fn components(&self) -> usize {
         self.types() + 3
     }
-}
-
-/// Draws the values in to the fences, so that no one sample decides the slope, and counts those that moved.
-fn draw_in(values: &mut [f64]) -> usize {
-    let [low, high] = [0.25, 0.75].map(|share| quantile(&mut values.to_vec(), share));
-    // A number that is mostly one value is in effect a group.
-    let reach = if high > low { FENCE * (high - low) } else { f64::INFINITY };
-    let outside = values.iter().filter(|value| !(low - reach..=high + reach).contains(*value)).count();
-    values.iter_mut().for_each(|value| *value = value.clamp(low - reach, high + reach));
-    outside
 }
 
 /// None for a column with so many levels that it would explain anything.

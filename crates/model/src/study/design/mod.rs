@@ -4,6 +4,7 @@
 
 mod build;
 mod error;
+mod fences;
 mod recipe;
 mod wording;
 
