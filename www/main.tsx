@@ -3,6 +3,7 @@ import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/shell.css";
 import "./components/components.css";
+import "./engine/rehearsal";
 import { render } from "preact";
 import { start } from "./state/recipe";
 import { App } from "./views/App";

@@ -7,7 +7,7 @@ import { baseline, type Case, SUITES } from "./cases";
 import { timeInteractions } from "./interactions";
 import { timeLessons, timePresets } from "./lab";
 import { type Measure, timeCommand, timeVoom } from "./native";
-import { openPage, timePage } from "./page";
+import { openPage, startChoosing, timePage } from "./page";
 
 const NAMES = [...Object.keys(SUITES), "interactions", "lessons", "presets"];
 const HELP = `./dev bench [SUITE...] [--only TEXT] [--threads 2,1] [--where page,native] [--no-peer]
@@ -65,14 +65,17 @@ async function measure(
   const once = async () => {
     if (where !== "page") return timeCommand(item, threads);
     if (item.estimator) await page?.context().close();
-    if (!page || page.isClosed()) page = await openPage(browser, server.url, threads);
+    if (!page || page.isClosed()) {
+      page = await openPage(browser, server.url, threads);
+      await startChoosing(page);
+    }
     return timePage(page, item);
   };
   item.study();
   const started = performance.now();
   const first = await once();
   const runs = [first];
-  if (performance.now() - started < 8000) runs.push(await once());
+  if (performance.now() - started < 11_000) runs.push(await once());
   if (runs.length > 1 && runs.some(({ seconds }) => seconds < 2)) runs.push(await once());
   await page?.context().close();
   return {

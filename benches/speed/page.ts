@@ -5,6 +5,8 @@ import type { Case } from "./cases";
 import type { Measure } from "./native";
 
 const PATIENCE_MS = 1_800_000;
+/** How long a person takes to find a file, at the least. */
+const CHOOSING_MS = 3000;
 
 export async function openPage(browser: Browser, url: string, threads: number): Promise<Page> {
   const page = await browser.newPage({ serviceWorkers: "block", viewport: { width: 1280, height: 900 } });
@@ -13,6 +15,13 @@ export async function openPage(browser: Browser, url: string, threads: number): 
   await page.goto(`${url}?threads=${threads}`);
   await page.getByText("running in this tab").waitFor();
   return page;
+}
+
+/** Opens the file chooser and takes as long as a person would. */
+export async function startChoosing(page: Page) {
+  page.on("filechooser", () => {});
+  await page.getByLabel(/^Expression/).click();
+  await page.waitForTimeout(CHOOSING_MS);
 }
 
 /** The seconds of the page's latest measure of `step`. */

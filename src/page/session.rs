@@ -1,15 +1,19 @@
 //! Files in, a review of each step, and the run.
 
 use std::io::Read;
+use std::rc::Rc;
 
 use super::{Download, Engine, PageFile, Partial, Reply, TSV};
-use crate::analysis::{Catalogue, Edit, Edited, Recipe, Review, RunSummary, Scores, Settled, catalogue};
+use crate::analysis::{
+    Catalogue, Edit, Edited, Recipe, Review, RunSummary, Scores, Session, Settled, catalogue,
+};
 use crate::io::Labelled;
 use crate::io::cells::CellColumns;
+use crate::progress::Progress;
 use crate::proportions::EstimatorAgreement;
 use crate::simulate::{Scenario, Simulation};
 use crate::study::check::{Remedy, SampleOverview, overview};
-use crate::study::dataset::{FileChoices, FilePreview};
+use crate::study::dataset::{FileChoices, FilePreview, Role};
 
 calls!(
     impl Engine {
@@ -56,6 +60,17 @@ calls!(
         /// The files of a simulated study; `changes` are to the baseline scenario.
         pub fn simulate(&self, changes: Partial<Scenario>) -> Reply<Vec<PageFile>> {
             files_of(&changes.0.draw(&self.progress)?)
+        }
+
+        /// Analyses a small simulated study and forgets it. A browser optimises only code that it has seen at work.
+        pub fn rehearse(&self) -> Reply<()> {
+            let (mut session, progress) = (Session::new(self.host), Progress::silent());
+            let scenario = Scenario { genes: 3000, ..Scenario::default() }.with_group_size(30);
+            for (file, role) in scenario.draw(&progress)?.files().into_iter().zip([Role::Expression, Role::Samples, Role::Proportions]) {
+                session.add_file(Rc::new(file), FileChoices::with_role(role), &progress)?;
+            }
+            session.run(&Recipe::default(), &progress)?;
+            Ok(())
         }
 
         pub fn edited(&mut self, recipe: Recipe, edit: Edit) -> Reply<Edited> {

@@ -73,6 +73,8 @@ export type Calls = {
   previews(): Array<FilePreview>;
   /** The files of a simulated study; `changes` are to the baseline scenario. */
   simulate(changes: Partial<Scenario>): Array<File>;
+  /** Analyses a small simulated study and forgets it. A browser optimises only code that it has seen at work. */
+  rehearse(): null;
   edited(recipe: Recipe, edit: Edit): Edited;
   /** What the loaded files allow of the recipe, and what that amounts to. */
   review(recipe: Recipe): [Settled, Review];

@@ -4,6 +4,7 @@ import {
   chooseMethods,
   commandLineResults,
   expectSameRows,
+  idle,
   loadStudy,
   openSettings,
   readTsv,
@@ -129,4 +130,14 @@ test("on a plain static host the page runs on one thread, and says so", async ()
     commandLineResults(counts, "--method", "toast"),
   );
   expect(await page.getByRole("button", { name: /^Reload/ }).count()).toBe(0);
+});
+
+test("the rehearsal that the file chooser starts leaves no trace", async () => {
+  const { page } = await visit();
+  await Promise.all([page.waitForEvent("filechooser"), page.getByLabel(/^Expression/).click()]);
+  await loadStudy(page, counts);
+  await idle(page);
+  expect(await page.locator("#results svg.plot").count()).toBe(0);
+  await run(page);
+  expectSameRows(readTsv(await save(page, "Download results")), commandLineResults(counts), 1e-4);
 });
