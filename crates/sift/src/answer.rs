@@ -84,8 +84,7 @@ fn weigh_genes(
     progress: &Progress,
 ) -> Result<(Vec<Posterior>, Vec<Verdict>), Cancelled> {
     let (genes, types, design) = (layout.expression.genes(), layout.types(), Design::new(layout, priors));
-    // No gene's result depends on its block, so a small study may have small ones.
-    let block = (genes / 32).next_multiple_of(8).clamp(8, 256);
+    let block = Fitter::block(genes, 256);
     let (mut posteriors, mut verdicts) = (Vec::new(), vec![Err(Status::Constant); genes]);
     parallel::extend(&mut posteriors, Posterior::default(), genes * types);
     let scratch = || (Fitter::new(Vectors::widest(), &design, block), Vec::new(), vec![0.0; 2 * types]);
@@ -115,7 +114,8 @@ fn tabulate(
 ) -> Effects {
     const BLOCK: usize = 4096;
     let mut effects = Effects::empty(study.genes(), &study.cell_types);
-    let mut columns = COLUMNS.map(|_| vec![f64::NAN; effects.estimates.len()]);
+    let mut columns = COLUMNS.map(|_| Vec::new());
+    columns.iter_mut().for_each(|column| parallel::extend(column, f64::NAN, effects.estimates.len()));
     let mut column_blocks = columns.each_mut().map(|column| column.chunks_mut(BLOCK));
     let blocks = effects.estimates.chunks_mut(BLOCK).enumerate().map(|(block, estimates)| {
         (block * BLOCK, estimates, column_blocks.each_mut().map(|blocks| blocks.next().unwrap_or_default()))

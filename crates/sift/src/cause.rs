@@ -8,6 +8,7 @@ use super::link::Link;
 use super::report::{NORMAL_95, student_widening};
 use super::search::Search;
 use crate::linalg::simd::dot;
+use crate::parallel;
 use crate::results::{Cause, CellTypeSet, Part};
 use crate::stats::tails::{normal_two_sided, normal_upper};
 use crate::stats::{mean, median, running_mean_fdr};
@@ -132,10 +133,11 @@ pub fn causes(
 
     let prior = changed_share.max(LEAST_CHANGED);
     let changed = |factor: f64| 1.0 / (1.0 + (1.0 - prior) / prior * (-factor).exp());
-    let doubt = |(split, &factor): (&Split, &f64)| {
-        if factor.is_nan() { f64::NAN } else { split.doubt_of_mix(offset, changed(factor)) }
+    let doubt = |(): &mut (), gene: usize| match log_factors[gene] {
+        factor if factor.is_nan() => f64::NAN,
+        factor => splits[gene].doubt_of_mix(offset, changed(factor)),
     };
-    let doubts: Vec<f64> = splits.iter().zip(log_factors).map(doubt).collect();
+    let doubts = parallel::numbers(splits.len(), || (), doubt);
     let (within_rates, mix_rates) = (running_mean_fdr(none), running_mean_fdr(&doubts));
     let cause = |(gene, split): (usize, &Split)| match log_factors[gene] {
         factor if factor.is_nan() => Cause::UNKNOWN,

@@ -33,6 +33,11 @@ pub struct Fitter<'a> {
 }
 
 impl<'a> Fitter<'a> {
+    /// The genes in one parallel task, of `genes` in all: few enough to keep the threads busy in a small study.
+    pub fn block(genes: usize, most: usize) -> usize {
+        (genes / 24).next_multiple_of(MOST_LANES).clamp(MOST_LANES, most)
+    }
+
     /// It will be given `most` genes at a time.
     pub fn new(vectors: Vectors, design: &'a Design, most: usize) -> Self {
         let layout = design.layout;

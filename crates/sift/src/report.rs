@@ -9,7 +9,7 @@ use super::lobes::Lobes;
 use super::mode::{Change, LEAST_INFORMATION};
 use super::patterns::{Pattern, extra_unchanged};
 use super::search::{Candidate, Search};
-use crate::linalg::simd::add_scaled;
+use crate::linalg::simd::{LANES, Lanes, add_scaled, load};
 use crate::results::{Estimate, Status};
 use crate::stats::mean;
 
@@ -95,10 +95,11 @@ fn share_out(changed: &[Candidate], trust: f64, weights: &mut Vec<f64>) -> f64 {
 pub fn chances_of_no_change(log_factors: &[f64]) -> (Vec<f64>, f64) {
     let factors: Vec<f64> =
         log_factors.iter().map(|log| log.clamp(-LARGEST_LOG, LARGEST_LOG).exp()).collect();
-    let tested = || factors.iter().filter(|factor| !factor.is_nan());
-    let extra = extra_unchanged(tested().count());
+    let gains = Vec::from_iter(factors.iter().filter(|factor| !factor.is_nan()).map(|factor| factor - 1.0));
+    let extra = extra_unchanged(gains.len());
     let slope = |share: f64| {
-        let genes: f64 = tested().map(|factor| (factor - 1.0) / (1.0 + share * (factor - 1.0))).sum();
+        let gains = gains.chunks(LANES).map(|gains| load(gains, 0.0));
+        let genes = gains.fold(Lanes::ZERO, |sum, gains| sum + gains / (gains * share + 1.0)).reduce_add();
         genes - extra / (1.0 - share) + IMAGINED_CHANGES / share
     };
     let (mut low, mut high) = (LEAST_LOG_SHARE, MOST_CHANGED.ln());

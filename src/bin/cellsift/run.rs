@@ -62,6 +62,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     for (method, score) in scores {
         println!("{} against the truth: {score}", method.about().name);
     }
+    // The process ends here, which frees the tables sooner than dropping them would.
+    std::mem::forget((session, ready, outcome));
     Ok(())
 }
 

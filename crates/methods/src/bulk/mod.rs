@@ -13,7 +13,7 @@ use self::layout::Layout;
 use self::regression::Regression;
 use crate::MethodError;
 use crate::linalg::simd::Lanes;
-use crate::linear::{TASK, blank_effects, change, zeros};
+use crate::linear::{TASK, change, zeros};
 use crate::notice::list;
 use crate::parallel;
 use crate::progress::Progress;
@@ -45,7 +45,7 @@ pub fn run(study: &Study, progress: &Progress) -> Result<Effects, MethodError> {
     }
     let mut fits = fitter.fit(&layout.expression, precision.as_ref(), progress)?;
     let tests = Tests::new(moderation::moderate(&mut fits), &fits, layout.tested, study.kind);
-    let mut effects = blank_effects(fits.len(), &[CELL_TYPE.to_owned()]);
+    let mut effects = Effects::empty(fits.len(), &[CELL_TYPE.to_owned()]);
     parallel::for_each(effects.estimates.chunks_mut(TASK).zip(fits.chunks(TASK)), |(estimates, fits)| {
         estimates.iter_mut().zip(fits).for_each(|(estimate, fit)| *estimate = tests.of(fit));
     });

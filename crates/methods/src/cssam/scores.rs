@@ -2,7 +2,7 @@
 
 use super::labelling::{Cohort, Difference, Genes, Labelling};
 use crate::linalg::simd::{LANES, store};
-use crate::linear::{TASK, blank_effects, lane_groups};
+use crate::linear::{TASK, lane_groups};
 use crate::parallel::fill_blocks;
 use crate::progress::{Cancelled, Progress};
 use crate::results::{Effects, Estimate, Status};
@@ -109,7 +109,7 @@ impl Scores {
 pub fn estimates(cohort: &Cohort, labelling: &Labelling, progress: &Progress) -> Result<Effects, Cancelled> {
     let (study, critical) = (&cohort.study, student_95(cohort.residual_df()));
     let types = study.cell_types.len();
-    let mut effects = blank_effects(study.genes(), &study.cell_types);
+    let mut effects = Effects::empty(study.genes(), &study.cell_types);
     fill_blocks(
         &mut effects.estimates,
         types,

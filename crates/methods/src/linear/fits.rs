@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BLOCK, TASK, Tests, blank_effects, joint_test, reference_levels};
+use super::{BLOCK, TASK, Tests, joint_test, reference_levels};
 use crate::linalg::simd::dot;
 use crate::linalg::{LeastSquares, Matrix, row_products};
 use crate::parallel::fill_blocks;
@@ -123,7 +123,7 @@ impl Fits {
         variances: &[f64],
         progress: &Progress,
     ) -> Result<Effects, Cancelled> {
-        let mut effects = blank_effects(self.genes(), &study.cell_types);
+        let mut effects = Effects::empty(self.genes(), &study.cell_types);
         let scratch = || tests.scratch();
         fill_blocks(&mut effects.estimates, self.types, TASK, progress, scratch, |scratch, genes, out| {
             for (gene, out) in genes.zip(out.chunks_exact_mut(self.types)) {

@@ -3,7 +3,7 @@
 use crate::linalg::simd::{add_scaled, dot};
 use crate::linalg::{Matrix, cholesky, combine_rows};
 use crate::parallel;
-use crate::results::{Effects, Estimate, Extra, Profiler, Status};
+use crate::results::{Estimate, Extra, Profiler, Status};
 use crate::stats::benjamini_hochberg;
 use crate::stats::tails::{FisherTail, student_95};
 use crate::study::{CovariateRole, MixtureModel, Study, mean_in_comparison};
@@ -115,13 +115,6 @@ pub fn reference_levels(study: &Study, model: &MixtureModel) -> Matrix {
         }
     }
     levels
-}
-
-/// Like [`Effects::empty`], on all threads: first touching this memory is a fifth of a linear method's time.
-pub fn blank_effects(genes: usize, cell_types: &[String]) -> Effects {
-    let mut estimates = Vec::new();
-    parallel::extend(&mut estimates, Estimate::EMPTY, genes * cell_types.len());
-    Effects { cell_types: cell_types.to_vec(), estimates, ..Effects::default() }
 }
 
 /// The columns of an F test of all cell types at once, from each gene's statistic.

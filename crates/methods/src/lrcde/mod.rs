@@ -5,7 +5,7 @@ mod power;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::linear::{Fits, Group, TASK, blank_effects, robust_regression, uncalibrated};
+use super::linear::{Fits, Group, TASK, robust_regression, uncalibrated};
 use super::{About, MethodError};
 use crate::parallel::{self, fill_blocks};
 use crate::progress::{Cancelled, Progress};
@@ -115,7 +115,7 @@ fn plain_tests(
     let comparison = Comparison::new([reference?, tested?], test);
 
     let types = study.cell_types.len();
-    let mut effects = blank_effects(study.genes(), &study.cell_types);
+    let mut effects = Effects::empty(study.genes(), &study.cell_types);
     fill_blocks(
         &mut effects.estimates,
         types,

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use self::fit::{Fit, Genes, Problem};
 use super::linear::{
-    self, GeneFit, RobustTests, Statistic, Tests, blank_effects, joint_test, lane_groups, reference_levels,
-    uncalibrated,
+    self, GeneFit, RobustTests, Statistic, Tests, joint_test, lane_groups, reference_levels, uncalibrated,
 };
 use super::{About, MethodError};
 use crate::linalg::simd::{LANES, dot};
@@ -141,7 +140,7 @@ fn test(
     let (study, stray_intercept, noise) = (problem.study, problem.options.stray_intercept, fit.noise);
     let (tests, levels) = (Tests::new(study, model, df), reference_levels(study, model));
     let (types, tested, width) = (study.cell_types.len(), model.all_tested().len(), fit.rows.cols());
-    let mut effects = blank_effects(study.genes(), &study.cell_types);
+    let mut effects = Effects::empty(study.genes(), &study.cell_types);
     let mut joint = vec![f64::NAN; study.genes()];
 
     let rows = fit.rows.values_mut().chunks_mut(fit::TASK * width);

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use self::fit::{Genes, LEAST_ENTRY, Problem};
 use super::linear::{
-    self, GeneFit, RobustTests, Statistic, blank_effects, change, joint_columns, lane_groups,
-    reference_levels, uncalibrated,
+    self, GeneFit, RobustTests, Statistic, change, joint_columns, lane_groups, reference_levels, uncalibrated,
 };
 use super::{About, MethodError};
 use crate::linalg::{Matrix, combine_rows, row_products};
@@ -135,7 +134,7 @@ fn analyse(
     let options = &Options { test, ..options.clone() };
     let (problem, report) = (Problem::new(study, &model, options), Report::new(study, &model, options)?);
     let (types, width) = (study.cell_types.len(), model.columns.rows() + study.cell_types.len().pow(2));
-    let mut effects = blank_effects(study.genes(), &study.cell_types);
+    let mut effects = Effects::empty(study.genes(), &study.cell_types);
     let mut parameters = Matrix::zeros(study.genes(), width);
     let mut summaries = vec![Summary::NONE; study.genes()];
 

@@ -167,7 +167,9 @@ pub struct Effects {
 impl Effects {
     /// Room for `genes` genes.
     pub fn empty(genes: usize, cell_types: &[String]) -> Self {
-        let estimates = vec![Estimate::EMPTY; genes * cell_types.len()];
+        // On all threads: first touching this memory is a fifth of a linear method's time.
+        let mut estimates = Vec::new();
+        parallel::extend(&mut estimates, Estimate::EMPTY, genes * cell_types.len());
         Self { cell_types: cell_types.to_vec(), estimates, ..Self::default() }
     }
 

@@ -4,6 +4,7 @@ use super::factors::{Found, Residuals};
 use crate::layout::{Layout, standardised};
 use crate::linalg::simd::{add_scaled, dot};
 use crate::linalg::{Matrix, orthonormal};
+use crate::parallel;
 use crate::shift::Records;
 use crate::stats::tails::student_two_sided;
 use crate::stats::{mean, variance};
@@ -18,6 +19,8 @@ const INFLATION_REACH: f64 = 1.5;
 const PAIRS_EACH: usize = 16;
 /// The correlation needs this many dimensions, and at least a third of all.
 const FEWEST_DIMENSIONS: usize = 4;
+/// Genes in one parallel task.
+const BLOCK: usize = 32;
 
 /// For each factor, the share of its shift between the sides that neither chance, the mix nor a record explains;
 /// and the records that explain away a shift.
@@ -78,15 +81,18 @@ pub fn inflation(
     basis.truncate((n - 1).saturating_sub(FEWEST_DIMENSIONS.max(n / 3)));
     let dimensions = (n - 1 - basis.len()) as f64;
     let mut rest = residuals.left.clone();
-    for row in rest.values_mut().chunks_exact_mut(n) {
-        let centre = mean(row);
-        row.iter_mut().for_each(|value| *value -= centre);
-        basis.iter().for_each(|column| add_scaled(row, -dot(row, column) / (n - 1) as f64, column));
-        let length = dot(row, row).sqrt().max(f64::MIN_POSITIVE);
-        row.iter_mut().for_each(|value| *value /= length);
-    }
-    let pairs = (0..genes).flat_map(|a| (a + 1..genes).take(PAIRS_EACH).map(move |b| (a, b)));
-    let squares: Vec<f64> = pairs.map(|(a, b)| dot(rest.row(a), rest.row(b)).powi(2)).collect();
+    parallel::for_each(rest.values_mut().chunks_mut(BLOCK * n), |rows| {
+        for row in rows.chunks_exact_mut(n) {
+            let centre = mean(row);
+            row.iter_mut().for_each(|value| *value -= centre);
+            basis.iter().for_each(|column| add_scaled(row, -dot(row, column) / (n - 1) as f64, column));
+            let length = dot(row, row).sqrt().max(f64::MIN_POSITIVE);
+            row.iter_mut().for_each(|value| *value /= length);
+        }
+    });
+    let pairs = Vec::from_iter((0..genes).flat_map(|a| (a + 1..genes).take(PAIRS_EACH).map(move |b| (a, b))));
+    let square = |(): &mut (), pair: usize| dot(rest.row(pairs[pair].0), rest.row(pairs[pair].1)).powi(2);
+    let squares = parallel::numbers(pairs.len(), || (), square);
     let error = (variance(&squares) / squares.len() as f64).sqrt();
     let shared = (mean(&squares) - design_effect / dimensions - 2.0 * error).max(0.0);
     1.0 + INFLATION_REACH * (2.0 * shared).sqrt()

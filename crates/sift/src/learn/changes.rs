@@ -27,10 +27,8 @@ const MARGIN: f64 = 10.0;
 const HOLDS: [f64; PARAMETERS] = [10.0, 3.0, 1.0, 10.0, 10.0, 10.0];
 /// and its longest step, the centre's being in scales.
 const LONGEST_STEPS: [f64; PARAMETERS] = [1.0, 0.5, 1.0, 0.5, 1.0, 1.0];
-/// Squared scores understate the information of real genes, so whole steps would swing to and fro.
-const STEP_SHARE: f64 = 0.6;
 /// The slab's centre, its log scale, its tail, the anchor, and two tilts of the patterns: to any change and to many.
-const PARAMETERS: usize = SCORES + 2;
+pub const PARAMETERS: usize = SCORES + 2;
 
 /// Some genes' likely patterns.
 #[derive(Default)]
@@ -143,7 +141,11 @@ impl Learner<'_> {
         limits[0] *= scale;
         let excess =
             step.iter().zip(limits).fold(1.0_f64, |most, (step, limit)| most.max(step.abs() / limit));
-        let step = step.map(|step| STEP_SHARE * step / excess);
+        // Squared scores understate the information of real genes, so whole steps would swing to and fro. Nor do the
+        // tilts know of the imagined genes that EM has just weighed.
+        let is_halved = |j: usize| j >= SCORES || step[j] * self.last_step[j] < 0.0;
+        let step = std::array::from_fn(|j| step[j] / excess / if is_halved(j) { 2.0 } else { 1.0 });
+        self.last_step = step;
 
         let centre = (centre + step[0]).max(0.0);
         priors.slab = Slab {

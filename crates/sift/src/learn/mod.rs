@@ -26,7 +26,6 @@ use crate::stats::{mean, variance, varies};
 pub const GENES: usize = 3000;
 /// The early rounds, which only have to come near, use this many.
 const FIRST_GENES: usize = 600;
-const BLOCK: usize = 32;
 
 /// Learns the priors, and refines the layout's proportions if the genes clearly know them better.
 pub fn learn(layout: &mut Layout, options: &Options, progress: &Progress) -> Result<Priors, Cancelled> {
@@ -38,7 +37,7 @@ pub fn learn(layout: &mut Layout, options: &Options, progress: &Progress) -> Res
     let start = Priors::vague(layout, mean(&levels), level_variance);
     let fits = genes.iter().map(|&gene| (gene, Fit::default())).collect();
     let (few, all) = (genes.len().min(FIRST_GENES), genes.len());
-    let mut learner = Learner { layout, priors: start.clone(), start, fits };
+    let mut learner = Learner { layout, priors: start.clone(), start, fits, last_step: Default::default() };
 
     // A second pass for an unlisted cell type is not known beforehand, so it does not move the progress bar.
     let early = progress.part(if learner.layout.unlisted.is_some() { 0.0 } else { 0.3 });
@@ -54,7 +53,7 @@ pub fn learn(layout: &mut Layout, options: &Options, progress: &Progress) -> Res
         return learn(layout, options, progress);
     }
     progress.advance(0.1)?;
-    learner.learn_changes(few, 4, &progress.part(0.2))?;
+    learner.learn_changes(few, 5, &progress.part(0.2))?;
     learner.learn_changes(all, 1, &progress.part(0.4))?;
     Ok(learner.priors)
 }
@@ -93,6 +92,8 @@ struct Learner<'a> {
     priors: Priors,
     /// The genes learned from, each with its fit so far.
     fits: Vec<(usize, Fit)>,
+    /// On the priors of changes.
+    last_step: [f64; changes::PARAMETERS],
 }
 
 impl Learner<'_> {
@@ -106,8 +107,9 @@ impl Learner<'_> {
         visit: impl Fn(&Gene, &Search, &mut T) + Sync + Send,
     ) -> Result<Vec<T>, Cancelled> {
         let design = Design::new(self.layout, &self.priors);
-        let scratch = || Fitter::new(Vectors::widest(), &design, BLOCK);
-        parallel::try_map(self.fits[..genes].chunks_mut(BLOCK), scratch, |fitter, fits| {
+        let block = Fitter::block(genes, 32);
+        let scratch = || Fitter::new(Vectors::widest(), &design, block);
+        parallel::try_map(self.fits[..genes].chunks_mut(block), scratch, |fitter, fits| {
             let mut gathered = empty(&design);
             fitter.revisit(fits, step, &mut |gene, search| visit(gene, search, &mut gathered));
             progress.advance(fits.len() as f64 / genes as f64).map(|()| gathered)

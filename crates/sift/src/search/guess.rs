@@ -9,6 +9,8 @@ use crate::stats::tails::normal_beyond;
 
 /// A change is fitted unless its guess has this much less log posterior than no change.
 const PLAIN: f64 = 4.0;
+/// So is one whose test reaches this, as a score test understates a large change in a rare type.
+const PLAIN_STATISTIC: f64 = 2.0;
 
 impl Search {
     /// Makes candidates of the unlikely single changes, and proposes the others.
@@ -46,7 +48,7 @@ impl Search {
             for lane in 0..2 * pair.len() {
                 let (k, size, variance, index) =
                     (pair[lane / 2], size[lane], variance[lane], self.candidates.len());
-                let Change::Held { score, information, level_variance, level_pull, .. } = self.changes[k]
+                let Change::Held { score, information, test, level_variance, level_pull } = self.changes[k]
                 else {
                     continue;
                 };
@@ -60,7 +62,9 @@ impl Search {
                 let log_prior = gene.priors.patterns.log_chance(pattern);
                 self.candidates.push(Candidate { pattern, found, log_prior, ..null });
                 self.weigh(gene, index, null.likelihood + gain[lane]);
-                if self.candidates[index].log_posterior > null.log_posterior - PLAIN {
+                if test[0] * signs.as_array()[lane] > PLAIN_STATISTIC
+                    || self.candidates[index].log_posterior > null.log_posterior - PLAIN
+                {
                     self.candidates.pop();
                     let size = size.clamp(-LARGEST_START, LARGEST_START);
                     self.proposals.push(Proposal { pattern, size, ..Proposal::NONE });
