@@ -5,6 +5,7 @@ use crate::gene::Gene;
 use crate::linalg::simd::{LANES, Lanes, Real, exp_bounded, ln_positive};
 use crate::mode::{Change, Found, LEAST_INFORMATION};
 use crate::patterns::Pattern;
+use crate::priors::Priors;
 use crate::stats::tails::normal_beyond;
 
 /// A change is fitted unless its guess has this much less log posterior than no change.
@@ -12,78 +13,98 @@ const PLAIN: f64 = 4.0;
 /// So is one whose test reaches this, as a score test understates a large change in a rare type.
 const PLAIN_STATISTIC: f64 = 2.0;
 
-impl Search {
-    /// Makes candidates of the unlikely single changes, and proposes the others.
-    pub(super) fn propose_single(&mut self, gene: &Gene) {
-        let (null, types, slab, link) = (self.candidates[0], self.types, gene.priors.slab, gene.layout.link);
-        let signs = Lanes::from([1.0, -1.0, 1.0, -1.0]);
-        self.proposals.clear();
-        for pair in gene.layout.testable.chunks(LANES / 2) {
-            let mut fields = [[0.0; LANES]; 3];
-            for lane in 0..2 * pair.len() {
-                if let Change::Held { score, information, level_variance, .. } = self.changes[pair[lane / 2]]
-                {
-                    (fields[0][lane], fields[1][lane], fields[2][lane]) =
-                        (score, information, level_variance);
-                }
-            }
-            let [score, information, level_variance] = fields.map(Lanes::from);
-            // What a change does to the tissue is as uncertain as the level that it multiplies.
-            let doubt = level_variance * (slab.centre * slab.centre);
-            let kept = 1.0 / (information * doubt + 1.0);
-            let widening = (ln_positive(kept) + score * score * doubt * kept) * 0.5;
-            let (score, information) = (score * signs * kept, information * kept);
-            let gain = |size: Lanes| size * (score - information * size * 0.5);
-            let tilted = slab.tilt(score - information * slab.centre, information);
-            let size = tilted.mean + slab.centre;
-            let occam = widening + tilted.log_evidence + gain(Lanes::splat(slab.centre)) - gain(size);
-            let wrong = normal_beyond(size.abs() / tilted.variance.sqrt()) * 0.5;
-            let [low, high] = [-gene.priors.anchor, 1.0 - gene.priors.anchor].map(|share| {
-                exp_bounded((size * signs).within(-LARGEST_START, LARGEST_START) * share).to_array()
-            });
-            let [gain, occam, size, variance, wrong] =
-                [gain(size), occam, size * signs, tilted.variance, wrong].map(Lanes::to_array);
-            let [by_centre, by_scale, by_tail] = tilted.scores.map(Lanes::to_array);
+/// One type's change one way, as its score test has it.
+#[derive(Clone, Copy)]
+struct Guess {
+    /// What it adds to the log likelihood of no change, and to the rest of the log evidence.
+    gain: f64,
+    occam: f64,
+    scores: [f64; 3],
+    size: f64,
+    variance: f64,
+    wrong: f64,
+    /// What multiplies the odds of the level on each side.
+    folds: [f64; 2],
+}
 
-            for lane in 0..2 * pair.len() {
-                let (k, size, variance, index) =
-                    (pair[lane / 2], size[lane], variance[lane], self.candidates.len());
-                let Change::Held { score, information, test, level_variance, level_pull } = self.changes[k]
-                else {
-                    continue;
-                };
-                let pattern = Pattern::NONE.with(k, signs.as_array()[lane]);
-                let found = Found {
-                    likelihood: null.found.likelihood + gain[lane],
-                    occam: null.found.occam + occam[lane],
-                    scores: [by_centre[lane], by_scale[lane], by_tail[lane], -size * level_pull],
-                    ..null.found
-                };
-                let log_prior = gene.priors.patterns.log_chance(pattern);
-                self.candidates.push(Candidate { pattern, found, log_prior, ..null });
-                self.weigh(gene, index, null.likelihood + gain[lane]);
-                if test[0] * signs.as_array()[lane] > PLAIN_STATISTIC
-                    || self.candidates[index].log_posterior > null.log_posterior - PLAIN
-                {
-                    self.candidates.pop();
-                    let size = size.clamp(-LARGEST_START, LARGEST_START);
-                    self.proposals.push(Proposal { pattern, size, ..Proposal::NONE });
-                    continue;
-                }
-                self.levels.extend_from_within(..2 * types);
-                self.changes.extend_from_within(..types);
-                let (level, levels) = (self.levels[k], &mut self.levels[index * 2 * types..]);
-                [levels[k], levels[types + k]] =
-                    [low[lane], high[lane]].map(|fold| link.confine(link.of_odds(link.odds(level) * fold)));
-                self.changes[index * types + k] = Change::Fitted {
-                    size,
-                    variance,
-                    own_size: score / information.max(LEAST_INFORMATION),
-                    information,
-                    effect_variance: link.slope(level).powi(2) * (variance + size * size * level_variance),
-                    wrong: wrong[lane],
-                };
-            }
+/// For a rise and a fall in each of two cell types.
+const SIGNS: [f64; LANES] = [1.0, -1.0, 1.0, -1.0];
+
+fn guess(changes: [Change; LANES], Priors { slab, anchor, .. }: &Priors) -> [Guess; LANES] {
+    let fields = changes.map(|change| match change {
+        Change::Held { score, information, level_variance, .. } => [score, information, level_variance],
+        Change::Fitted { .. } => [0.0; 3],
+    });
+    let [score, information, level_variance] = [0, 1, 2].map(|at| Lanes::from(fields.map(|lane| lane[at])));
+    // What a change does to the tissue is as uncertain as the level that it multiplies.
+    let doubt = level_variance * (slab.centre * slab.centre);
+    let kept = 1.0 / (information * doubt + 1.0);
+    let widening = (ln_positive(kept) + score * score * doubt * kept) * 0.5;
+    let (score, information) = (score * Lanes::from(SIGNS) * kept, information * kept);
+
+    let gain = |size: Lanes| size * (score - information * size * 0.5);
+    let tilted = slab.tilt(score - information * slab.centre, information);
+    let size = tilted.mean + slab.centre;
+    let occam = widening + tilted.log_evidence + gain(Lanes::splat(slab.centre)) - gain(size);
+    let wrong = normal_beyond(size.abs() / tilted.variance.sqrt()) * 0.5;
+    let (gain, size) = (gain(size), (size * Lanes::from(SIGNS)).within(-LARGEST_START, LARGEST_START));
+    let folds = [-anchor, 1.0 - anchor].map(|share| exp_bounded(size * share));
+    std::array::from_fn(|lane| {
+        let own = |all: Lanes| all.as_array()[lane];
+        let [gain, occam, size, variance, wrong] = [gain, occam, size, tilted.variance, wrong].map(own);
+        Guess { gain, occam, scores: tilted.scores.map(own), size, variance, wrong, folds: folds.map(own) }
+    })
+}
+
+impl Search {
+    /// Makes candidates of the unlikely single changes, and proposes the others, best first.
+    pub(super) fn propose_single(&mut self, gene: &Gene) {
+        self.proposals.clear();
+        for pair in gene.layout.testable.chunks(2) {
+            let types = [pair[0], pair[0], pair[pair.len() - 1], pair[pair.len() - 1]];
+            let guesses = guess(types.map(|k| self.changes[k]), gene.priors);
+            (0..2 * pair.len())
+                .for_each(|lane| self.admit_or_propose(gene, types[lane], SIGNS[lane], &guesses[lane]));
         }
+        self.proposals.sort_unstable_by(|a, b| b.promise.total_cmp(&a.promise));
+    }
+
+    #[inline]
+    fn admit_or_propose(&mut self, gene: &Gene, k: usize, sign: f64, guess: &Guess) {
+        let Change::Held { score, information, test, level_variance, level_pull } = self.changes[k] else {
+            return;
+        };
+        let &Guess { gain, occam, scores: [by_centre, by_scale, by_tail], size, variance, wrong, folds } =
+            guess;
+        let (null, index, pattern) = (self.candidates[0], self.candidates.len(), Pattern::NONE.with(k, sign));
+        let found = Found {
+            likelihood: null.found.likelihood + gain,
+            occam: null.found.occam + occam,
+            scores: [by_centre, by_scale, by_tail, -size * level_pull],
+            ..null.found
+        };
+        self.candidates.push(Candidate {
+            pattern,
+            found,
+            log_prior: gene.priors.patterns.log_chance(pattern),
+            ..null
+        });
+        self.weigh(gene, index, null.likelihood + gain);
+        let promise = self.candidates[index].log_posterior;
+        if test[0] * sign > PLAIN_STATISTIC || promise > null.log_posterior - PLAIN {
+            self.candidates.pop();
+            return self.proposals.push(Proposal { pattern, parent: 0, size, promise });
+        }
+
+        let (types, link, level) = (self.types, gene.layout.link, self.levels[k]);
+        self.levels.extend_from_within(..2 * types);
+        self.changes.extend_from_within(..types);
+        let levels = &mut self.levels[index * 2 * types..];
+        [levels[k], levels[types + k]] =
+            folds.map(|fold| link.confine(link.of_odds(link.odds(level) * fold)));
+        let own_size = score / information.max(LEAST_INFORMATION);
+        let effect_variance = link.slope(level).powi(2) * (variance + size * size * level_variance);
+        self.changes[index * types + k] =
+            Change::Fitted { size, variance, own_size, information, effect_variance, wrong };
     }
 }
