@@ -9,7 +9,7 @@ use crate::study::{Covariate, CovariateRole, DesignError, Study};
 const FEWEST_WITH_REFERENCE: usize = 3;
 
 /// Each gene's time is cubic in the covariates' columns, and each thread's memory quadratic.
-const MOST_COLUMNS: usize = 1000;
+const MOST_COLUMNS: usize = 500;
 
 /// Priors would give an answer to a design that the data cannot support, so it is refused here.
 pub fn check(study: &Study) -> Result<(), MethodError> {

@@ -20,6 +20,7 @@ struct Guess {
     gain: f64,
     occam: f64,
     scores: [f64; 3],
+    information: f64,
     size: f64,
     variance: f64,
     wrong: f64,
@@ -51,8 +52,18 @@ fn guess(changes: [Change; LANES], Priors { slab, anchor, .. }: &Priors) -> [Gue
     let folds = [-anchor, 1.0 - anchor].map(|share| exp_bounded(size * share));
     std::array::from_fn(|lane| {
         let own = |all: Lanes| all.as_array()[lane];
-        let [gain, occam, size, variance, wrong] = [gain, occam, size, tilted.variance, wrong].map(own);
-        Guess { gain, occam, scores: tilted.scores.map(own), size, variance, wrong, folds: folds.map(own) }
+        let [gain, occam, information, size, variance, wrong] =
+            [gain, occam, information, size, tilted.variance, wrong].map(own);
+        Guess {
+            gain,
+            occam,
+            scores: tilted.scores.map(own),
+            information,
+            size,
+            variance,
+            wrong,
+            folds: folds.map(own),
+        }
     })
 }
 
@@ -71,11 +82,20 @@ impl Search {
 
     #[inline]
     fn admit_or_propose(&mut self, gene: &Gene, k: usize, sign: f64, guess: &Guess) {
-        let Change::Held { score, information, test, level_variance, level_pull } = self.changes[k] else {
+        let Change::Held { score, information: at_zero, test, level_variance, level_pull } = self.changes[k]
+        else {
             return;
         };
-        let &Guess { gain, occam, scores: [by_centre, by_scale, by_tail], size, variance, wrong, folds } =
-            guess;
+        let &Guess {
+            gain,
+            occam,
+            scores: [by_centre, by_scale, by_tail],
+            information,
+            size,
+            variance,
+            wrong,
+            folds,
+        } = guess;
         let (null, index, pattern) = (self.candidates[0], self.candidates.len(), Pattern::NONE.with(k, sign));
         let found = Found {
             likelihood: null.found.likelihood + gain,
@@ -102,7 +122,7 @@ impl Search {
         let levels = &mut self.levels[index * 2 * types..];
         [levels[k], levels[types + k]] =
             folds.map(|fold| link.confine(link.of_odds(link.odds(level) * fold)));
-        let own_size = score / information.max(LEAST_INFORMATION);
+        let own_size = score / at_zero.max(LEAST_INFORMATION);
         let effect_variance = link.slope(level).powi(2) * (variance + size * size * level_variance);
         self.changes[index * types + k] =
             Change::Fitted { size, variance, own_size, information, effect_variance, wrong };

@@ -9,7 +9,7 @@ use crate::stats::random::order_by_id;
 use crate::study::{Factor, Values, Variable};
 
 /// Each level is a column of most methods' models, whose time is cubic in the columns.
-pub(super) const MOST_COVARIATE_LEVELS: usize = 2000;
+pub(super) const MOST_COVARIATE_LEVELS: usize = 500;
 
 impl Design {
     /// The comparisons that `recipe` asks for, among samples that have a value in every column it uses.
