@@ -9,8 +9,9 @@ use crate::shift::Records;
 use crate::stats::tails::student_two_sided;
 use crate::stats::{mean, variance};
 
-/// The chance that a study with nothing to find has some factor taken for a programme.
-const PROGRAMME_LEVEL: f64 = 0.03;
+/// The chance that a study with nothing to find has some factor taken for a programme. It is low, as one
+/// such mistake makes dozens of false calls.
+const PROGRAMME_LEVEL: f64 = 0.01;
 /// Once one has been, each factor keeps what its squared statistic has beyond this (James and Stein's rule, with a margin).
 const CHANCE_SQUARE: f64 = 2.0;
 /// Inflation is put down to chance up to this many of its standard deviations.

@@ -24,19 +24,25 @@ struct Guess {
     size: f64,
     variance: f64,
     wrong: f64,
-    /// What multiplies the odds of the level on each side.
     folds: [f64; 2],
 }
 
 /// For a rise and a fall in each of two cell types.
 const SIGNS: [f64; LANES] = [1.0, -1.0, 1.0, -1.0];
 
-fn guess(changes: [Change; LANES], Priors { slab, anchor, .. }: &Priors) -> [Guess; LANES] {
+/// What changes of a `size` multiply the odds of the baseline by, on each side.
+fn folds(size: Lanes, anchor: f64) -> [Lanes; 2] {
+    [-anchor, 1.0 - anchor].map(|share| exp_bounded(size * share))
+}
+
+/// `stretch` is how much further than its slope a typical change moves each level.
+fn guess(changes: [Change; LANES], stretch: Lanes, Priors { slab, anchor, .. }: &Priors) -> [Guess; LANES] {
     let fields = changes.map(|change| match change {
         Change::Held { score, information, level_variance, .. } => [score, information, level_variance],
         Change::Fitted { .. } => [0.0; 3],
     });
     let [score, information, level_variance] = [0, 1, 2].map(|at| Lanes::from(fields.map(|lane| lane[at])));
+    let (score, information) = (score * stretch, information * stretch * stretch);
     // What a change does to the tissue is as uncertain as the level that it multiplies.
     let doubt = level_variance * (slab.centre * slab.centre);
     let kept = 1.0 / (information * doubt + 1.0);
@@ -49,7 +55,7 @@ fn guess(changes: [Change; LANES], Priors { slab, anchor, .. }: &Priors) -> [Gue
     let occam = widening + tilted.log_evidence + gain(Lanes::splat(slab.centre)) - gain(size);
     let wrong = normal_beyond(size.abs() / tilted.variance.sqrt()) * 0.5;
     let (gain, size) = (gain(size), (size * Lanes::from(SIGNS)).within(-LARGEST_START, LARGEST_START));
-    let folds = [-anchor, 1.0 - anchor].map(|share| exp_bounded(size * share));
+    let folds = folds(size, *anchor);
     std::array::from_fn(|lane| {
         let own = |all: Lanes| all.as_array()[lane];
         let [gain, occam, information, size, variance, wrong] =
@@ -70,10 +76,18 @@ fn guess(changes: [Change; LANES], Priors { slab, anchor, .. }: &Priors) -> [Gue
 impl Search {
     /// Makes candidates of the unlikely single changes, and proposes the others, best first.
     pub(super) fn propose_single(&mut self, gene: &Gene) {
+        let (Priors { slab, anchor, .. }, link) = (gene.priors, gene.layout.link);
+        let typical = Lanes::from(SIGNS) * slab.centre.hypot(slab.scale);
+        let folds = folds(typical, *anchor).map(Lanes::to_array);
         self.proposals.clear();
         for pair in gene.layout.testable.chunks(2) {
             let types = [pair[0], pair[0], pair[pair.len() - 1], pair[pair.len() - 1]];
-            let guesses = guess(types.map(|k| self.changes[k]), gene.priors);
+            let moves = std::array::from_fn(|lane| {
+                let level = self.levels[types[lane]];
+                let [low, high] = folds.map(|folds| link.of_odds(link.odds(level) * folds[lane]));
+                (high - low) / link.slope(level)
+            });
+            let guesses = guess(types.map(|k| self.changes[k]), Lanes::from(moves) / typical, gene.priors);
             (0..2 * pair.len())
                 .for_each(|lane| self.admit_or_propose(gene, types[lane], SIGNS[lane], &guesses[lane]));
         }
