@@ -10,7 +10,7 @@ use crate::study::Study;
 /// A sample is named if it has this many times the usual variance.
 const NOISY: f64 = 3.0;
 /// Less trust in places than this is worth a word.
-const DOUBTED: f64 = 0.9;
+const DOUBTED: f64 = 0.95;
 
 pub fn fit(study: &Study, layout: &Layout, priors: &Priors, effects: &mut Effects) {
     let mut scalar = |name: &str, value: f64| effects.scalars.push((name.to_owned(), value));

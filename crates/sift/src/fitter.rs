@@ -5,7 +5,7 @@ use std::mem::{swap, take};
 use super::batch::{self, Lanes};
 use super::design::Design;
 use super::gene::{Fit, Gene};
-use super::search::{Search, Searcher};
+use super::search::{Reach, Search, Searcher};
 use crate::linalg::vectors::{MOST_LANES, Vectors};
 use crate::stats::varies;
 
@@ -69,7 +69,7 @@ impl<'a> Fitter<'a> {
                 return;
             }
             self.converge(count);
-            self.searcher.run(&mut *self.lanes, &self.genes[..count], &mut self.searches, true);
+            self.searcher.run(&mut *self.lanes, &self.genes[..count], &mut self.searches, Reach::Likely);
             self.genes.iter().zip(&self.searches).take(count).for_each(|(gene, search)| visit(gene, search));
         }
     }
@@ -100,8 +100,8 @@ impl<'a> Fitter<'a> {
                 }
             }
             if step != Step::Improve {
-                let (genes, is_full) = (&self.genes[..fits.len()], step == Step::Search);
-                self.searcher.run(&mut *self.lanes, genes, &mut self.searches, is_full);
+                let reach = if step == Step::Search { Reach::Full } else { Reach::NoChange };
+                self.searcher.run(&mut *self.lanes, &self.genes[..fits.len()], &mut self.searches, reach);
             }
             for ((gene, search), (_, fit)) in self.genes.iter_mut().zip(&self.searches).zip(fits) {
                 visit(gene, search);

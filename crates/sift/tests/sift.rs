@@ -308,10 +308,11 @@ fn designs_of_too_many_columns_are_refused_at_once() {
         let labels = (0..SAMPLES).map(|sample| level(sample).to_string());
         Variable { name: name.into(), values: Values::Groups(Factor::from_labels(labels)) }
     };
-    let variables = [column("group", &|i| i % 2), column("pair", &|i| i / 2), column("site", &|i| i / 4)];
+    let variables = [column("group", &|i| i % 2), column("pair", &|i| i / 2), column("site", &|i| i / 14)];
     let design = |covariate: Option<&str>, subject: Option<&str>| {
+        let role = Some(CovariateRole::PerCellType);
         let covariates =
-            covariate.iter().map(|&column| CovariateChoice { column: column.into(), role: None }).collect();
+            covariate.iter().map(|&column| CovariateChoice { column: column.into(), role }).collect();
         let recipe = DesignRecipe {
             group: "group".into(),
             covariates,
@@ -332,7 +333,7 @@ fn designs_of_too_many_columns_are_refused_at_once() {
 
     assert!(design(Some("pair"), None).unwrap_err().to_string().contains("2100 levels"));
     assert!(
-        sift::ABOUT.obstacle(&study(design(Some("site"), None).unwrap())).unwrap().contains("1000 effects")
+        sift::ABOUT.obstacle(&study(design(Some("site"), None).unwrap())).unwrap().contains("500 effects")
     );
     let paired = study(design(None, Some("pair")).unwrap());
     assert!(About::REGRESSION.obstacle(&paired).unwrap().contains("at most 2000 subjects"));

@@ -16,6 +16,8 @@ const PROGRAMME_LEVEL: f64 = 0.01;
 const CHANCE_SQUARE: f64 = 2.0;
 /// Inflation is put down to chance up to this many of its standard deviations.
 const INFLATION_REACH: f64 = 1.5;
+/// Removing a large imbalance leaves some: up to this times the square of the variance that it added to a statistic.
+const LEFT_OVER: f64 = 0.15;
 /// Each gene is paired with this many others to measure their correlation.
 const PAIRS_EACH: usize = 16;
 /// The correlation needs this many dimensions, and at least a third of all.
@@ -96,5 +98,7 @@ pub fn inflation(
     let squares = parallel::numbers(pairs.len(), || (), square);
     let error = (variance(&squares) / squares.len() as f64).sqrt();
     let shared = (mean(&squares) - design_effect / dimensions - 2.0 * error).max(0.0);
-    1.0 + INFLATION_REACH * (2.0 * shared).sqrt()
+    let removed =
+        found.between.iter_rows().zip(&found.variances).map(|(shift, variance)| variance * dot(shift, shift));
+    1.0 + f64::max(INFLATION_REACH * (2.0 * shared).sqrt(), LEFT_OVER * removed.sum::<f64>().powi(2))
 }

@@ -27,6 +27,8 @@ const MARGIN: f64 = 10.0;
 const HOLDS: [f64; PARAMETERS] = [10.0, 3.0, 1.0, 10.0, 10.0, 10.0];
 /// and its longest step, the centre's being in scales.
 const LONGEST_STEPS: [f64; PARAMETERS] = [1.0, 0.5, 1.0, 0.5, 1.0, 1.0];
+/// The tilts know nothing of the imagined genes that EM has just weighed, so they take only this share of their step.
+const TILT_SHARE: f64 = 0.25;
 /// The slab's centre, its log scale, its tail, the anchor, and two tilts of the patterns: to any change and to many.
 pub const PARAMETERS: usize = SCORES + 2;
 
@@ -141,10 +143,18 @@ impl Learner<'_> {
         limits[0] *= scale;
         let excess =
             step.iter().zip(limits).fold(1.0_f64, |most, (step, limit)| most.max(step.abs() / limit));
-        // Squared scores understate the information of real genes, so whole steps would swing to and fro. Nor do the
-        // tilts know of the imagined genes that EM has just weighed.
-        let is_halved = |j: usize| j >= SCORES || step[j] * self.last_step[j] < 0.0;
-        let step = std::array::from_fn(|j| step[j] / excess / if is_halved(j) { 2.0 } else { 1.0 });
+        // Squared scores understate the information of real genes, so whole steps would swing to and fro.
+        let turns = |j: usize| step[j] * self.last_step[j] < 0.0;
+        let share = |j: usize| {
+            if j >= SCORES {
+                TILT_SHARE
+            } else if turns(j) {
+                0.5
+            } else {
+                1.0
+            }
+        };
+        let step = std::array::from_fn(|j| share(j) * step[j] / excess);
         self.last_step = step;
 
         let centre = (centre + step[0]).max(0.0);

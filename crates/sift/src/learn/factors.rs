@@ -50,7 +50,8 @@ pub struct Found {
     /// Along the tested effects.
     pub between: Matrix,
     pub loadings: Matrix,
-    variances: Vec<f64>,
+    /// Of the loadings, relative to the noise.
+    pub variances: Vec<f64>,
 }
 
 impl Learner<'_> {

@@ -21,7 +21,7 @@ const LEAST_EXPLAINED: f64 = 0.5;
 /// and the genes explain this share of the variance of the proportions.
 const LEAST_AGREEMENT: f64 = 0.7;
 /// Real factors resemble the cell types enough for exact proportions to leave up to this share explained.
-const USUAL_EXPLAINED: f64 = 0.15;
+const USUAL_EXPLAINED: f64 = 0.2;
 
 /// The map has a coefficient for each cell type, which needs this many samples.
 const SAMPLES_EACH: usize = 4;

@@ -10,6 +10,15 @@ use crate::linalg::vectors::{MOST_LANES, Vectors};
 use crate::mode::Task;
 use crate::patterns::Pattern;
 
+/// How far a search goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    NoChange,
+    /// Unlikely single changes are guessed. Their small errors would add up in priors that were learned from them.
+    Likely,
+    Full,
+}
+
 pub struct Searcher {
     /// A gene's place, and one of its search's proposals.
     proposed: Vec<(usize, usize)>,
@@ -25,11 +34,13 @@ impl Searcher {
         Self { proposed: Vec::new(), starts, gradients, skew: Skew::new(vectors, layout) }
     }
 
-    /// Fits no change, and then if `is_full` the likely patterns, size by size.
-    pub fn run(&mut self, lanes: &mut dyn Lanes, genes: &[Gene], searches: &mut [Search], is_full: bool) {
-        self.fit(lanes, genes, searches, &|search, _| search.begin(is_full));
-        if is_full {
+    /// Fits no change, and then the likely patterns, size by size.
+    pub fn run(&mut self, lanes: &mut dyn Lanes, genes: &[Gene], searches: &mut [Search], reach: Reach) {
+        self.fit(lanes, genes, searches, &|search, _| search.begin(reach != Reach::NoChange));
+        if reach == Reach::Likely {
             self.fit(lanes, genes, searches, &Search::propose_single);
+        }
+        if reach != Reach::NoChange {
             while self.fit(lanes, genes, searches, &Search::propose_larger) {}
             self.fit(lanes, genes, searches, &Search::propose_whole_tissue);
             searches[..genes.len()].iter_mut().for_each(Search::end);

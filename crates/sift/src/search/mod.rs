@@ -7,7 +7,7 @@ mod oracle;
 
 use std::ops::Range;
 
-pub use self::fit::Searcher;
+pub use self::fit::{Reach, Searcher};
 use super::evidence::{self, temper};
 use super::gene::Gene;
 use super::layout::Layout;
