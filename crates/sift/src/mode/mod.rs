@@ -24,7 +24,7 @@ const RISE_DISCOUNT: f64 = 0.25;
 /// Most modes take three steps, and a marker's about ten.
 const MOST_STEPS: usize = 25;
 /// Newton's method stops once it expects to gain less log posterior than half of this.
-const TOLERANCE: f64 = 0.1;
+const TOLERANCE: f64 = 0.05;
 
 /// What all lanes have in common.
 #[derive(Clone, Copy)]

@@ -21,8 +21,6 @@ const LARGEST: usize = 8;
 const WIDTH: usize = 32;
 /// A pattern that promises this much less log posterior than the best is left out.
 const MARGIN: f64 = 6.0;
-/// One that has this much less is not worth its skew correction.
-const SKEW_MARGIN: f64 = 4.0;
 /// Added to the promise of the best pattern's children, which are all fitted so that each cell type has an interval.
 const FIRST_IN_LINE: f64 = 1e3;
 /// The log evidence for some change one way that is worth a fit of all cell types changing that way.
@@ -231,7 +229,7 @@ impl Search {
         self.weigh(gene, index, found.likelihood);
         let leading = self.leading;
         let hope = || temper(gene, leading, SURE_LOSS * found.likelihood) + found.occam + log_prior;
-        let (least, log_posterior) = (self.bar - SKEW_MARGIN, self.candidates[index].log_posterior);
+        let (least, log_posterior) = (self.bar - MARGIN, self.candidates[index].log_posterior);
         self.bar = self.bar.max(log_posterior);
         evidence::is_skewed(gene.layout) && (log_posterior > least || hope() > least)
     }
