@@ -8,8 +8,8 @@ use super::{Population, Scenario, SimulationError, SimulationModel};
 use crate::linalg::Matrix;
 use crate::parallel;
 use crate::progress::{Cancelled, Progress};
-use crate::stats::ascending_order;
 use crate::stats::random::{Stream, stream};
+use crate::stats::{ascending_order, varies};
 use crate::study::{Contrast, DataKind, Design, DesignRecipe, Expression, Study, Values, Variable};
 use crate::tables::CellSummary;
 use crate::tables::{Labelled, MemoryFile, TsvLines};
@@ -169,7 +169,6 @@ impl Simulation {
     }
 
     pub fn varying_genes(&self) -> Vec<usize> {
-        let varies = |row: &[f64]| row.iter().any(|&value| value != row[0]);
         (0..self.genes.len()).filter(|&gene| varies(self.bulk.row(gene))).collect()
     }
 

@@ -16,7 +16,7 @@ use crate::order::Order;
 use crate::parallel::{self, fill_blocks, map_blocks};
 use crate::progress::{Cancelled, Progress};
 use crate::stats::random::{order_by_id, stream};
-use crate::stats::{mean, variance};
+use crate::stats::{mean, variance, varies};
 use crate::study::{DataKind, Expression};
 
 /// About this many genes are factored.
@@ -130,7 +130,7 @@ impl Data {
         for gene in order_by_id(&all.gene_names().collect::<Vec<_>>()) {
             all.read_raw(gene, &mut values);
             order.iter().zip(&values).for_each(|(&sample, &value)| seen[sample] |= value > 0.0);
-            if values.iter().all(|&value| value >= 0.0) && values.iter().any(|&value| value != values[0]) {
+            if values.iter().all(|&value| value >= 0.0) && varies(&values) {
                 add_scaled(&mut totals, 1.0, &values);
                 rows.push(gene);
             }
