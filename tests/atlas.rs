@@ -160,6 +160,23 @@ fn each_reference_is_recognised_and_recovers_its_mixtures_across_platforms() {
 }
 
 #[test]
+fn no_common_cell_type_holds_the_markers_of_a_rare_one() {
+    for (tissue, markers, rare, common) in [
+        ("mouse-brain", ["P2ry12", "Itgam", "Cx3cr1"], "Microglia", "Oligodendrocyte precursors"),
+        ("human-lung", ["CD3D", "NKG7", "CCL5"], "T and NK cells", "Alveolar epithelium"),
+        ("human-muscle", ["DCN", "LUM", "CFD"], "Fibroblasts", "Muscle fibres"),
+        ("human-skin", ["DCN", "LUM", "COL1A2"], "Fibroblasts", "Keratinocytes"),
+    ] {
+        let table = profiles(tissue).table;
+        let place = |names: &[String], name: &str| names.iter().position(|own| own == name).unwrap();
+        let level =
+            |gene, cell_type| table.values[(place(&table.rows, gene), place(&table.columns, cell_type))];
+        let stray = mean(&markers.map(|gene| level(gene, common) / level(gene, rare)));
+        assert!(stray < 0.025, "{tissue}: {stray}");
+    }
+}
+
+#[test]
 fn errors_cover_what_strays_from_sample_to_sample() {
     let (bulk, truth) = mixed(&profiles("human-blood"), 40);
     let ready = Files::of(&bulk).ready(|_| {});

@@ -77,14 +77,19 @@ def types(name, patterns):
     return table
 
 
-def mouse_types(name, patterns):
-    """Less the stray RNA that each type holds of each other, which shows in the other's most specific genes."""
+def pure_types(name, patterns):
+    """Less the stray RNA that each type holds of each other, which shows alike in all the other's most specific genes.
+
+    Not for human blood or the gut's lining, whose types are close kin that truly share their genes. The human brain's two
+    sources hold different strays, which their consensus thins.
+    """
     table = types(name, patterns)
-    levels = table[facts("mouse", table.index).marker].to_numpy()
+    levels = table[facts(name.split("-")[0], table.index).marker].to_numpy()
     stray = []
     for own in range(levels.shape[1]):
         specific = np.argsort(-levels[:, own] / (np.delete(levels, own, axis=1).max(axis=1) + 100), kind="stable")[:15]
-        stray.append(np.median(levels[specific] / levels[specific, own][:, None], axis=0))
+        low, middle = np.quantile(levels[specific] / levels[specific, own][:, None], [0.25, 0.5], axis=0)
+        stray.append(np.minimum(middle, 2 * low))
     return per_million(pd.DataFrame(table.to_numpy() @ np.linalg.inv(stray), table.index, table.columns).clip(lower=0))
 
 
@@ -117,6 +122,17 @@ def human_blood():
     )
 
 
+def mouse_brain():
+    table = pure_types("mouse-brain-sorted", {
+        "Neurons": "Neuron", "Astrocytes": "Ast", "Oligodendrocytes": "Oligodendrocytes?$", "Oligodendrocyte precursors": "Precur",
+        "Microglia": "Micro", "Endothelial cells": "Endo"})
+    # The microglia among the sorted precursors are at rest and the sorted microglia are not, so no one share of these removes those.
+    others = table.drop(columns=["Microglia", "Oligodendrocyte precursors"]).max(axis=1)
+    microglial = (table.Microglia > 10 * others) & (table.Microglia > table["Oligodendrocyte precursors"])
+    table["Oligodendrocyte precursors"] = table["Oligodendrocyte precursors"].mask(microglial, others)
+    return table
+
+
 def from_lung(*names):
     """Stromal and immune cells, for the tissues whose sources have none."""
     patterns = {"Fibroblasts": "fibro", "Smooth muscle cells": "muscle", "Endothelial cells": "vessel", "Macrophages": "MARCOneg",
@@ -139,21 +155,21 @@ def tissues():
 
     brain = {"Neurons": "Neu", "Astrocytes": "Ast", "Oligodendrocytes": "Oli", "Microglia": "Mic", "Endothelial cells": "End"}
     yield "human-brain", consensus(types("human-brain-sorted", brain), types("human-brain", brain)), None
-    yield "human-pancreas", types("human-pancreas", {
+    yield "human-pancreas", pure_types("human-pancreas", {
         "Acinar cells": "acinar", "Ductal cells": "duct", "Alpha cells": "A.cell", "Beta cells": "type.B", "Delta cells": "D.cell", "Stellate cells": "mesen"}), None
-    yield "human-liver", types("human-liver", {
+    yield "human-liver", pure_types("human-liver", {
         "Hepatocytes": "Hep", "Cholangiocytes": "Chol", "Endothelial cells": "LSEC|endoth", "Stellate cells": "Stell", "Macrophages": "macro",
         "T and NK cells": "T.cells|NK", "B and plasma cells": "B.cells"}), types("human-liver", {"red": "Erth"})
-    yield "human-lung", types("human-lung", {
+    yield "human-lung", pure_types("human-lung", {
         "Alveolar epithelium": "alveolar", "Ciliated cells": "cili", "Endothelial cells": "vessel", "Fibroblasts": "fibro|muscle",
         "Monocytes and macrophages": "macro|monoc", "Mast cells": "mast", "T and NK cells": "T.cell|natural", "B and plasma cells": "B.cell|plasma.c"}), None
-    yield "human-heart", types("human-heart", {
+    yield "human-heart", pure_types("human-heart", {
         "Cardiomyocytes": "Cardio", "Fibroblasts": "Fibro", "Endothelial cells": "Endo", "Mural cells": "Peri|Smooth", "Adipocytes": "Adip",
         "Myeloid cells": "Myel", "Lymphocytes": "Lymph"}), None
-    yield "human-muscle", types("human-muscle", {
+    yield "human-muscle", pure_types("human-muscle", {
         "Muscle fibres": "Mature", "Satellite cells": "MuSC", "Fibroblasts": "Fibro", "Endothelial cells": "Endo", "Mural cells": "Peri|Smooth",
         "Macrophages": "acroph", "Lymphocytes": "B.T"}), types("human-muscle", {"red": "Eryth", "platelets": "Plate"})
-    yield "human-skin", types("human-skin", {
+    yield "human-skin", pure_types("human-skin", {
         "Keratinocytes": "Kerat", "Melanocytes": "Melan", "Fibroblasts": "Fibro", "Endothelial cells": "EC", "Mural cells": "Peri",
         "Macrophages": "acroph", "T cells": "^T"}), types("human-skin", {"red": "Eryth"})
     gut = {"Enterocytes": "Enterocyte", "Goblet cells": "Goblet", "Crypt cells": "Prog|Stem|TA"}
@@ -161,23 +177,21 @@ def tissues():
         "Fibroblasts", "Smooth muscle cells", "Endothelial cells", "Macrophages", "T cells", "B and plasma cells")), None
 
     # The columns of cells that are still in the marrow's stages are left out.
-    blood = mouse_types("mouse-blood", {
+    blood = pure_types("mouse-blood", {
         "B cells": "^B.c.*(Ly6d|Rps|Vpre)", "T cells": "^T", "NK cells": "NK", "Monocytes": "Mono.*(Ace|F13|S100)", "Neutrophils": "Neu.*(Il1b|Retn)"})
-    spleen = mouse_types("mouse-spleen", {
+    spleen = pure_types("mouse-spleen", {
         "B cells": "zone", "T cells": "^T", "NK cells": "NK", "Monocytes": "Mono", "Neutrophils": "Gran", "Macrophages": "Macro", "Dendritic cells": "Dend"})
     red = types("mouse-blood", {"red": "Eryth"})
     yield "mouse-blood", consensus(blood, spleen[blood.columns]), side_by_side(red, spleen.drop(columns=blood.columns))
     yield "mouse-spleen", consensus(spleen, blood), red
-    yield "mouse-brain", types("mouse-brain-sorted", {
-        "Neurons": "Neuron", "Astrocytes": "Ast", "Oligodendrocytes": "Oligodendrocytes?$", "Oligodendrocyte precursors": "Precur",
-        "Microglia": "Micro", "Endothelial cells": "Endo"}), None
-    yield "mouse-liver", mouse_types("mouse-liver", {
+    yield "mouse-brain", mouse_brain(), None
+    yield "mouse-liver", pure_types("mouse-liver", {
         "Hepatocytes": "epatocyte", "Cholangiocytes": "Epith", "Endothelial cells": "Endo", "Stellate cells": "Strom", "Macrophages": "Kupf",
         "Neutrophils": "Granu|Neutro", "T cells": "^T", "B cells": "Fcmr"}), red
-    yield "mouse-lung", mouse_types("mouse-lung", {
+    yield "mouse-lung", pure_types("mouse-lung", {
         "Alveolar epithelium": "^AT", "Airway epithelium": "Cili|Clara", "Endothelial cells": "Endo", "Fibroblasts": "Strom",
         "Macrophages": "macro", "Neutrophils": "Neutro", "T and NK cells": "^T|NK", "B cells": "^B.c"}), red
-    yield "mouse-kidney", mouse_types("mouse-kidney", {
+    yield "mouse-kidney", pure_types("mouse-kidney", {
         "Proximal tubule": "roximal", "Loop of Henle": "Thick", "Distal tubule": "convol", "Collecting duct": "ollecting",
         "Endothelial cells": "ndothel", "Fibroblasts": "Strom", "Macrophages": "Macro", "Lymphocytes": "^[BT].cell"}), red
 
