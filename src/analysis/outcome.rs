@@ -131,7 +131,9 @@ impl Outcome {
             for Notice { level, text } in
                 about.caveat.map(Notice::info).into_iter().chain(fit.effects.notices.clone())
             {
-                let notice = Notice { level, text: format!("{}: {text}", about.name) };
+                let is_named = text.starts_with(about.name);
+                let notice =
+                    Notice { level, text: if is_named { text } else { format!("{}: {text}", about.name) } };
                 notices.extend((!notices.contains(&notice)).then_some(notice));
             }
         }

@@ -102,6 +102,7 @@ impl<'a> NoChange<'a> {
                     let value =
                         turned(fitted[i], boosts[i] * (values[i] - fitted[i]), [least, most], coins[i]);
                     let raw = value * expression.depth()[i];
+                    // `round` is a library call on plain x86-64, and this runs for every value.
                     *out = if *kind == DataKind::Counts { ((raw + 0.5) as i64) as f64 } else { raw };
                 }
                 // Methods are promised genes that vary.
