@@ -33,6 +33,12 @@ fn session_of(files: Vec<Rc<dyn Source>>) -> Session {
     session
 }
 
+fn example_session(name: &str) -> Session {
+    let root = env!("CARGO_MANIFEST_DIR");
+    let file = |end| Rc::new(DiskFile::new(format!("{root}/www/data/{name}-{end}").as_ref()).unwrap()) as _;
+    session_of(vec![file("counts.tsv.gz"), file("samples.tsv")])
+}
+
 fn run_with(session: &mut Session, recipe: Value) -> Arc<Outcome> {
     session.run(&serde_json::from_value::<Recipe>(recipe).unwrap(), &Progress::silent()).unwrap()
 }
@@ -190,16 +196,13 @@ fn any_study_is_answered_at_the_levels_that_it_reaches() {
 
 #[test]
 fn the_whole_tissue_is_tested_as_by_limma_voom() {
-    let root = env!("CARGO_MANIFEST_DIR");
     let models = [
         ("tuberculosis", "tuberculosis", json!({ "group": "group" })),
         ("influenza", "influenza", json!({ "group": "infection", "covariates": [{ "column": "sex" }] })),
         ("influenza-by-sex", "influenza", json!({ "group": "infection", "interaction": "sex" })),
     ];
     for (name, example, design) in models {
-        let file =
-            |end| Rc::new(DiskFile::new(format!("{root}/www/data/{example}-{end}").as_ref()).unwrap()) as _;
-        let mut session = session_of(vec![file("counts.tsv.gz"), file("samples.tsv")]);
+        let mut session = example_session(example);
         let outcome = run_with(&mut session, json!({ "design": design, "estimation": { "tissue": "none" } }));
         let (comparison, genes) = (&outcome.comparisons[0], &outcome.genes);
         let ours: HashMap<_, _> =
@@ -219,6 +222,25 @@ fn the_whole_tissue_is_tested_as_by_limma_voom() {
             assert!(calls.abs_diff(theirs) as f64 <= 0.15 * theirs as f64, "{name}: {calls} for {theirs}");
         }
     }
+}
+
+#[test]
+fn the_markers_of_brain_cells_are_placed_in_them() {
+    let design = json!({ "group": "time", "reference": "Day0", "contrast": { "level": "Day8" } });
+    let outcome = run_with(&mut example_session("influenza"), json!({ "design": design }));
+    let genes = genes_tsv(&outcome);
+    for (cell_type, markers) in [
+        ("Microglia", ["P2ry12", "Itgam", "Tmem119"]),
+        ("Oligodendrocytes", ["Plp1", "Ugt8a", "Gjc2"]),
+        ("Astrocytes", ["Fabp7", "Lcat", "Itih3"]),
+        ("Endothelial cells", ["Car4", "Vwf", "Aplnr"]),
+    ] {
+        for marker in markers {
+            let types = &genes.iter().find(|gene| gene["symbol"] == marker).unwrap()["cell_types"];
+            assert!(types.split(';').any(|name| name == cell_type), "{marker}: {types}");
+        }
+    }
+    assert!(outcome.all_notices().iter().all(|notice| !notice.text.starts_with("Sift: Sift")));
 }
 
 /// 120 samples in a two-by-two, of three cell types. In type A, genes 0 to 29 rise with treatment in mutants only,

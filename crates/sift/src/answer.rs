@@ -6,7 +6,7 @@ use super::fitter::Fitter;
 use super::layout::Layout;
 use super::link::Link::Logit;
 use super::priors::Priors;
-use super::programmes::Findings;
+use super::programmes::{Findings, Leading};
 use super::report::{self, COLUMNS, FALSE_SIGN_RATE, Posterior};
 use crate::linalg::vectors::Vectors;
 use crate::parallel;
@@ -16,9 +16,12 @@ use crate::stats::running_mean_fdr;
 use crate::study::Study;
 
 /// The FDR at which a row is a hit, for its status and its programme.
-const HIT: f64 = 0.05;
+pub const HIT: f64 = 0.05;
 const ANY_CHANGE: &str = "any_change";
 const CHANGED_SHARE: &str = "changed_share";
+const LEADING: &str = "leading_programme_genes";
+/// A gene with less chance of changing with the leading programme is not fitted again for its place.
+const LEAST_FOLLOWING: f64 = 0.05;
 
 #[derive(Clone, Copy, Default)]
 struct Weighed {
@@ -33,28 +36,43 @@ pub fn of_all_genes(
     priors: &Priors,
     progress: &Progress,
 ) -> Result<Effects, Cancelled> {
-    let (posteriors, weighed) = weigh_genes(layout, priors, &|_| true, progress)?;
-    let tested =
-        || weighed.iter().map(|gene| gene.unwrap_or(Weighed { log_factor: f64::NAN, ..Weighed::default() }));
-    let log_factors: Vec<f64> = tested().map(|gene| gene.log_factor).collect();
-    let (none, changed_share) = report::chances_of_no_change(&log_factors);
-    let mut effects = tabulate(study, layout, &posteriors, &weighed, &none);
+    let mut all = Weighings::new(layout);
+    all.weigh(layout, priors, &|_| true, None, progress)?;
+    let mut log_factors =
+        Vec::from_iter(all.verdicts.iter().map(|gene| gene.map_or(f64::NAN, |gene| gene.log_factor)));
+    let (mut none, changed_share) = report::chances_of_no_change(&log_factors);
+    let samples = study.samples.len();
+    let findings = Findings { layout, priors, posteriors: &all.posteriors, none: &none };
+    let leading = findings.leading(samples, changed_share);
+    if let Some(leading) = &leading {
+        let follows = |gene: usize| leading.chance(gene) > LEAST_FOLLOWING;
+        all.weigh(layout, priors, &follows, Some(leading), &progress.part(0.0))?;
+        none = (0..none.len()).map(|gene| leading.no_change(gene)).collect();
+        log_factors.iter_mut().enumerate().for_each(|(gene, log_factor)| *log_factor += leading.lift(gene));
+    }
+    let mut effects = tabulate(study, layout, &all, &none);
     let meaning = "The chance that the gene changes in at least one cell type.";
     effects.gene_extras = vec![Extra::new(ANY_CHANGE, meaning, none.iter().map(|none| 1.0 - none).collect())];
     effects.scalars.push((CHANGED_SHARE.to_owned(), changed_share));
 
-    let splits: Vec<Split> = tested().map(|gene| gene.split).collect();
+    let splits = Vec::from_iter(all.verdicts.iter().map(|gene| gene.unwrap_or_default().split));
     effects.causes = cause::causes(&splits, &log_factors, &none, changed_share, layout);
     let rows = effects.estimates.chunks_exact(layout.listed()).zip(&effects.causes);
     let is_hit: Vec<bool> =
         rows.map(|(rows, cause)| cause.within_fdr < HIT || rows.iter().any(|row| row.fdr < HIT)).collect();
-    let findings = Findings { layout, posteriors: &posteriors, none: &none, is_hit: &is_hit };
-    effects.programmes = findings.programmes(study.samples.len(), &mut effects.causes);
+    let leading = leading.map(|leading| leading.programme);
+    effects.scalars.extend(leading.iter().map(|leading| (LEADING.to_owned(), leading.genes.len() as f64)));
+    let findings = Findings { layout, priors, posteriors: &all.posteriors, none: &none };
+    effects.programmes = findings.programmes(samples, &is_hit, leading, &mut effects.causes);
     Ok(effects)
 }
 
-/// Each gene's log Bayes factor in an earlier answer. None for a test of all groups, which has none.
+/// Each gene's log Bayes factor in an earlier answer. None for a test of all groups, which has none, and where
+/// a leading programme made them depend on one another.
 pub fn log_factors_of(earlier: &Effects) -> Option<Vec<f64>> {
+    if earlier.scalar(LEADING).is_some() {
+        return None;
+    }
     let prior = Logit.apply(earlier.scalar(CHANGED_SHARE)?);
     Some(earlier.extra(ANY_CHANGE)?.iter().map(|&chance| Logit.apply(chance) - prior).collect())
 }
@@ -67,49 +85,71 @@ pub fn of_likely_genes(
     earlier: &[f64],
     progress: &Progress,
 ) -> Result<Effects, Cancelled> {
-    let (posteriors, weighed) = weigh_genes(layout, priors, &|gene| earlier[gene] > 0.0, progress)?;
+    let mut likely = Weighings::new(layout);
+    likely.weigh(layout, priors, &|gene| earlier[gene] > 0.0, None, progress)?;
     let log_factor = |(gene, &earlier): (&Verdict, &f64)| gene.map_or(earlier, |gene| gene.log_factor);
     let (none, _) =
-        report::chances_of_no_change(&Vec::from_iter(weighed.iter().zip(earlier).map(log_factor)));
-    Ok(tabulate(study, layout, &posteriors, &weighed, &none))
+        report::chances_of_no_change(&Vec::from_iter(likely.verdicts.iter().zip(earlier).map(log_factor)));
+    Ok(tabulate(study, layout, &likely, &none))
 }
 
 /// A gene as it was weighed, or why it was not.
 type Verdict = Result<Weighed, Status>;
 
-fn weigh_genes(
-    layout: &Layout,
-    priors: &Priors,
-    is_wanted: &(dyn Fn(usize) -> bool + Sync),
-    progress: &Progress,
-) -> Result<(Vec<Posterior>, Vec<Verdict>), Cancelled> {
-    let (genes, types, design) = (layout.expression.genes(), layout.types(), Design::new(layout, priors));
-    let block = Fitter::block(genes, 256);
-    let (mut posteriors, mut verdicts) = (Vec::new(), vec![Err(Status::Constant); genes]);
-    parallel::extend(&mut posteriors, Posterior::default(), genes * types);
-    let scratch = || (Fitter::new(Vectors::widest(), &design, block), Vec::new(), vec![0.0; 2 * types]);
-    let blocks = posteriors.chunks_mut(block * types).zip(verdicts.chunks_mut(block)).enumerate();
-    parallel::try_for_each(blocks, scratch, |(fitter, weights, slopes), (place, (posteriors, verdicts))| {
-        let first = place * block;
-        fitter.answer(
-            (first..first + verdicts.len()).filter(|&gene| is_wanted(gene)),
-            &mut |gene, search| {
-                let i = gene.index - first;
-                let log_factor = report::summarise(gene, search, weights, &mut posteriors[i * types..]);
-                let weighed = Weighed { log_factor, split: Split::of(gene, search, weights, slopes) };
-                verdicts[i] = if log_factor.is_finite() { Ok(weighed) } else { Err(Status::NotConverged) };
+struct Weighings {
+    /// For each gene, those of its cell types.
+    posteriors: Vec<Posterior>,
+    verdicts: Vec<Verdict>,
+}
+
+impl Weighings {
+    fn new(layout: &Layout) -> Self {
+        let (genes, mut posteriors) = (layout.expression.genes(), Vec::new());
+        parallel::extend(&mut posteriors, Posterior::default(), genes * layout.types());
+        Self { posteriors, verdicts: vec![Err(Status::Constant); genes] }
+    }
+
+    fn weigh(
+        &mut self,
+        layout: &Layout,
+        priors: &Priors,
+        is_wanted: &(dyn Fn(usize) -> bool + Sync),
+        leading: Option<&Leading>,
+        progress: &Progress,
+    ) -> Result<(), Cancelled> {
+        let (genes, types, design) = (self.verdicts.len(), layout.types(), Design::new(layout, priors));
+        let block = Fitter::block(genes, 256);
+        let scratch = || (Fitter::new(Vectors::widest(), &design, block), Vec::new(), vec![0.0; 2 * types]);
+        let blocks =
+            self.posteriors.chunks_mut(block * types).zip(self.verdicts.chunks_mut(block)).enumerate();
+        parallel::try_for_each(
+            blocks,
+            scratch,
+            |(fitter, weights, slopes), (place, (posteriors, verdicts))| {
+                let first = place * block;
+                let wanted = (first..first + verdicts.len()).filter(|&gene| is_wanted(gene));
+                fitter.answer(wanted, &mut |gene, search| {
+                    let (i, log_factor) = (gene.index - first, report::weigh(gene, search, weights));
+                    if let Some(leading) = leading {
+                        leading.place(gene.index, &search.candidates, weights);
+                    }
+                    for &k in &layout.testable {
+                        posteriors[i * types + k] = Posterior::of(k, gene, search, weights);
+                    }
+                    let weighed = Weighed { log_factor, split: Split::of(gene, search, weights, slopes) };
+                    verdicts[i] =
+                        if log_factor.is_finite() { Ok(weighed) } else { Err(Status::NotConverged) };
+                });
+                progress.advance(verdicts.len() as f64 / genes as f64)
             },
-        );
-        progress.advance(verdicts.len() as f64 / genes as f64)
-    })?;
-    Ok((posteriors, verdicts))
+        )
+    }
 }
 
 fn tabulate(
     study: &Study,
     layout: &Layout,
-    posteriors: &[Posterior],
-    verdicts: &[Verdict],
+    Weighings { posteriors, verdicts }: &Weighings,
     none: &[f64],
 ) -> Effects {
     const BLOCK: usize = 4096;

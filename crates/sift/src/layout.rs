@@ -210,11 +210,17 @@ pub fn standardised(terms: impl Iterator<Item = Vec<f64>>) -> Vec<Vec<f64>> {
 pub struct Span(Vec<f64>);
 
 impl Span {
+    /// Centres the `column`, and takes out what the basis says of it.
+    pub fn remove(&self, column: &mut [f64]) {
+        let centre = mean(column);
+        column.iter_mut().for_each(|value| *value -= centre);
+        remove_span(&self.0, column);
+    }
+
     /// Returns what is new in the `column`, standardised, unless that is rounding.
     pub fn add(&mut self, mut column: Vec<f64>) -> Option<Vec<f64>> {
         let (centre, whole) = (mean(&column), variance(&column));
-        column.iter_mut().for_each(|value| *value -= centre);
-        remove_span(&self.0, &mut column);
+        self.remove(&mut column);
         let (left, length) = (variance(&column), dot(&column, &column).sqrt());
         (left > 1e-12 * whole && left > 1e-24 * centre * centre).then(|| {
             self.0.extend(column.iter().map(|value| value / length));

@@ -59,7 +59,8 @@ impl Pattern {
 #[derive(Clone, Debug)]
 pub struct PatternPrior {
     sizes: Vec<f64>,
-    rates: Vec<f64>,
+    /// How often each cell type changes, relative to the typical one.
+    pub rates: Vec<f64>,
     /// The chance of one sign for all.
     pub one_way: f64,
     /// For each size, what multiplies the rates of a pattern with mixed signs and with one sign.

@@ -3,7 +3,7 @@
 use super::layout::Layout;
 use super::patterns::PatternPrior;
 use super::slab::Slab;
-use crate::linalg::simd::Real;
+use crate::linalg::simd::{Real, sum};
 use crate::linalg::{Matrix, cholesky};
 
 /// At the start, the variance of a gene's log level between cell types: about a two-fold difference.
@@ -122,6 +122,17 @@ impl Normal {
         Self { mean, precision: inverse(covariance) }
     }
 
+    /// Widens it until the values of one draw have at least this `variance` about their own mean.
+    pub fn keep_apart(&mut self, variance: f64) {
+        let (mut covariance, size) = (self.covariance(), self.mean.len());
+        let trace: f64 = (0..size).map(|k| covariance[(k, k)]).sum();
+        let lacking = variance - (trace - sum(covariance.values()) / size as f64) / (size - 1) as f64;
+        if lacking > 0.0 {
+            (0..size).for_each(|k| covariance[(k, k)] += lacking);
+            self.precision = inverse(covariance);
+        }
+    }
+
     pub fn covariance(&self) -> Matrix {
         inverse(self.precision.clone())
     }
@@ -133,4 +144,20 @@ fn inverse(mut matrix: Matrix) -> Matrix {
     cholesky::factor(matrix.values_mut(), size);
     cholesky::inverse(matrix.values(), size, inverse.values_mut());
     inverse
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_values_that_are_too_alike_are_kept_apart() {
+        let covariance = |own: f64| Matrix::from_fn(3, 3, |i, j| 4.0 + if i == j { own } else { 0.0 });
+        for (own, expected) in [(0.1, 0.5), (0.9, 0.9)] {
+            let mut normal = Normal::new(vec![0.0; 3], covariance(own));
+            normal.keep_apart(0.5);
+            let (found, expected) = (normal.covariance(), covariance(expected));
+            assert!(found.values().iter().zip(expected.values()).all(|(a, b)| (a - b).abs() < 1e-9));
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::link::Link;
 use crate::linalg::Matrix;
 use crate::linalg::simd::dot;
-use crate::stats::{mean, quantile};
+use crate::stats::{mean, median, quantile, variance};
 
 /// A zero in a reference means "too low to see". Expression gets this share of the gene's own level in the tissue,
 const OWN_FLOOR: f64 = 0.02;
@@ -29,6 +29,14 @@ impl Reference {
         let mut tissue: Vec<f64> =
             levels.iter_rows().map(|row| dot(row, &mix)).filter(|&level| level > 0.0).collect();
         Self { floor: FAINT_FLOOR * quantile(&mut tissue, FAINTEST), levels, link, mix }
+    }
+
+    /// The median variance of a gene's contrasts. It is 0 unless most of the `genes` are known, as a signature's few are markers.
+    pub fn typical_contrast(&self, genes: &[usize]) -> f64 {
+        let mut contrasts = vec![0.0; self.mix.len()];
+        let spread = |&gene: &usize| self.contrasts(gene, &mut contrasts).then(|| variance(&contrasts));
+        let mut variances = Vec::from_iter(genes.iter().filter_map(spread));
+        if 2 * variances.len() > genes.len() { median(&mut variances) } else { 0.0 }
     }
 
     /// Writes how far each cell type lies from the tissue, on the link's scale. False if the reference lacks the gene.

@@ -63,16 +63,13 @@ pub struct Posterior {
     rival: (u8, f32),
 }
 
-/// Fills each cell type's posterior, and returns the log Bayes factor of some change against none.
-pub fn summarise(gene: &Gene, search: &Search, weights: &mut Vec<f64>, out: &mut [Posterior]) -> f64 {
+/// Writes each candidate's share of the chance that the gene changes, and returns the log Bayes factor of some change
+/// against none.
+pub fn weigh(gene: &Gene, search: &Search, weights: &mut Vec<f64>) -> f64 {
     let candidates = &search.candidates;
     let log_total = share_out(&candidates[1..], 1.0, weights);
     if gene.priors.place_trust < 1.0 {
         share_out(&candidates[1..], gene.priors.place_trust, weights);
-    }
-
-    for &k in &gene.layout.testable {
-        out[k] = Posterior::of(k, gene, search, weights);
     }
     log_total - gene.priors.patterns.changed_share().ln() - candidates[0].log_evidence
 }
@@ -132,7 +129,7 @@ pub struct Row {
 
 impl Posterior {
     /// Of cell type `k`, given each candidate's share of the chance that the gene changes.
-    fn of(k: usize, gene: &Gene, search: &Search, weights: &[f64]) -> Self {
+    pub fn of(k: usize, gene: &Gene, search: &Search, weights: &[f64]) -> Self {
         let Gene { layout, priors, .. } = gene;
         let (candidates, types, link) = (&search.candidates, layout.types(), layout.link);
         let (mut change, mut effect) = (Lobes::default(), Lobes::default());

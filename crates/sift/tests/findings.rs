@@ -2,6 +2,7 @@
 
 use cellsift_math::linalg::Matrix;
 use cellsift_math::progress::Progress;
+use cellsift_math::stats::random::stream;
 use cellsift_math::stats::{correlation, mean};
 use cellsift_model::results::{CellTypeSet, Effects, Status};
 use cellsift_model::study::{DataKind, Study, Values, Variable};
@@ -10,6 +11,7 @@ use cellsift_simulate::score::score;
 use cellsift_testing::Reference;
 use cellsift_testing::remix::{Profiles, Remix};
 use cellsift_testing::studies::{self, Known, harsh, with_values};
+use rand::RngExt;
 
 fn sift(study: &Study) -> Effects {
     cellsift_sift::run(study, &Default::default(), &Progress::silent()).unwrap()
@@ -166,6 +168,62 @@ fn rough_proportions_make_places_less_sure() {
         let effects = sift(&profiles.remix(Remix::named(name), 25).unwrap().study);
         assert_eq!(says(&effects, "less readily"), is_rough, "{name}");
     }
+}
+
+#[test]
+fn proportions_that_the_genes_do_not_show_are_doubted() {
+    let Some(profiles) = Profiles::load("primates") else { return };
+    let remixed = profiles.remix(Remix::named("spike+rough"), 3).unwrap();
+    let effects = sift(&remixed.study);
+    let tally = remixed.tally(&effects);
+    assert!(
+        says(&effects, "less readily") && tally.right > 10 && 4 * tally.right > 3 * tally.calls,
+        "{tally:?}"
+    );
+}
+
+#[test]
+fn a_large_chance_imbalance_is_not_taken_for_many_small_changes() {
+    let Some(profiles) = Profiles::load("primates") else { return };
+    let remixed = profiles.remix(Remix::named("spike"), 116).unwrap();
+    let tally = remixed.tally(&sift(&remixed.study));
+    assert!(tally.truly > 10 && 10 * tally.truly >= 9 * tally.cells, "{tally:?}");
+}
+
+/// Every third gene follows a score that the groups share, some closely. The closest rise in the cases' last cell type.
+fn with_faint_programme(rise: f64) -> (Study, Vec<usize>) {
+    let study = studies::markers(0.0, 6, 26);
+    let study = Study { design: studies::two_groups(&[false, true].repeat(40)), ..study };
+    let (mut values, genes) = (study.expression.to_matrix(), Vec::from_iter((300..1400).step_by(21)));
+    let stream = &mut stream(26, "faint", 0);
+    let scores: Vec<f64> = (0..40).flat_map(|_| [stream.random_range(-0.5..0.5); 2]).collect();
+    for gene in (300..1400).step_by(3) {
+        let (own, rise) = if genes.contains(&gene) { (0.0, rise) } else { (0.5, 0.0) };
+        let loading = if gene % 2 == 0 { 1.0 } else { -1.0 };
+        for ((value, share), i) in values.row_mut(gene).iter_mut().zip(study.proportions.column(5)).zip(0..) {
+            let change = (1.0 + rise * (i % 2) as f64 * share).powf(loading);
+            *value *= change * (loading * scores[i] + own * stream.random_range(-1.0..1.0)).exp();
+        }
+    }
+    (with_values(&study, values), genes)
+}
+
+#[test]
+fn hits_that_are_one_programme_lend_strength_to_its_other_genes() {
+    let (study, genes) = with_faint_programme(0.8);
+    let effects = sift(&study);
+    let called = Vec::from_iter((0..study.genes()).filter(|&gene| effects.causes[gene].within_fdr < 0.05));
+    let right = called.iter().filter(|gene| genes.contains(gene)).count();
+    assert!(effects.scalar("leading_programme_genes").is_some());
+    assert!(2 * right > genes.len() && 100 * right >= 85 * called.len(), "{right} of {}", called.len());
+    assert!(effects.programmes[0].cell_types.is_none_or(|types| types.has(5)));
+    assert!(
+        2 * called.iter().filter(|&&gene| effects.causes[gene].programme.is_some()).count() > called.len()
+    );
+
+    let again = cellsift_sift::rerun(&study, &Default::default(), &effects, &Progress::silent()).unwrap();
+    assert_eq!(calls(&again), calls(&effects));
+    assert_eq!(calls(&sift(&with_faint_programme(0.0).0)), 0);
 }
 
 #[test]

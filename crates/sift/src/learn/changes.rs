@@ -39,8 +39,8 @@ struct Evidence {
     likelihoods: Vec<(Pattern, f64)>,
     /// The slopes of each log likelihood in the parameters before the tilts.
     scores: Vec<[f64; SCORES]>,
-    /// Each gene's test statistic in each cell type.
-    statistics: Vec<f64>,
+    /// Each gene's [`Search::plain_statistics`] in each cell type.
+    statistics: Vec<[f64; 2]>,
 }
 
 impl Evidence {
@@ -75,7 +75,7 @@ impl Learner<'_> {
                 if gene.priors.chance_inflation > 1.0 {
                     evidence
                         .statistics
-                        .extend((0..gene.layout.types()).map(|k| search.plain_statistic(gene, k)));
+                        .extend((0..gene.layout.types()).map(|k| search.plain_statistics(gene, k)));
                 }
             };
             let progress = progress.part(1.0 / rounds as f64);
@@ -93,13 +93,18 @@ impl Learner<'_> {
         /// A probability, and that quantile of a squared standard normal variable.
         const QUANTILE: (f64, f64) = (0.85, 2.072);
         const CLEARLY_CHANGED: f64 = 3.5;
+        /// A type's statistics look narrow once small changes in the others have soaked up their width. Those at no change
+        /// show it still, but true changes widen them by up to this much.
+        const TRUE_WIDTH: f64 = 1.2;
         let types = self.layout.types();
         for (k, inflation) in self.priors.inflation.iter_mut().enumerate() {
-            let statistics = blocks.iter().flat_map(|block| block.statistics.iter().skip(k).step_by(types));
-            let mut squares: Vec<f64> =
-                statistics.filter(|z| z.abs() < CLEARLY_CHANGED).map(|z| z * z).collect();
-            *inflation = (quantile(&mut squares, QUANTILE.0) / QUANTILE.1).max(1.0);
-            *inflation = inflation.min(self.priors.chance_inflation);
+            let statistics =
+                || blocks.iter().flat_map(|block| block.statistics.iter().skip(k).step_by(types));
+            let [averaged, at_no_change] = [0, 1].map(|kind| {
+                let bulk = statistics().map(|both| both[kind]).filter(|z| z.abs() < CLEARLY_CHANGED);
+                quantile(&mut Vec::from_iter(bulk.map(|z| z * z)), QUANTILE.0) / QUANTILE.1
+            });
+            *inflation = averaged.max(at_no_change / TRUE_WIDTH).max(1.0).min(self.priors.chance_inflation);
         }
     }
 

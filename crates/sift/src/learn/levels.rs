@@ -171,6 +171,7 @@ impl Learner<'_> {
                     *now = moments.baseline(*genes, now, start);
                 }
             }
+            self.priors.baselines[0].spread.keep_apart(self.least_contrast);
             self.priors.factors.variances = squared_loadings.iter().map(|total| total / count).collect();
             self.learn_components(&noise);
 

@@ -7,6 +7,7 @@ mod factors;
 mod levels;
 mod proportions;
 mod unlisted;
+mod unseen;
 
 use super::Options;
 use super::design::Design;
@@ -37,7 +38,10 @@ pub fn learn(layout: &mut Layout, options: &Options, progress: &Progress) -> Res
     let start = Priors::vague(layout, mean(&levels), level_variance);
     let fits = genes.iter().map(|&gene| (gene, Fit::default())).collect();
     let (few, all) = (genes.len().min(FIRST_GENES), genes.len());
-    let mut learner = Learner { layout, priors: start.clone(), start, fits, last_step: Default::default() };
+    let least_contrast =
+        layout.reference.as_ref().map_or(0.0, |reference| reference.typical_contrast(&genes));
+    let mut learner =
+        Learner { layout, priors: start.clone(), start, fits, least_contrast, last_step: Default::default() };
 
     // A second pass for an unlisted cell type is not known beforehand, so it does not move the progress bar.
     let early = progress.part(if learner.layout.unlisted.is_some() { 0.0 } else { 0.3 });
@@ -92,6 +96,9 @@ struct Learner<'a> {
     priors: Priors,
     /// The genes learned from, each with its fit so far.
     fits: Vec<(usize, Fit)>,
+    /// The least variance between the cell types' levels of a gene with no reference. Few samples or rough proportions
+    /// cannot show how far they differ, and would make them alike.
+    least_contrast: f64,
     /// On the priors of changes.
     last_step: [f64; changes::PARAMETERS],
 }

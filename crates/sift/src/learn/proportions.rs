@@ -3,7 +3,7 @@
 //! Thousands of unchanged genes fix each sample's mix up to a linear map that all samples share. The given
 //! proportions, whose errors average out, fix that map.
 
-use super::Learner;
+use super::{Learner, unseen};
 use crate::fitter::Step;
 use crate::gene::Gene;
 use crate::linalg::simd::{add_scaled, dot, sum};
@@ -22,6 +22,10 @@ const LEAST_EXPLAINED: f64 = 0.5;
 const LEAST_AGREEMENT: f64 = 0.7;
 /// Real factors resemble the cell types enough for exact proportions to leave up to this share explained.
 const USUAL_EXPLAINED: f64 = 0.2;
+/// Shrinking takes out about half of an error that the genes do not show. The rest costs trust,
+const UNSEEN_DOUBT: f64 = 0.5;
+/// and must not make the cell types seem more alike than this variance of their levels, which real tissues have.
+const USUAL_CONTRAST: f64 = 0.5;
 
 /// The map has a coefficient for each cell type, which needs this many samples.
 const SAMPLES_EACH: usize = 4;
@@ -56,9 +60,7 @@ impl Learner<'_> {
             / mixes.iter().map(|mix| mix.hidden).sum::<f64>();
         let Some((refined, agreement)) = reconcile(&given, &mixes) else { return Ok(false) };
         if !(explained > LEAST_EXPLAINED && agreement > LEAST_AGREEMENT) {
-            // Error flattens the slopes that tell the cell types apart.
-            self.priors.place_trust = ((1.0 - explained) / (1.0 - USUAL_EXPLAINED)).min(1.0);
-            return Ok(false);
+            return self.doubt_proportions(explained, progress);
         }
         (self.layout.proportions, self.layout.refined) = (refined.transposed(), true);
         self.priors.factors = Factors::default();
@@ -69,6 +71,22 @@ impl Learner<'_> {
         }
         self.learn_levels(all, 1, progress)?;
         Ok(true)
+    }
+
+    /// Error flattens the slopes that tell the cell types apart. True if the proportions were changed.
+    fn doubt_proportions(&mut self, explained: f64, progress: &Progress) -> Result<bool, Cancelled> {
+        let genes = Vec::from_iter(self.fits.iter().map(|fit| fit.0));
+        // Proportions that came from the genes have errors that the genes share.
+        let error =
+            if self.layout.is_mix_estimated() { 0.0 } else { unseen::shrink(self.layout, &genes, progress)? };
+        self.priors.place_trust =
+            ((1.0 - explained) / (1.0 - USUAL_EXPLAINED)).min(1.0 - UNSEEN_DOUBT * error);
+        if error > 0.0 {
+            self.least_contrast = USUAL_CONTRAST;
+            self.priors.factors = Factors::default();
+            self.learn_levels(genes.len(), 2, progress)?;
+        }
+        Ok(error > 0.0)
     }
 
     fn regress_samples(&mut self, progress: &Progress) -> Result<Vec<Mix>, Cancelled> {

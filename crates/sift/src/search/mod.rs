@@ -269,9 +269,13 @@ impl Search {
         self.average_where_held(k, |_, test| test)
     }
 
-    /// The same mean normal score, with no inflation taken out.
-    pub fn plain_statistic(&self, gene: &Gene, k: usize) -> f64 {
-        self.average_where_held(k, |t, _| [normal_score(t, gene.df[k]), 0.0])[0]
+    /// With no inflation taken out: the same mean normal score, and the normal score at no change.
+    pub fn plain_statistics(&self, gene: &Gene, k: usize) -> [f64; 2] {
+        let at_no_change = match self.changes(0)[k] {
+            Change::Held { score, information, .. } => normal_score(score / information.sqrt(), gene.df[k]),
+            Change::Fitted { .. } => f64::NAN,
+        };
+        [self.average_where_held(k, |t, _| [normal_score(t, gene.df[k]), 0.0])[0], at_no_change]
     }
 
     /// `value` is given a pattern's plain `t` statistic, and its test.
