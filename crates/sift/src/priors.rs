@@ -28,6 +28,8 @@ pub struct Priors {
     pub anchor: f64,
     pub slab: Slab,
     pub patterns: PatternPrior,
+    /// As they were before any gene was seen.
+    pub vague_patterns: PatternPrior,
     /// Of the logarithms of the variance components, for a gene at `typical_level`.
     pub noise: Normal,
     /// How the mean of `noise` moves with the gene's level.
@@ -76,6 +78,11 @@ impl Factors {
 }
 
 impl Priors {
+    /// The power for what was learned of the patterns. Rough proportions misplace all genes alike, so it is doubted twice.
+    pub fn pattern_trust(&self) -> f64 {
+        self.place_trust * self.place_trust
+    }
+
     /// A vague start, for genes whose levels have this mean and variance.
     pub fn vague(layout: &Layout, level: f64, level_variance: f64) -> Self {
         let (types, components) = (layout.types(), layout.components());
@@ -92,6 +99,7 @@ impl Priors {
             anchor: 0.5,
             slab: Slab::START,
             patterns: PatternPrior::new(types, &layout.testable),
+            vague_patterns: PatternPrior::new(types, &layout.testable),
             noise: Normal::new(noise, exchangeable(components, 1.0, 1.0)),
             noise_trend: vec![0.0; components],
             typical_level: level,

@@ -66,18 +66,21 @@ pub struct Posterior {
 /// Writes each candidate's share of the chance that the gene changes, and returns the log Bayes factor of some change
 /// against none.
 pub fn weigh(gene: &Gene, search: &Search, weights: &mut Vec<f64>) -> f64 {
-    let candidates = &search.candidates;
-    let log_total = share_out(&candidates[1..], 1.0, weights);
-    if gene.priors.place_trust < 1.0 {
-        share_out(&candidates[1..], gene.priors.place_trust, weights);
+    let (priors, (none, changed)) = (gene.priors, search.candidates.split_at(1));
+    let log_total = share_out(changed, &|c| c.log_prior + c.log_evidence, weights);
+    if priors.place_trust < 1.0 {
+        let doubted = |c: &Candidate| {
+            let vague = priors.vague_patterns.log_chance(c.pattern);
+            vague + priors.pattern_trust() * (c.log_prior - vague) + priors.place_trust * c.log_evidence
+        };
+        share_out(changed, &doubted, weights);
     }
-    log_total - gene.priors.patterns.changed_share().ln() - candidates[0].log_evidence
+    log_total - priors.patterns.changed_share().ln() - none[0].log_evidence
 }
 
-/// Writes 0 for no change and then the shares of the `changed`, with their evidence to the power `trust`. Returns
-/// the logarithm of what was shared.
-fn share_out(changed: &[Candidate], trust: f64, weights: &mut Vec<f64>) -> f64 {
-    let log_weights = || changed.iter().map(|c| c.log_prior + trust * c.log_evidence);
+/// Writes 0 for no change and then the shares of the `changed`. Returns the logarithm of what was shared.
+fn share_out(changed: &[Candidate], log_weight: &dyn Fn(&Candidate) -> f64, weights: &mut Vec<f64>) -> f64 {
+    let log_weights = || changed.iter().map(log_weight);
     let best = log_weights().fold(f64::NEG_INFINITY, f64::max);
     weights.clear();
     weights.push(0.0);

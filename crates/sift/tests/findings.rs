@@ -171,6 +171,17 @@ fn rough_proportions_make_places_less_sure() {
 }
 
 #[test]
+fn a_missing_cell_type_is_noticed_among_few_shallow_genes() {
+    let Some(profiles) = Profiles::load("onek1k") else { return };
+    for seed in 5001..5007 {
+        for (name, is_missing) in [("spike", false), ("spike+missing", true)] {
+            let effects = sift(&profiles.remix(Remix::named(name), seed).unwrap().study);
+            assert_eq!(says(&effects, "seems to be missing"), is_missing, "{name} {seed}");
+        }
+    }
+}
+
+#[test]
 fn proportions_that_the_genes_do_not_show_are_doubted() {
     let Some(profiles) = Profiles::load("primates") else { return };
     let remixed = profiles.remix(Remix::named("spike+rough"), 3).unwrap();
@@ -180,6 +191,14 @@ fn proportions_that_the_genes_do_not_show_are_doubted() {
         says(&effects, "less readily") && tally.right > 10 && 4 * tally.right > 3 * tally.calls,
         "{tally:?}"
     );
+}
+
+#[test]
+fn rough_proportions_do_not_teach_that_changes_are_shared() {
+    let Some(profiles) = Profiles::load("primates") else { return };
+    let remixed = profiles.remix(Remix::named("spike+rough"), 7047).unwrap();
+    let tally = remixed.tally(&sift(&remixed.study));
+    assert!(tally.right > 50 && 4 * tally.calls < 5 * tally.cells, "{tally:?}");
 }
 
 #[test]

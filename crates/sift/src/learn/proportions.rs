@@ -22,7 +22,7 @@ const LEAST_EXPLAINED: f64 = 0.5;
 const LEAST_AGREEMENT: f64 = 0.7;
 /// Real factors resemble the cell types enough for exact proportions to leave up to this share explained.
 const USUAL_EXPLAINED: f64 = 0.2;
-/// Shrinking takes out about half of an error that the genes do not show. The rest costs trust,
+/// An error that the genes do not show costs this share of itself in trust,
 const UNSEEN_DOUBT: f64 = 0.5;
 /// and must not make the cell types seem more alike than this variance of their levels, which real tissues have.
 const USUAL_CONTRAST: f64 = 0.5;
@@ -52,7 +52,7 @@ struct Mix {
 }
 
 impl Learner<'_> {
-    /// True if the proportions were changed; the hidden factors are then to be found again.
+    /// True if the levels were learned again; the hidden factors are then to be found again.
     pub(super) fn refine_proportions(&mut self, progress: &Progress) -> Result<bool, Cancelled> {
         let (all, given) = (self.fits.len(), self.layout.proportions.transposed());
         let mixes = self.regress_samples(progress)?;
@@ -73,12 +73,12 @@ impl Learner<'_> {
         Ok(true)
     }
 
-    /// Error flattens the slopes that tell the cell types apart. True if the proportions were changed.
+    /// Error flattens the slopes that tell the cell types apart. True if the levels were learned again.
     fn doubt_proportions(&mut self, explained: f64, progress: &Progress) -> Result<bool, Cancelled> {
         let genes = Vec::from_iter(self.fits.iter().map(|fit| fit.0));
         // Proportions that came from the genes have errors that the genes share.
         let error =
-            if self.layout.is_mix_estimated() { 0.0 } else { unseen::shrink(self.layout, &genes, progress)? };
+            if self.layout.is_mix_estimated() { 0.0 } else { unseen::error(self.layout, &genes, progress)? };
         self.priors.place_trust =
             ((1.0 - explained) / (1.0 - USUAL_EXPLAINED)).min(1.0 - UNSEEN_DOUBT * error);
         if error > 0.0 {

@@ -10,9 +10,10 @@ use crate::linalg::{Matrix, Nnls, combine_rows};
 use crate::link::Link;
 use crate::stats::{ascending_order, mean, median, quantile};
 
-/// For one standard deviation of the factor, the markers of every listed type must fall by a tenth, which real
-/// programmes do not reach; or by this many times the range of their middle half.
-const LARGE_DILUTION: f64 = 0.1;
+/// For one standard deviation of the factor, the markers of every listed type must fall by 7%, which real
+/// programmes seldom reach; or by this many times the range of their middle half. A type that is missed draws wrong
+/// places, and one that is imagined only costs some.
+const LARGE_DILUTION: f64 = 0.07;
 const CLEAR_DILUTION: f64 = 1.15;
 /// One gene in this many, and at least a few, are taken for a type's markers; and one in this many for everyone's.
 const GENES_A_MARKER: usize = 100;

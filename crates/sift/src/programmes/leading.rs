@@ -86,7 +86,9 @@ impl Findings<'_> {
         let chances = self.chances_of_following(&followers, changed_share);
         let members = Vec::from_iter(followers.into_iter().filter(|gene| chances[gene.0].abs() > 0.5));
         // The types' rates were learned from these same genes, as if each were a separate witness.
-        let rates = &self.priors.patterns.rates;
+        let rates = Vec::from_iter(
+            self.priors.patterns.rates.iter().map(|rate| rate.powf(self.priors.pattern_trust())),
+        );
         let mut places = self.chances_of_places(&members, 1.0, &|k| rates[k]);
         let described = self.describe(members, &Records::new(self.layout)?, samples)?;
         let programme = Programme { cell_types: self.place(&places), ..described };
