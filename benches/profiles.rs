@@ -8,7 +8,7 @@ use cellsift_testing::remix::{Kind, Profiles, Remix, Remixed, Tally};
 
 const STUDIES: &str = "real,random,shift,shift+rough,shift+missing,shift+big,shift+big+8,spike,spike+rough,\
                        spike+missing,spike+tpm,spike+big,spike+16,spike+8,programme";
-const SEEDS: &str = "1301,1302,1303,1304,1305,1306,1307,1308,1309,1310";
+const SEEDS: &str = "8301,8302,8303,8304,8305,8306,8307,8308,8309,8310";
 const SOURCES: &str = "covid-liu,primates,covid-bonn,onek1k";
 const FIGURES: [&str; 10] =
     ["runs", "with_calls", "with_cells", "right", "calls", "yield", "cells", "true", "holds", "single"];
